@@ -1,0 +1,3 @@
+"""Which training examples taught a model to do what it did?"""
+
+__version__ = "0.1.0"

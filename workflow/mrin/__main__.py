@@ -1,0 +1,3 @@
+from mrin.cli.main import main
+
+main(prog_name="mrin")

@@ -1,0 +1,69 @@
+"""The `mrin` command. A subcommand's module is imported only when it runs, so that small jobs start at once."""
+
+import errno
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mrin import __version__
+from mrin.errors import InputError
+
+COMMANDS = {
+    "init": "Write a commented config.yaml here.",
+    "run": "Run the workflow here. Arguments go to Snakemake.",
+    "inspect": "Say what a log holds.",
+    "explain": "Say what the agent suggests for a state, and who taught it.",
+    "serve": "Be the editor's agent, and offer a level editor in the browser.",
+    "export": "Write the trained agent as a standard .keras file.",
+}
+STEPS = {
+    "simulate": "Write the logs of a simulated study with scripted partners.",
+    "cocreate": "Write the logs of a simulated study with the agent as partner.",
+    "replay": "Replay one log.",
+    "tensors": "Turn a study's replays into instances and tensors.",
+    "check": "Check that the studies can be trained on.",
+    "train": "Train the agent, and track each instance's weight changes.",
+    "influence": "Prepare the influence method.",
+    "activations": "Run the agent on a test set.",
+    "explain-instance": "Explain one test instance.",
+    "evaluate": "Score the explanations.",
+    "report": "Write the report and its figures.",
+    "faithfulness": "Retrain, to test the explanations.",
+    "blackbox": "Run and compare the model-agnostic methods.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS, *STEPS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return import_module(f"mrin.cli.{cmd_name.replace('-', '_')}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in ("Commands", COMMANDS), ("Steps of the workflow", STEPS):
+            with formatter.section(title):
+                formatter.write_dl(list(commands.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise click.ClickException("the disk is full; free some space and run again") from None
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mrin")
+def main() -> None:
+    """Which training examples taught a model to do what it did?"""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -1,0 +1,1 @@
+"""The paper's two evaluations, their controls and their statistics."""

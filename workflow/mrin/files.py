@@ -1,0 +1,113 @@
+"""Reading users' text within limits, and writing results whole or not at all."""
+
+import csv
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from mrin import __version__
+from mrin.errors import InputError
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 32 * 2**20
+MAX_LINE_LENGTH = 10_000
+
+T = TypeVar("T")
+
+
+def read_lines(path: Path, *, max_bytes: int = MAX_FILE_BYTES) -> list[str]:
+    """The lines of a UTF-8 text file, without their ends."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"the file is over the limit of {max_bytes / 2**20:g} MiB", path)
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError("this is not UTF-8 text; save the file as UTF-8", path, line) from None
+    for number, text in enumerate(lines, 1):
+        if len(text) > MAX_LINE_LENGTH:
+            raise InputError(f"the line is over the limit of {MAX_LINE_LENGTH:,} characters", path, number)
+        if "\0" in text.rstrip("\0"):
+            raise InputError("this is not UTF-8 text; save the file as UTF-8", path, number)
+    return lines
+
+
+def split_cells(line: str) -> list[str]:
+    """One row of a table, split at tabs, else semicolons, else commas."""
+    separator = next((mark for mark in "\t;" if mark in line), ",")
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def parse_number(text: str) -> float:
+    """A number with a decimal point or comma and either minus sign. Raises ValueError."""
+    return float(text.replace(",", ".").replace("−", "-"))
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file is on the disk, so that it outlives a power cut."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def stamp() -> dict[str, Any]:
+    """What every stored file says of its origin."""
+    return {"format_version": FORMAT_VERSION, "mrin_version": __version__}
+
+
+def check_stamp(found: Mapping[str, Any], path: Path | str) -> None:
+    """Refuse a file that mrin did not write, or that a later release wrote."""
+    if "format_version" not in found:
+        raise InputError("this is not a file of mrin's: it has no format version", path)
+    if found["format_version"] > FORMAT_VERSION:
+        raise InputError(f"format {found['format_version']} needs a newer mrin than {__version__}", path)
+
+
+def write_json(path: Path, record: object, *, indent: int = 0) -> None:
+    """Store a mapping or a record, stamped."""
+    text = msgspec.json.encode(stamp() | msgspec.to_builtins(record))
+    with atomic(path) as scratch:
+        scratch.write_bytes((msgspec.json.format(text, indent=indent) if indent else text) + b"\n")
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    """What `write_json` stored."""
+    try:
+        found = msgspec.json.decode(path.read_bytes(), type=dict)
+        check_stamp(found, path)
+        return msgspec.convert(found, kind)
+    except msgspec.MsgspecError as error:
+        raise InputError(f"the file is damaged ({error}); delete it and run again", path) from None
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Store tab-separated values. None and NaN are left empty, and no text becomes a formula."""
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(columns)
+        table.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.6g}"
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + value
+    return value

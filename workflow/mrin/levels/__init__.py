@@ -1,0 +1,1 @@
+"""Sprites, the level, its files, its tensors and the local overlap ratio."""

@@ -1,0 +1,53 @@
+"""An editing session that writes itself down as an ordinary Morai Maker log."""
+
+from collections.abc import Callable, Iterable
+from typing import TextIO
+
+from mrin.levels.level import Level, Object
+
+
+class LoggedEditor:
+    """A level whose every edit is logged. `clock` gives the seconds since launch.
+
+    It starts from `level` to carry on a log; otherwise call `start` first.
+    """
+
+    def __init__(self, log: TextIO, clock: Callable[[], float], level: Level | None = None) -> None:
+        self.level = Level() if level is None else level
+        self._log = log
+        self._clock = clock
+
+    def start(self) -> None:
+        self._write("Study Start", "Grid Cleared")
+
+    def add(self, placed: Object) -> bool:
+        """Place an object. Like the editor, refuse and do not log one that does not fit."""
+        if not self.level.add(placed):
+            return False
+        self._write(f"Added {placed}")
+        return True
+
+    def remove(self, placed: Object) -> None:
+        self.level.remove(placed)
+        self._write(f"Remove {placed}")
+
+    def partner_turn(self, additions: Iterable[Object]) -> list[Object]:
+        """End the designer's turn, place those additions that fit, and hand back."""
+        added = [placed for placed in additions if self.level.add(placed)]
+        self._write("Ended Turn", *(f"Added {placed}" for placed in added), "Player Turn")
+        return added
+
+    def clear(self) -> None:
+        self.level = Level(width=self.level.width)
+        self._write("Grid Cleared")
+
+    def play_test(self) -> None:
+        self._write("Starting Run")
+        self._write("End Run", "Grid Cleared", "Load Grid Start", "Grid Cleared", "Load Grid End")
+
+    def end(self) -> None:
+        self._write("Study End")
+
+    def _write(self, *events: str) -> None:
+        time = self._clock()
+        self._log.write("".join(f"{event}:  time = {time:.3f}\n" for event in events))

@@ -1,0 +1,7 @@
+"""Where the workflow's own files lie, in a clone and in an installed wheel."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+ROOT = PACKAGE / "_root" if (PACKAGE / "_root").is_dir() else PACKAGE.parents[1]
+RESOURCES = ROOT / "resources"

@@ -1,0 +1,1 @@
+"""Tracking, its HDF5 store, the attribution methods and their metrics. Knows nothing of Mario."""

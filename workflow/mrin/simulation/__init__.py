@@ -1,0 +1,1 @@
+"""Stand-in designers and partners, who write ordinary logs."""
