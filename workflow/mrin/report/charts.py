@@ -1,0 +1,79 @@
+"""The charts' shared look, and figures as SVG that is the same on every run."""
+
+import hashlib
+import io
+import re
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import matplotlib.style
+from cycler import cycler
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from mrin.files import atomic
+from mrin.report.pages import static
+
+PALETTE: dict[str, str] = dict(re.findall(r"--([\w-]+): (#[0-9a-f]{6});", str(static("style.css"))))
+SERIES = [PALETTE[name] for name in ("influence", "mrin", "green", "amber", "sky", "paper", "control")]
+
+_STYLE = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": PALETTE["control-light"],
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.labelcolor": PALETTE["muted"],
+    "axes.prop_cycle": cycler(color=SERIES),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "figure.constrained_layout.use": True,
+    "figure.figsize": (6, 3.2),
+    "font.sans-serif": ["DejaVu Sans"],  # ships with Matplotlib, so the layout is the same everywhere
+    "font.size": 10,
+    "grid.color": PALETTE["line"],
+    "legend.frameon": False,
+    "lines.linewidth": 1.8,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "mrin",
+    "text.color": PALETTE["ink"],
+    "text.parse_math": False,  # a user's name may hold dollar signs
+    "xtick.color": PALETTE["muted"],
+    "ytick.color": PALETTE["muted"],
+}
+
+
+def style() -> AbstractContextManager[None]:
+    """The look to build a `Figure` in, as `with style():` or `@style()`."""
+    return matplotlib.style.context(["default", _STYLE])
+
+
+def method_colour(method: str) -> str:
+    """The fixed colour of `mrin`, `influence` or `paper`. Any other method is a control."""
+    return PALETTE[method if method in ("mrin", "influence", "paper") else "control"]
+
+
+def to_svg(figure: Figure) -> str:
+    """A figure as an SVG document, with no date and no random ids."""
+    text = io.StringIO()
+    with style():
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return text.getvalue()
+
+
+def save_svg(figure: Figure, path: Path) -> None:
+    """Store a figure, whole or not at all."""
+    with atomic(path) as scratch:
+        scratch.write_text(to_svg(figure), encoding="utf-8")
+
+
+def inline_svg(document: Figure | str) -> Markup:
+    """A figure, or what `to_svg` made of one, as an element that can share a page with others."""
+    text = document if isinstance(document, str) else to_svg(document)
+    prefix = f"c{hashlib.sha256(text.encode()).hexdigest()[:6]}-"
+    text = re.sub(r"<[^>]+>", lambda tag: re.sub(r'( id="|href="#|url\(#)', rf"\1{prefix}", tag[0]), text)
+    # Matplotlib's one style rule is for `*`, which in a page would reach the levels too.
+    text = text.replace('"text/css">*{', f'"text/css">#{prefix}figure_1 *{{')
+    return Markup(text[text.index("<svg") :])

@@ -1,0 +1,42 @@
+"""Pages as single files that work offline."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from mrin import __version__
+from mrin.levels.sprites import HEIGHT, SPRITES, WINDOW
+from mrin.paths import RESOURCES
+
+FOLDER = Path(__file__).resolve().parent
+
+
+def static(name: str) -> Markup:
+    """A file of `static/`, to be inlined as it is."""
+    return Markup((FOLDER / "static" / name).read_text(encoding="utf-8"))
+
+
+def sprite_sheet() -> Markup:
+    """The art: an <svg> with a symbol for each sprite and mark."""
+    return Markup((RESOURCES / "sprites.svg").read_text(encoding="utf-8"))
+
+
+_ENVIRONMENT = Environment(
+    loader=FileSystemLoader(FOLDER / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.globals.update(
+    static=static,
+    sprite_sheet=sprite_sheet,
+    sprite_table={"height": HEIGHT, "window": WINDOW, "sprites": [sprite._asdict() for sprite in SPRITES]},
+    version=__version__,
+)
+
+
+def render(template: str, **context: object) -> str:
+    """Fill in a file of `templates/`. Text is escaped, and a name that `context` lacks is an error."""
+    return _ENVIRONMENT.get_template(template).render(context)
