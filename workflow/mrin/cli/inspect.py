@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from mrin.logs.history import LevelHistory
+from mrin.logs.instances import lay_windows
+from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE, labelling_errors
+from mrin.logs.replay import replay_log
+
+
+@click.command()
+@click.argument("log", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print every object, addition and labelling error as JSON.")
+def command(log: Path, as_json: bool) -> None:
+    """Say what a log holds: its levels, the AI's turns and the designer's labelling errors."""
+    replay = replay_log(log)
+    if as_json:
+        levels = [_as_mapping(level) for level in replay.levels]
+        click.echo(msgspec.json.encode({"levels": levels, "warnings": replay.warnings}))
+        return
+    click.echo(f"{log}: {replay.status}. AI turns: {replay.turns}. Known levels with one: {len(replay.levels)}.")
+    for level in replay.levels:
+        _describe(level)
+    for warning in replay.warnings:
+        click.echo(f"\nWarning: {warning}")
+
+
+def _as_mapping(level: LevelHistory) -> dict[str, Any]:
+    errors = list(labelling_errors(level))
+    return {
+        "objects": level.objects,
+        "turns": [{"additions": turn.additions} for turn in level.turns],
+        "false_positives": [error.object for error in errors if error.kind == FALSE_POSITIVE],
+        "false_negatives": [error.object for error in errors if error.kind == FALSE_NEGATIVE],
+    }
+
+
+def _describe(level: LevelHistory) -> None:
+    click.echo(f"\nLevel {level.number} ends with {len(level.objects)} objects.")
+    click.echo("  turn  added  kept  instances")
+    for turn in level.turns:
+        if turn.end is None:
+            click.echo(f"  {turn.number:4}  {len(turn.additions):5}     -  0, as the designer never got to answer")
+            continue
+        windows = len(list(lay_windows(turn, level.width)))
+        click.echo(f"  {turn.number:4}  {len(turn.additions):5}  {len(level.kept(turn)):4}  {windows}")
+    for error in labelling_errors(level):
+        click.echo(f"  {error.kind.replace('_', ' ').capitalize()}: {error.object}, added in turn {error.turn.number}")
