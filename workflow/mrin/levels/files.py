@@ -1,0 +1,107 @@
+"""Level files: finding them, and reading the editor's saved levels and VGLC text."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mrin.errors import InputError
+from mrin.files import parse_number, read_lines, split_cells
+from mrin.levels.level import MAX_WIDTH, Level, checked_object
+from mrin.levels.sprites import BY_NAME, HEIGHT
+from mrin.levels.vglc import is_tile_row, parse_vglc
+
+MAX_LEVEL_BYTES = 2 * 2**20  # twice the widest level, with both layers full
+_KINDS = "saved editor levels (.csv) or VGLC text (.txt)"
+_NOT_LEVELS = ("readme", "license", "licence", "changelog")
+_COLUMN_NAMES = (["width", "height"], ["name", "x", "y", "width", "height"])
+_SPRITE_NAMES = {name.casefold() for name in BY_NAME}
+
+
+def read_level(path: Path) -> Level:
+    """A saved editor level (.csv) or a VGLC level (.txt), at its full width."""
+    parse = {".csv": _parse_saved, ".txt": parse_vglc}.get(path.suffix.lower())
+    if parse is None:
+        raise InputError(f"levels must be {_KINDS}", path)
+    return parse(read_lines(path, max_bytes=MAX_LEVEL_BYTES), path)
+
+
+def level_files(folder: Path) -> list[Path]:
+    """The level files anywhere under a folder, sorted. A single file stands for itself."""
+    if folder.is_file():
+        return [folder]
+    if not folder.is_dir():
+        raise InputError("there is no such folder of levels", folder)
+    found = [path for path in sorted(folder.rglob("*")) if _is_level(path, folder)]
+    if not found:
+        raise InputError(f"the folder holds no {_KINDS}", folder)
+    return found
+
+
+def _is_level(path: Path, folder: Path) -> bool:
+    hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+    if hidden or path.name.casefold().startswith(_NOT_LEVELS) or not path.is_file():
+        return False
+    if path.suffix.lower() != ".txt":
+        return path.suffix.lower() == ".csv"
+    # Notes and logs end in .txt too. A level with a few bad rows must still be read, and refused.
+    rows = [is_tile_row(line) for line in read_lines(path) if line.strip()]
+    return 2 * sum(rows) > len(rows)
+
+
+def _parse_saved(lines: list[str], path: Path) -> Level:
+    level = None
+    for number, cells in _rows(lines):
+        try:
+            if level is None:
+                level = _empty_level(cells)
+            else:
+                _add_row(level, cells)
+        except ValueError as error:
+            raise InputError(str(error), path, number) from None
+    if level is None:
+        raise InputError("this is not a saved level: it has no line of width,height such as 100,15", path)
+    return level
+
+
+def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """The numbered rows that hold something, without the empty cells that a spreadsheet pads them with."""
+    for number, line in enumerate(lines, 1):
+        cells = split_cells(line)
+        filled = [index for index, cell in enumerate(cells) if cell]
+        if filled and [cells[index].casefold() for index in filled] not in _COLUMN_NAMES:
+            yield number, cells[filled[0] : filled[-1] + 1]
+
+
+def _empty_level(cells: list[str]) -> Level | None:
+    """The grid that a width,height row describes, or None for a title above it."""
+    if len(cells) > 2 and cells[0].casefold() in _SPRITE_NAMES:
+        raise ValueError("a line of width,height such as 100,15 must come before the objects")
+    try:
+        width, height = map(_whole_number, cells)
+    except ValueError:
+        return None
+    if not (0 < width <= MAX_WIDTH and height > 0):
+        raise ValueError(f"a level cannot be {width} by {height}: the limit is 1 to {MAX_WIDTH:,} columns")
+    return Level(width=width)
+
+
+def _add_row(level: Level, cells: list[str]) -> None:
+    if len(cells) != 5:
+        raise ValueError(f"expected the 5 values Name,x,y,width,height, but found {len(cells)}")
+    x, y, _, _ = map(_whole_number, cells[1:])
+    placed = checked_object(cells[0], x, y)
+    if level.add(placed):
+        return
+    for layer, x, y in placed.cells():
+        if other := level.at(x, y, layer):
+            raise ValueError(f"{placed} overlaps {other}")
+    raise ValueError(f"{placed} leaves the grid, which is {level.width} by {HEIGHT}")
+
+
+def _whole_number(text: str) -> int:
+    try:
+        number = parse_number(text)
+    except ValueError:
+        number = float("nan")
+    if not number.is_integer():
+        raise ValueError(f"{text[:40]!r} is not a whole number")
+    return int(number)
