@@ -16,7 +16,7 @@ _WITHOUT_TILES = str.maketrans("", "", TILES + "xsqeO")
 def is_tile_row(line: str) -> bool:
     """Whether a line is meant as tiles, even with a wrong one among them, rather than as prose."""
     row = line.strip()
-    return 2 * len(row.translate(_WITHOUT_TILES)) < len(row)
+    return bool(row) and len(row.translate(_WITHOUT_TILES)) <= len(row) / 4
 
 
 def parse_vglc(lines: list[str], path: Path) -> Level:

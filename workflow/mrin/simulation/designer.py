@@ -12,7 +12,7 @@ from mrin.simulation.terrain import SOLID, makes_sense
 # Chances, per row of additions and at a doubt of 1, of a decision that will be reversed.
 _KEEP_SENSIBLE_FOR_NOW = 0.2
 _OVERLOOK_SILLY = 0.04
-_DELETE_WANTED = 0.02
+_DELETE_WANTED = 0.025
 
 _REVISIT = 0.4  # chance per turn of settling a loose end
 _POSTPONE = 0.06  # chance of leaving a detail for later
@@ -24,8 +24,9 @@ class Designer:
 
     def __init__(self, editor: LoggedEditor, plan: Level, style: Style, rng: Random) -> None:
         self._editor, self._plan, self._style, self._rng = editor, plan, style, rng
-        self._unbuilt = list(plan)
+        self._unbuilt = set(plan)
         self._loose_ends: dict[Object, int] = {}  # where the level and the plan differ, since which turn
+        self._declined: set[Object] = set()
         self._turn = 0
 
     def answer(self, additions: Sequence[Object]) -> None:
@@ -38,10 +39,11 @@ class Designer:
                 self._judge(placed, liked=liked, certainty=certainty)
 
     def build(self, frontier: int) -> None:
-        """Place what the plan has left of a column, solid things first, and now and then go back."""
-        due = [placed for placed in self._unbuilt if placed.x < frontier]
-        self._unbuilt = [placed for placed in self._unbuilt if placed.x >= frontier]
-        for placed in sorted(due, key=lambda placed: (placed.name not in SOLID, placed.x, placed.y)):
+        """Build the plan up to column `frontier`, solid things first, and now and then go back."""
+        reach = dict.fromkeys(SOLID, frontier + self._style.lead)
+        due = [placed for placed in self._unbuilt if placed.x < reach.get(placed.name, frontier)]
+        self._unbuilt.difference_update(due)
+        for placed in sorted(due, key=lambda placed: (placed.name not in SOLID, *placed[1:], placed.name)):
             if placed.name not in SOLID and self._rng.random() < _POSTPONE:
                 self._loose_ends.setdefault(placed, self._turn)
             if placed not in self._loose_ends:
@@ -58,9 +60,11 @@ class Designer:
 
     def _judge(self, placed: Object, *, liked: bool, certainty: float) -> None:
         sensible = makes_sense(placed, self._plan)
-        if sensible and liked and placed not in self._loose_ends:
+        if sensible and liked and placed not in self._declined:
             self._plan.add(placed)
         wanted = placed in self._plan
+        if not wanted:
+            self._declined.add(placed)  # asking again does not help
         mistake = _DELETE_WANTED if wanted else _KEEP_SENSIBLE_FOR_NOW if sensible else _OVERLOOK_SILLY
         mistaken = certainty < mistake
         if mistaken:

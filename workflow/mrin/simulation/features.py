@@ -51,7 +51,7 @@ def bricks(style: Style, rng: Random) -> list[Object]:
 
 
 def coins(style: Style, rng: Random) -> list[Object]:
-    length, y = style.size + 1, FLOOR + rng.randint(1, 3)
+    length, y = style.size + 1, FLOOR + rng.randint(2, 4)
     rise = rng.choice((0, 1, 2))
     arc = [Object("Coin", 1 + dx, y + min(dx, length - 1 - dx, rise)) for dx in range(length)]
     return floor(0, length + 2) + arc + _walkers(2, FLOOR, style, rng)

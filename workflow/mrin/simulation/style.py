@@ -24,6 +24,7 @@ class Style(NamedTuple):
     cloud: str
     cloud_row: int
     size: int  # the usual length of a row
+    lead: int  # columns by which the solid things run ahead of the details
     danger: float  # 0 to 1, as are the rest
     riches: float
     ornament: float
@@ -44,6 +45,7 @@ def draw_style(rng: Random) -> Style:
         cloud=cloud,
         cloud_row=rng.randint(10, 12),
         size=rng.randint(3, 6),
+        lead=rng.choice((0, 4, 8, 12, 16)),
         danger=rng.uniform(0.25, 0.9),
         riches=rng.uniform(0.15, 0.8),
         ornament=rng.uniform(0.15, 0.9),

@@ -15,7 +15,7 @@ SOLID = frozenset(("Ground", "Stair", "Treetop", "Bar", "Pipe", "PipeBody", *BRI
 # What each sprite that cannot float may stand on.
 _BASES = {
     **dict.fromkeys(WALKERS, SOLID),
-    **dict.fromkeys((*SCENERY, "Castle"), frozenset({"Ground"})),
+    **dict.fromkeys(SCENERY, frozenset({"Ground"})),
     **dict.fromkeys(("Cannon", "SmallCannon", "CannonBody"), frozenset({"Ground", "Stair", "CannonBody"})),
     **dict.fromkeys(("Pipe", "PipeBody"), frozenset({"Ground", "PipeBody"})),
     "Stair": frozenset({"Ground", "Stair"}),
