@@ -7,7 +7,7 @@ from mrin.levels.level import Level, Object
 from mrin.levels.sprites import GRID_WIDTH
 from mrin.simulation.features import BUILDERS
 from mrin.simulation.style import Style, pick
-from mrin.simulation.terrain import FLOOR, column, floor, makes_sense
+from mrin.simulation.terrain import FLAG, FLOOR, MARIO, column, floor, makes_sense
 
 _FINALE = GRID_WIDTH - 16  # the column where the last stairs, the flag and the castle begin
 
@@ -33,7 +33,7 @@ def _stretch(model: Level, rng: Random) -> Level:
 
 
 def _opening(start: int) -> list[Object]:
-    return floor(start, 6) + ([] if start else [Object("Mario", 2, FLOOR)])
+    return floor(start, 6) + ([] if start else [MARIO])
 
 
 def _middle(x: int, style: Style, rng: Random) -> list[Object]:
@@ -54,7 +54,7 @@ def _finale(rng: Random) -> list[Object]:
     objects = floor(_FINALE, GRID_WIDTH - _FINALE)
     for step in range(rng.choice((0, 3, 4, 5))):
         objects += column("Stair", _FINALE + step, FLOOR, step + 1)
-    return [*objects, Object("Flag", GRID_WIDTH - 8, FLOOR), Object("Castle", GRID_WIDTH - 5, FLOOR)]
+    return [*objects, FLAG, Object("Castle", GRID_WIDTH - 5, FLOOR)]
 
 
 def _furnish(plan: Level, start: int, style: Style, rng: Random) -> None:
@@ -65,7 +65,7 @@ def _furnish(plan: Level, start: int, style: Style, rng: Random) -> None:
             extras.append(Object(rng.choice(style.scenery), x, FLOOR))
         if rng.random() < 0.12 * style.ornament:
             extras.append(Object(style.cloud, x, style.cloud_row + rng.randint(-1, 1)))
-        if x > start + 8 and rng.random() < 0.07 * style.danger:
+        if rng.random() < 0.07 * style.danger:
             extras.append(Object(pick(style.walkers, rng), x, FLOOR))
         if x > start + 20 and rng.random() < 0.008 * style.danger:
             extras.append(Object("Lakitu", x, style.cloud_row))

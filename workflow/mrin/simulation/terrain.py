@@ -1,10 +1,14 @@
 """What designers and partners alike know of Mario levels: kinds of sprite, and what stands on what."""
 
 from mrin.levels.level import Level, Object
+from mrin.levels.sprites import GRID_WIDTH
 
 FLOOR = 2  # the first row above the ground
 JUMP = 3  # empty rows under blocks that Mario can hit
 SKY = 9  # the lowest row for clouds
+
+MARIO = Object("Mario", 2, FLOOR)
+FLAG = Object("Flag", GRID_WIDTH - 8, FLOOR)
 
 WALKERS = ("Goomba", "Koopa", "Koopa 2", "Hard Shell")
 CLOUDS = ("Cloud", "Cloud 2")
@@ -16,8 +20,8 @@ SOLID = frozenset(("Ground", "Stair", "Treetop", "Bar", "Pipe", "PipeBody", *BRI
 _BASES = {
     **dict.fromkeys(WALKERS, SOLID),
     **dict.fromkeys(SCENERY, frozenset({"Ground"})),
-    **dict.fromkeys(("Cannon", "SmallCannon", "CannonBody"), frozenset({"Ground", "Stair", "CannonBody"})),
-    **dict.fromkeys(("Pipe", "PipeBody"), frozenset({"Ground", "PipeBody"})),
+    **dict.fromkeys(("Cannon", "SmallCannon"), frozenset({"Ground", "Stair", "CannonBody"})),
+    "Pipe": frozenset({"Ground", "PipeBody"}),
     "Stair": frozenset({"Ground", "Stair"}),
 }
 
@@ -43,7 +47,7 @@ def name_at(level: Level, x: int, y: int) -> str | None:
 def makes_sense(placed: Object, level: Level) -> bool:
     """Whether an object has room in a level, and lies where Mario levels have such things."""
     name, x, y = placed
-    if not level.fits(placed):
+    if not level.fits(placed) or _spoils_start_or_end(placed, level):
         return False
     if name in _BASES:
         under = range(x, x + placed.sprite.width)
@@ -60,4 +64,10 @@ def makes_sense(placed: Object, level: Level) -> bool:
         return y >= SKY
     if name in (*BRICKS, "Bar"):
         return y > FLOOR and not any(level.at(x, y + dy) for dy in (-2, -1, 1))
-    return name == "Coin" and y >= FLOOR  # Ground belongs only where the plan has it
+    return name == "Coin" and y >= FLOOR  # the rest belongs only where the plan has it
+
+
+def _spoils_start_or_end(placed: Object, level: Level) -> bool:
+    if placed.x >= FLAG.x - 1:
+        return FLAG in level and placed.name not in CLOUDS
+    return placed.x < MARIO.x + 6 and placed.name in WALKERS and MARIO in level
