@@ -172,11 +172,11 @@ def _legend(
     ]
     parts, left, top = [], 0.0, 0
     for icon, label in entries:
-        width = ICON + 4 + len(label) * 12 * LETTER_WIDTH
+        width = ICON + 12 + len(label) * 12 * LETTER_WIDTH
         if left and left + width > room:
             left, top = 0, top + ICON + 6
         parts.append(_moved(icon + _text(label, ICON + 4, 15, size=12, room=room - ICON), left, top))
-        left += width + 14
+        left += width + 8
     return "".join(parts), top + ICON
 
 
