@@ -7,12 +7,7 @@ from msgspec import Struct
 from mrin.levels.level import Object, in_window
 from mrin.levels.sprites import ACTION_CHANNELS, WINDOW
 from mrin.logs.history import LevelHistory, Turn
-
-
-class Rewards(Struct, frozen=True):
-    kept: float = 0.1
-    deleted: float = -0.1
-    discount: float = 0.1  # of the round's score, per AI turn before its level's last
+from mrin.settings import Targets
 
 
 class Instance(Struct):
@@ -35,7 +30,7 @@ def level_id(log: str, level: LevelHistory) -> str:
 
 
 def level_instances(
-    level: LevelHistory, *, log: str, participant: str, test: bool, score: float, rewards: Rewards
+    level: LevelHistory, *, log: str, participant: str, test: bool, score: float, rewards: Targets
 ) -> Iterator[Instance]:
     """An instance for each window of each turn that added something and that the designer could answer."""
     for position, (turn, state) in enumerate(level.states(), 1):

@@ -10,9 +10,10 @@ from mrin.files import read_json
 from mrin.levels.level import Object
 from mrin.logs.folder import LogFile
 from mrin.logs.history import LevelHistory, Replay
-from mrin.logs.instances import Instance, Rewards, level_id, level_instances
+from mrin.logs.instances import Instance, level_id, level_instances
 from mrin.logs.labelling import d_state, labelling_errors
 from mrin.logs.scores import round_score
+from mrin.settings import Targets
 
 
 class FinalLevel(Struct):
@@ -66,7 +67,7 @@ def assemble_study(
     simulated: bool,
     test: Collection[str],
     scores: Mapping[str, float] | None,
-    rewards: Rewards,
+    rewards: Targets,
 ) -> Study:
     """Gather replays. `test` names the held-out participants, and `scores` has their scores for round 1."""
     study = Study(name, simulated)
@@ -109,7 +110,9 @@ def _error_examples(level: LevelHistory, instances: list[Instance]) -> list[Erro
     for error in labelling_errors(level):
         by_turn[error.turn.number].append(error)
     return [
-        ErrorExample(error.kind, error.object, holder[turn.number, error.object], state, d_state(level, error))
+        ErrorExample(
+            error.kind, error.object, holder[turn.number, error.object], state, d_state(level, error)
+        )
         for turn, state in level.states()
         for error in by_turn[turn.number]
         if (turn.number, error.object) in holder

@@ -1,0 +1,62 @@
+"""The memory and disk that training needs, known before it starts."""
+
+import shutil
+from pathlib import Path
+
+import psutil
+
+from mrin.errors import InputError
+from mrin.settings import Training
+
+OUTPUTS = 19_200  # and as many features
+_BASE_BYTES = 1.2e9  # TensorFlow, Numba and the buffers
+_TRACKED_BYTES = 4 * (8 * 4 * 4 * 34 + 16 * 3 * 3 * 8 + 32 * 3 * 3 * 16)
+
+
+def trained_rows(settings: Training, targeted: int, size: int = OUTPUTS) -> int:
+    return targeted if (settings.engine, settings.dense_init) == ("fused", "zeros") else size
+
+
+def memory_needed(settings: Training, targeted: int, size: int = OUTPUTS) -> float:
+    """Bytes: the weights and two moments, and for Keras also the gradient and Adam's temporaries."""
+    arrays = 3 if settings.engine == "fused" else 7
+    return _BASE_BYTES + 4 * arrays * size * trained_rows(settings, targeted, size)
+
+
+def disk_needed(settings: Training, targeted: int, instances: int, size: int = OUTPUTS) -> float:
+    """Bytes: the tracker's file and two checkpoints, since the last one stays until the next is whole."""
+    checkpoint = 12 * size * trained_rows(settings, targeted, size) + instances * _TRACKED_BYTES
+    return 2 * checkpoint + instances * _TRACKED_BYTES * (1 + settings.epochs * settings.keep_steps)
+
+
+def check_needs(settings: Training, targeted: int, instances: int, folder: Path) -> None:
+    """Refuse now what would fail later. What already lies in `folder` will be reused or replaced."""
+    needed, free = memory_needed(settings, targeted), _free_memory()
+    if needed > free:
+        least = memory_needed(Training(), targeted)
+        advice = (
+            f"; the fused engine with dense_init: zeros needs {least / 1e9:.1f} GB" if least < needed else ""
+        )
+        raise InputError(
+            f"too little memory: the {settings.engine} engine needs {needed / 1e9:.1f} GB, "
+            f"and {free / 1e9:.1f} GB are free{advice}"
+        )
+    needed = disk_needed(settings, targeted, instances)
+    free = shutil.disk_usage(folder).free + sum(path.stat().st_size for path in folder.iterdir())
+    if needed > free:
+        raise InputError(
+            f"the disk is too full: training needs {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free",
+            folder,
+        )
+
+
+def _free_memory() -> float:
+    """What this process may grow to: the machine's free memory, within any limit on its container or job."""
+    limits = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
+    if Path("/proc/self/cgroup").exists():
+        group = Path("/sys/fs/cgroup" + Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2])
+        files = [folder / "memory.max" for folder in (group, *group.parents)]
+        limits += [
+            int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()
+        ]
+    return min(limits)

@@ -1,0 +1,56 @@
+"""The paper's network: three convolutions and a dense layer, with LeakyReLU on each."""
+
+from collections.abc import Iterator
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, STATE_CHANNELS
+from mrin.settings import Training
+
+CONVOLUTIONS = {"conv1": (8, 4), "conv2": (16, 3), "conv3": (32, 3)}  # filters, size
+NORMAL_SIGMA = 0.02
+
+
+def limit_threads(threads: int) -> None:
+    """Call before TensorFlow's first operation."""
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+
+
+def build_convolutions(width: int, slope: float, seed: int = 0) -> keras.Model:
+    """A state to the outputs of each convolution. The last, flattened, is the features."""
+    state = keras.Input((width, HEIGHT, STATE_CHANNELS), name="state")
+    outputs = [state]
+    seeds = np.random.SeedSequence(seed).generate_state(len(CONVOLUTIONS)) // 2
+    for (name, (filters, size)), layer_seed in zip(CONVOLUTIONS.items(), seeds, strict=True):
+        first = keras.initializers.GlorotUniform(int(layer_seed))
+        summed = keras.layers.Conv2D(filters, size, padding="same", kernel_initializer=first, name=name)(
+            outputs[-1]
+        )
+        outputs.append(keras.layers.LeakyReLU(slope)(summed))
+    return keras.Model(state, outputs[1:], name="convolutions")
+
+
+def build_network(convolutions: keras.Model, slope: float) -> keras.Model:
+    """The whole network on top of some convolutions, with a dense layer of zeros."""
+    shape = (convolutions.input_shape[1], HEIGHT, ACTION_CHANNELS)
+    features = keras.layers.Flatten()(convolutions.outputs[-1])
+    summed = keras.layers.Dense(int(np.prod(shape)), kernel_initializer="zeros", name="dense")(features)
+    values = keras.layers.Reshape(shape, name="q")(keras.layers.LeakyReLU(slope)(summed))
+    return keras.Model(convolutions.inputs[0], values, name="agent")
+
+
+def build_optimizer(settings: Training) -> keras.optimizers.Adam:
+    return keras.optimizers.Adam(settings.learning_rate, epsilon=settings.epsilon)
+
+
+def normal_rows(size: int, seed: int) -> Iterator[np.ndarray]:
+    """Each output's first weights under `dense_init: normal`: a normal truncated at two sigmas."""
+    random = np.random.default_rng([seed, size])
+    for _ in range(size):
+        row = random.standard_normal(size, np.float32)
+        while len(far := np.flatnonzero(np.abs(row) > 2)):
+            row[far] = random.standard_normal(len(far), np.float32)
+        yield row * np.float32(NORMAL_SIGMA)

@@ -1,0 +1,38 @@
+"""The agent's action: its highest-valued legal placements."""
+
+from collections.abc import Collection, Iterator
+from itertools import chain, islice, takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from mrin.levels.level import Level, Object
+from mrin.levels.tensors import object_of
+from mrin.settings import Suggestions
+
+
+class Suggestion(NamedTuple):
+    object: Object
+    q: float
+
+
+def suggest(
+    q: np.ndarray, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()
+) -> list[Suggestion]:
+    """Those above the threshold, up to the limit, or else the single best. They fit the level and each other.
+
+    `q` has the 19,200 values for the window that begins at column `start`.
+    """
+    legal = _legal_placements(q, level.copy(), start, never)
+    best = list(islice(legal, 1))
+    good = takewhile(lambda each: each.q > settings.threshold, chain(best, legal))
+    return list(islice(good, settings.limit)) or best
+
+
+def _legal_placements(
+    q: np.ndarray, level: Level, start: int, never: Collection[Object]
+) -> Iterator[Suggestion]:
+    for output in np.argsort(-q, kind="stable"):
+        placed = object_of(output, start)
+        if placed not in never and level.add(placed):
+            yield Suggestion(placed, float(q[output]))

@@ -1,0 +1,42 @@
+"""HDF5 files that carry a format version."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from mrin.errors import InputError
+from mrin.files import atomic, check_stamp, stamp
+
+
+def open_file(path: Path, mode: str = "r") -> h5py.File:
+    """Open without HDF5's own locks, which fail on NFS. A file has one writer, and is renamed when whole."""
+    if mode == "w":
+        file = h5py.File(path, mode, locking=False)
+        file.attrs.update(stamp())
+        return file
+    try:
+        file = h5py.File(path, mode, locking=False)
+    except FileNotFoundError:
+        raise InputError("there is no such file", path) from None
+    except OSError as error:
+        raise InputError(f"this is not a whole HDF5 file ({error})", path) from None
+    check_stamp(file.attrs, path)
+    return file
+
+
+@contextmanager
+def create_file(path: Path) -> Iterator[h5py.File]:
+    """A new file, which appears at `path` only if the block succeeds."""
+    with atomic(path) as scratch, open_file(scratch, "w") as file:
+        yield file
+
+
+def text_array(texts: Iterable[str]) -> np.ndarray:
+    return np.array(list(texts), dtype=h5py.string_dtype())
+
+
+def read_texts(dataset: h5py.Dataset) -> list[str]:
+    return dataset.asstr()[:].tolist()
