@@ -1,0 +1,30 @@
+"""Explainability via Responsibility: from Morai Maker logs to explanations and their scores."""
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/logs.smk"
+include: "workflow/rules/training.smk"
+include: "workflow/rules/explanation.smk"
+include: "workflow/rules/evaluation.smk"
+
+
+localrules:
+    all,
+    tensors,
+    explain,
+
+
+rule all:
+    default_target: True
+    input:
+        rules.evaluate.output,
+
+
+rule tensors:
+    input:
+        map(RESULTS.tensors, PLAN.before_training),
+
+
+rule explain:
+    input:
+        explanations,

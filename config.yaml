@@ -1,0 +1,73 @@
+# mrin's settings, with their defaults. Delete what you do not change. A mistyped key is an error.
+
+seed: 0  # of the simulation, the split, training and the random levels
+
+# One agent is trained on every study's training participants. Each study with test participants is a test set.
+# The paper's logs are not public, so these two studies are simulated. Replace them with your own, like this:
+#
+#  - name: my_study
+#    logs: path/to/Study_Data   # a folder of <participant>-<round>.txt, flat or nested
+#    scores: totalResults.csv   # optional
+#    test: 0.2                  # participants held out: a share (0 = none, 1 = all), or ids: ["0215", "p07"]
+studies:
+  - name: scripted
+    simulate:
+      participants: 55  # two rounds each
+      partner: scripted
+      # levels: path/to/levels  # VGLC text or saved editor levels for the designers to build toward
+    test: 0.2
+  - name: with_agent
+    simulate:
+      participants: 4
+      partner: agent  # the trained agent, so all of this study is test data
+    test: 1
+
+targets:  # the Q value that the agent learns for an addition
+  kept: 0.1
+  deleted: -0.1
+  discount: 0.1  # a turn k AI turns before its level's last also gets discount^k × the round's score
+
+training:
+  epochs: 5
+  engine: fused  # or keras: the plain reference, which is far slower and needs about 11 GB
+  dense_init: zeros  # or normal: the original's, which trains all 19,200 outputs and needs about 6 GB
+  learning_rate: 3e-5
+  epsilon: 1e-8  # Adam's
+  slope: 0.1  # LeakyReLU's
+  keep_steps: false  # also store every single step's weight changes, at 40 kB a step
+
+checkpoint_seconds: 20  # the least time between two checkpoints of training
+
+suggestions:  # the agent's action: its best legal placements above the threshold, or else its single best
+  threshold: 0.01
+  limit: 30
+
+mrin:  # the paper's method. The first value of each is the published one.
+  layer: conv1  # conv2, conv3
+  unit: filter  # neuron: the single most activated output
+  sign: absolute  # positive, negative: count only those activations
+  top_k: 5  # instances and levels to list
+
+influence:
+  top_k: 5  # supporters, opponents and levels to list
+
+evaluation:
+  more_than: 10  # explainability scores the actions with more objects than this
+  action: same_turn  # the additions that followed the state; or next_turn: those of the turn after
+  random_levels: 20
+  responsible_levels: 1  # score the mean overlap of this many top levels
+  patch_size: 3
+  resamples: 2000  # of the participants, for the 95% intervals
+
+faithfulness:  # only for the `faithfulness` target
+  instances: 400  # it takes whole levels until it has this many training instances
+  outputs: 10  # a query is the total Q of this many best suggestions
+  halves: 40
+  repeats: 4  # halves trained again with another seed, for the ceiling
+  removal_queries: 10
+  removal_instances: 10  # dropped for each query
+  plantings: 20
+  planting_sessions: 8
+  seeds: 5
+  shapley_sessions: 8
+  shapley_permutations: 8

@@ -105,6 +105,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
         table.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 
 
+def read_table(path: Path) -> list[dict[str, str]]:
+    """What `write_table` stored, as text."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return "" if value != value else f"{value:.6g}"

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, json
+
+from mrin.errors import InputError
 
 
 class Simulation(Struct, frozen=True):
@@ -93,3 +95,14 @@ class Settings(Struct, frozen=True):
     evaluation: Evaluation = Evaluation()
     faithfulness: Faithfulness = Faithfulness()
     blackbox: dict[str, Any] = field(default_factory=dict)  # see blackbox/settings.py
+
+    def study(self, name: str) -> StudySettings:
+        for study in self.studies:
+            if study.name == name:
+                return study
+        raise InputError(f"the settings have no study {name}, only {', '.join(s.name for s in self.studies)}")
+
+    def record(self, *keys: str, **more: object) -> dict[str, Any]:
+        """What a result says of how it was made: the seed, and the JSON of the settings that it depends on."""
+        chosen = {key: getattr(self, key) for key in keys} | more
+        return {"seed": self.seed, "settings": json.encode(chosen).decode()}

@@ -69,8 +69,8 @@ class Checkpoint:
         self._due = ended + max(self.seconds, (ended - began) / _TIME_SHARE)
 
     def discard(self) -> None:
-        for path in self.store.parent.glob("*.h5"):
-            path.unlink()
+        self._path.unlink(missing_ok=True)
+        self.store.unlink(missing_ok=True)
 
 
 @contextmanager

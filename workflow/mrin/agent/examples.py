@@ -1,7 +1,7 @@
 """A study's tensors: dense in their file, sparse in memory."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,9 @@ class Examples:
         """The outputs that are ever a target."""
         return np.unique(self.targets.indices)
 
+    def batches(self, size: int = 256) -> Iterator[slice]:
+        return (slice(first, min(first + size, len(self))) for first in range(0, len(self), size))
+
     def dense_states(self) -> np.ndarray:
         return self.states.toarray().reshape(len(self), self.width, HEIGHT, STATE_CHANNELS)
 
@@ -56,10 +59,10 @@ class Examples:
         return digest.hexdigest()
 
 
-def write_tensors(path: Path, study: Study, settings: str) -> None:
+def write_tensors(path: Path, study: Study, attributes: Mapping[str, object]) -> None:
     count = len(study.instances)
     with create_file(path) as file:
-        file.attrs.update(study=study.name, simulated=study.simulated, settings=settings)
+        file.attrs.update(attributes, study=study.name, simulated=study.simulated)
         file["ids"] = text_array(each.id for each in study.instances)
         file["levels"] = text_array(each.level for each in study.instances)
         file["test"] = np.array([each.test for each in study.instances], bool)
@@ -89,6 +92,15 @@ def read_examples(paths: Sequence[Path], *, test: bool) -> Examples:
                         parts.append(_sparse_rows(file[name][rows][wanted[rows]]))
     ids, studies, levels = np.array(names, object).reshape(-1, 3).T
     return Examples(ids, studies, levels, *(sparse.vstack(parts, format="csr") for parts in tables.values()))
+
+
+def any_simulated(paths: Sequence[Path]) -> bool:
+    """Whether any of some tensor files is of a simulated study."""
+    flags = []
+    for path in paths:
+        with open_file(path) as file:
+            flags.append(file.attrs["simulated"])
+    return any(flags)
 
 
 def _no_rows(shape: tuple[int, ...]) -> sparse.csr_array:

@@ -13,8 +13,6 @@ from mrin.agent.network import CONVOLUTIONS, build_convolutions, build_network
 from mrin.hdf5 import create_file, open_file
 from mrin.responsibility.tracking import row_blocks
 
-_BATCH = 256
-
 
 class Forward(NamedTuple):
     """A batch of states, and all that the network computes from them."""
@@ -43,11 +41,11 @@ class Agent:
         self.weights = weights  # (rows, features)
         self.biases = biases
         self.slope = slope
-        signature = [tf.TensorSpec(convolutions.input_shape)]
-        self._convolve = tf.function(convolutions.call, input_signature=signature, autograph=False)
+        graph = tf.function(convolutions.call, autograph=False)
+        self._convolve = graph.get_concrete_function(tf.TensorSpec(convolutions.input_shape))
 
     def convolve(self, states: np.ndarray) -> dict[str, np.ndarray]:
-        outputs = self._convolve(states.astype(np.float32, copy=False))
+        outputs = self._convolve(tf.constant(states.astype(np.float32, copy=False)))
         return {"state": states} | {
             name: each.numpy() for name, each in zip(CONVOLUTIONS, outputs, strict=True)
         }
@@ -61,12 +59,12 @@ class Agent:
         return Forward(layers, q)
 
     def batches(self, examples: Examples) -> Iterator[tuple[slice, Forward]]:
-        for rows in _batches(examples):
+        for rows in examples.batches():
             yield rows, self.forward(examples[rows].dense_states())
 
     def features(self, examples: Examples) -> np.ndarray:
         features = np.empty((len(examples), self.weights.shape[1]), np.float32)
-        for rows in _batches(examples):
+        for rows in examples.batches():
             features[rows] = self.convolve(examples[rows].dense_states())["conv3"].reshape(
                 -1, features.shape[1]
             )
@@ -100,7 +98,3 @@ class Agent:
                 convolutions.get_layer(name).set_weights([file[f"{name}/kernel"][:], file[f"{name}/bias"][:]])
             outputs, weights, biases = (file[f"dense/{name}"][:] for name in ("outputs", "weights", "biases"))
             return cls(convolutions, outputs, weights, biases, slope)
-
-
-def _batches(examples: Examples) -> Iterator[slice]:
-    return (slice(first, min(first + _BATCH, len(examples))) for first in range(0, len(examples), _BATCH))

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterator
 from itertools import chain, islice, takewhile
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from mrin.levels.level import Level, Object
 from mrin.levels.tensors import object_of
 from mrin.settings import Suggestions
 
 
-class Suggestion(NamedTuple):
+class Suggestion(Struct):
     object: Object
     q: float
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mrin.levels.sprites import BY_NAME, GRID_WIDTH, HEIGHT, WINDOW, Sprite, find_sprite
+from mrin.levels.sprites import BY_NAME, GRID_WIDTH, HEIGHT, SPRITES, WINDOW, Sprite, find_sprite
 
 MAX_WIDTH = 2_000
+_REACH = max(sprite.width for sprite in SPRITES) - 1
 
 
 class Object(NamedTuple):
@@ -95,3 +96,8 @@ class Level:
 def in_window(objects: Iterable[Object], start: int) -> list[Object]:
     """The objects anchored in the window that begins at column `start`."""
     return [placed for placed in objects if start <= placed.x < start + WINDOW]
+
+
+def near_window(objects: Iterable[Object], start: int) -> list[Object]:
+    """The objects in a window, and those outside it that a placement inside could collide with."""
+    return [placed for placed in objects if start - _REACH <= placed.x < start + WINDOW + _REACH]

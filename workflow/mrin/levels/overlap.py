@@ -33,4 +33,4 @@ def patches(objects: Iterable[Object], width: int, *, start: int = 0, size: int 
 
 def local_overlap_ratio(action: Patches, level: Patches) -> float:
     """The share of an action's patches that the level matches, using each of its own once."""
-    return (action & level).total() / action.total()
+    return sum(min(copies, level.get(patch, 0)) for patch, copies in action.items()) / action.total()

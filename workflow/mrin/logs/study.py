@@ -55,6 +55,9 @@ class Study(Struct):
     errors: list[ErrorExample] = []  # of test participants
     intake: list[Intake] = []
 
+    def is_test_set(self) -> bool:
+        return any(log.split == "test" for log in self.intake)
+
 
 def read_study(path: Path) -> Study:
     return read_json(path, Study)

@@ -1,6 +1,7 @@
 """Training at batch size 1, so that every change of a weight is one instance's."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
@@ -39,7 +40,9 @@ def tracked_steps(
 ) -> Iterator[int]:
     """Take the tracker's remaining steps, filling in each one's loss. Yields the count of steps done."""
     per_epoch, steps = len(tracker.file["ids"]), len(tracker.order)
-    with tqdm(total=steps, initial=tracker.step, unit="step", mininterval=1, disable=not progress) as bar:
+    # On standard output, since TensorFlow fills standard error with notes that belong in a log.
+    bar = tqdm(total=steps, initial=tracker.step, unit="step", mininterval=1, disable=not progress, file=sys.stdout)
+    with bar:
         for step in range(tracker.step, steps):
             losses[step], kernels = learner.step(*example(tracker.order[step]))
             if not math.isfinite(losses[step]):

@@ -1,0 +1,3 @@
+# Snakemake reads this for every run of this workflow.
+show-failed-logs: true
+scheduler: greedy  # the default solves an integer program for each of hundreds of tiny jobs

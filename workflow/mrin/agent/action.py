@@ -1,0 +1,24 @@
+"""The agent's turn on a level."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from mrin.agent.model import Agent, Forward
+from mrin.agent.suggestions import Suggestion, suggest
+from mrin.levels.level import Level, Object
+from mrin.levels.tensors import state_tensor
+from mrin.settings import Suggestions
+
+
+class Action(NamedTuple):
+    """What the agent did with the window that begins at column `start`."""
+
+    start: int
+    suggestions: list[Suggestion]
+    forward: Forward  # a batch of one
+
+
+def act(agent: Agent, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()) -> Action:
+    """The agent's turn: the one way in which the simulator, the commands and the server ask for it."""
+    forward = agent.forward(state_tensor(level, start)[None])
+    return Action(start, suggest(forward.q[0], level, start, settings, never=never), forward)

@@ -1,0 +1,39 @@
+"""The `influence` method for the agent: its one-off set-up, its file, and its scores for chosen outputs."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from mrin.agent.examples import Examples
+from mrin.agent.model import Agent
+from mrin.hdf5 import create_file, open_file
+from mrin.responsibility.ridge import RidgeInfluence
+
+
+def fit_influence(agent: Agent, examples: Examples) -> RidgeInfluence:
+    return RidgeInfluence.fit(agent.features(examples), examples.targets)
+
+
+def save_influence(path: Path, influence: RidgeInfluence) -> None:
+    with create_file(path) as file:
+        for field in fields(influence):
+            file[field.name] = getattr(influence, field.name)
+
+
+def load_influence(path: Path) -> RidgeInfluence:
+    with open_file(path) as file:
+        return RidgeInfluence(**{field.name: file[field.name][()] for field in fields(RidgeInfluence)})
+
+
+def influence_scores(influence: RidgeInfluence, features: np.ndarray, outputs: Sequence[Sequence[int]]) -> np.ndarray:
+    """(queries, instances): each instance's effect on the total Q of each query's chosen outputs.
+
+    `features` has a row per query, or one row for them all.
+    """
+    chosen = np.zeros((len(outputs), features.shape[1]), np.float32)
+    for row, columns in zip(chosen, outputs, strict=True):
+        row[list(columns)] = 1
+    return influence.scores(features, sparse.csr_array(chosen))

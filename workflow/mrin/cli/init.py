@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import click
+
+from mrin.errors import InputError
+from mrin.paths import ROOT
+
+
+@click.command()
+@click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
+def command(folder: Path) -> None:
+    """Write a commented config.yaml in FOLDER, by default this one."""
+    path = folder / "config.yaml"
+    if path.exists():
+        raise InputError("the file is there already, and was left as it is", path)
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_bytes((ROOT / "config.yaml").read_bytes())
+    click.echo(f"Wrote {path}. Point its studies at your logs, then start with `mrin run`.")

@@ -1,0 +1,22 @@
+"""The paper's published figures. They are context, never a target: its data and its partners differ."""
+
+from typing import NamedTuple
+
+from mrin.files import read_table
+from mrin.paths import RESOURCES
+
+
+class Published(NamedTuple):
+    test_set: str
+    evaluation: str
+    n: int
+    overlap: float
+    random_overlap: float
+    win_rate: float
+
+
+def published() -> list[Published]:
+    return [
+        Published(row["test_set"], row["evaluation"], int(row["n"]), *(float(row[k]) for k in Published._fields[3:]))
+        for row in read_table(RESOURCES / "paper.tsv")
+    ]

@@ -1,0 +1,66 @@
+"""The summary that ends a run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tabulate import tabulate
+
+from mrin.evaluation.paper import published
+from mrin.files import read_table
+
+_TITLES = {
+    "explainability": "Explainability: does the responsible level hold the AI's action? (the paper's Table 1)",
+    "labelling_error": "Labelling errors: does it hold the D-state? (the paper's Figure 4)",
+}
+_HEADER = ("test set", "method", "n", "overlap", "random", "wins", "95% interval", "distinct")
+
+
+def summary_text(folder: Path) -> str:
+    """The tables in an evaluation's folder, beside the paper's figures."""
+    rows = read_table(folder / "summary.tsv")
+    if not rows:
+        return "No study has test participants, so there is nothing to evaluate."
+    parts = []
+    for evaluation, title in _TITLES.items():
+        ours = [_line(row) for row in rows if row["evaluation"] == evaluation]
+        papers = [
+            (f"the paper's {p.test_set}", "mrin", p.n, f"{p.overlap:.3f}", f"{p.random_overlap:.3f}", f"{p.win_rate:.0%}", "", "")
+            for p in published()
+            if p.evaluation == evaluation
+        ]
+        parts.append(_table(title, _HEADER, ours + papers))
+    kinds = [
+        (_test_set(row), row["evaluation"], *_line(row)[1:6])
+        for row in read_table(folder / "by_kind.tsv")
+        if row["method"] in ("mrin", "influence")
+    ]
+    parts.append(_table("Labelling errors by kind", (_HEADER[0], "kind", *_HEADER[1:6]), kinds))
+    agent = [
+        (_test_set(row), row["predictor"], row["n"], _number(row["relative_error"]), _number(row["precision_at_10"]))
+        for row in read_table(folder / "agent.tsv")
+    ]
+    header = ("test set", "predictor", "n", "error (zeros = 1)", "precision at 10")
+    parts.append(_table("The agent, beside a baseline that ignores the state", header, agent))
+    parts.append("The paper's figures are context, not a target: its data and its partners differ.")
+    return "\n\n".join(parts)
+
+
+def _line(row: dict[str, str]) -> tuple[object, ...]:
+    low, high = (_number(row[f"win_rate_{end}"], ".0%") for end in ("low", "high"))
+    numbers = _number(row["overlap"]), _number(row["random_overlap"]), _number(row["win_rate"], ".0%")
+    interval = f"{low} to {high}" if row["win_rate_low"] else "-"
+    return _test_set(row), row["method"], row["n"], *numbers, interval, row["distinct"]
+
+
+def _test_set(row: dict[str, str]) -> str:
+    return row["study"] + " (simulated)" * (row["simulated"] == "True")
+
+
+def _number(text: str, form: str = ".3f") -> str:
+    return format(float(text), form) if text else "-"
+
+
+def _table(title: str, header: Sequence[str], lines: Sequence[Sequence[object]]) -> str:
+    align = ["left"] * (2 + ("kind" in header))
+    align += ["right"] * (len(header) - len(align))
+    return f"{title}\n{tabulate(lines, header, disable_numparse=True, colalign=align)}"

@@ -1,0 +1,22 @@
+"""Means with 95% intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def mean_with_interval(
+    name: str, values: Sequence[float] | np.ndarray, groups: Sequence | np.ndarray, *, resamples: int, seed: int
+) -> dict[str, float | None]:
+    """Columns `name`, `name_low` and `name_high`, by a percentile bootstrap that resamples whole groups.
+
+    One participant's examples are not independent, so they are a group. With one group there is no interval.
+    """
+    mean = float(np.mean(values)) if len(values) else None
+    low = high = None
+    labels, group = np.unique(groups, return_inverse=True)
+    if len(labels) > 1:
+        sums, sizes = np.bincount(group, values), np.bincount(group)
+        drawn = np.random.default_rng(seed).integers(len(labels), size=(resamples, len(labels)))
+        low, high = np.percentile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [2.5, 97.5]).tolist()
+    return {name: mean, f"{name}_low": low, f"{name}_high": high}

@@ -1,0 +1,87 @@
+"""Both evaluations of every test set, as the tables in results/evaluation."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mrin.agent.examples import Examples, read_examples
+from mrin.agent.explanation import METHODS, Explanation
+from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR, explainability_cases, labelling_error_cases
+from mrin.evaluation.pool import LevelKey, Pool, nearest_levels
+from mrin.evaluation.scoring import EXAMPLE_COLUMNS, SUMMARY_COLUMNS, Answers, Row, score_cases, summarise
+from mrin.files import read_json, write_table
+from mrin.hdf5 import open_file
+from mrin.layout import Results
+from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE
+from mrin.logs.study import Study, read_study
+from mrin.settings import Settings
+
+TABLES = {
+    "summary": SUMMARY_COLUMNS,
+    "by_kind": SUMMARY_COLUMNS,
+    EXPLAINABILITY: EXAMPLE_COLUMNS,
+    LABELLING_ERROR: EXAMPLE_COLUMNS,
+    "agent": ("study", "predictor", "n", "relative_error", "precision_at_10", "simulated"),
+}
+
+
+def evaluate(results: Results, settings: Settings) -> dict[str, list[Row]]:
+    """The rows of each table."""
+    studies = [read_study(results.study(each.name)) for each in settings.studies]
+    trained_on = [study for study in studies if any(not each.test for each in study.instances)]
+    training = read_examples([results.tensors(study.name) for study in trained_on], test=False)
+    pool = Pool(trained_on, settings.evaluation.patch_size)
+    actions = (c.patches for each in trained_on for c in explainability_cases(each, settings.evaluation, test=False))
+    best = pool.best(actions, settings.evaluation.responsible_levels)
+
+    tables: dict[str, list[Row]] = {name: [] for name in TABLES}
+    for study in filter(Study.is_test_set, studies):
+        answers = _answers(results, study, training, best, settings)
+        simulated = study.simulated or any(each.simulated for each in trained_on)
+        for table, row in _rows(results, study, answers, pool, settings):
+            tables[table].append(row | {"study": study.name, "simulated": simulated})
+    return tables
+
+
+def write_tables(folder: Path, tables: dict[str, list[Row]]) -> None:
+    for name, columns in TABLES.items():
+        write_table(folder / f"{name}.tsv", columns, tables[name])
+
+
+def _answers(results: Results, study: Study, training: Examples, best: list[LevelKey], settings: Settings) -> Answers:
+    """The levels that both methods and both controls name for each test instance."""
+    test = read_examples([results.tensors(study.name)], test=True)
+    explanations = [read_json(results.explanation(study.name, each), Explanation) for each in test.ids]
+    answers: dict[str, dict[str, list[LevelKey]]] = {
+        method: {each.instance: [(s.study, s.level) for s in getattr(each, method).levels] for each in explanations}
+        for method in METHODS
+    }
+    answers["nearest_state"] = nearest_levels(test, training, settings.evaluation.responsible_levels)
+    answers["best_level"] = dict.fromkeys(test.ids, best)
+    return answers
+
+
+def _rows(results: Results, study: Study, answers: Answers, pool: Pool, settings: Settings) -> Iterator[tuple[str, Row]]:
+    def summaries(evaluation: str, rows: Sequence[Row]) -> Iterator[Row]:
+        for method in answers:
+            own = [row for row in rows if row["method"] == method]
+            yield {"evaluation": evaluation, "method": method} | summarise(own, settings)
+
+    for evaluation, cases in (EXPLAINABILITY, explainability_cases), (LABELLING_ERROR, labelling_error_cases):
+        rows = list(score_cases(study.name, cases(study, settings.evaluation), answers, pool, settings))
+        yield from ((evaluation, row) for row in rows)
+        yield from (("summary", row) for row in summaries(evaluation, rows))
+        for kind in (FALSE_POSITIVE, FALSE_NEGATIVE) if evaluation == LABELLING_ERROR else ():
+            yield from (("by_kind", row) for row in summaries(kind, [r for r in rows if r["kind"] == kind]))
+    yield from (("agent", row) for row in _agent_rows(results.activations(study.name)))
+
+
+def _agent_rows(activations: Path) -> Iterator[Row]:
+    """The agent's held-out squared error, where predicting zeros scores 1, beside the baseline's."""
+    with open_file(activations) as file:
+        count = len(file["ids"])
+        for predictor in "agent", "baseline":
+            row: Row = {"predictor": predictor, "n": count}
+            if count and (zeros := file["squared_error/zeros"][:].sum()):
+                row["relative_error"] = float(file["squared_error"][predictor][:].sum() / zeros)
+                row["precision_at_10"] = float(file["precision"][predictor][:].mean())
+            yield row

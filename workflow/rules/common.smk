@@ -1,0 +1,63 @@
+import re
+import sys
+from pathlib import Path
+
+# In a clone, use the clone's package even if another is installed.
+sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
+
+from snakemake.exceptions import WorkflowError
+from snakemake.settings.types import DeploymentMethod
+
+from mrin.errors import InputError
+from mrin.layout import Results
+from mrin.wiring import closing, locks, tidy
+from mrin.wiring.config import load_settings
+from mrin.wiring.fingerprints import code_digest
+from mrin.wiring.plan import Plan, mrin_command
+from mrin.wiring.resources import Needs, reading_memory, reading_time
+
+RESULTS = Results()
+try:
+    SETTINGS = load_settings(workflow.config_settings.configfiles, workflow.config_settings.config_args)
+    PLAN = Plan(SETTINGS, RESULTS)
+except InputError as error:
+    sys.exit(f"Error: {error}")
+NEEDS = Needs(RESULTS.checked, SETTINGS.training)
+MRIN = mrin_command(conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
+ENVIRONMENT = str(Path(workflow.basedir, "envs", "mrin.yaml"))
+TRAINING_TENSORS = [RESULTS.tensors(study) for study in PLAN.training]
+locks.announce_life()
+
+
+def any_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def input_memory(wildcards, input):
+    return reading_memory(input.size_mb)
+
+
+def input_time(wildcards, input):
+    return reading_time(input.size_mb)
+
+
+def explanations(wildcards):
+    """Every test instance's file. Which there are is known once `activations` has run."""
+    for study in PLAN.test:
+        checkpoints.activations.get(study=study)
+    return [path for study in PLAN.test for path in RESULTS.explanations(study)]
+
+
+wildcard_constraints:
+    study=any_of(PLAN.rosters),
+    log=r"[\w-]+",
+    instance=r"[\w-]+",
+
+
+onsuccess:
+    tidy.remove_stale(PLAN)
+    closing.say_results(RESULTS)
+
+
+onerror:
+    closing.say_errors(RESULTS)

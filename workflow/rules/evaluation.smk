@@ -1,0 +1,26 @@
+rule evaluate:
+    input:
+        map(RESULTS.study, PLAN.rosters),
+        map(RESULTS.tensors, PLAN.rosters),
+        map(RESULTS.activations, PLAN.test),
+        RESULTS.store,
+        explanations,
+    output:
+        summary=RESULTS.evaluation / "summary.tsv",
+        tables=[RESULTS.evaluation / f"{name}.tsv" for name in ("by_kind", "explainability", "labelling_error", "agent")],
+        settings=RESULTS.settings,
+    log:
+        "results/logs/evaluate.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=reading_memory(PLAN.studies_mb()),
+        runtime=reading_time(PLAN.studies_mb()),
+    params:
+        settings=PLAN.section(
+            "seed", "targets", "training", "suggestions", "mrin", "influence", "evaluation", studies=PLAN.rosters
+        ),
+        code=code_digest("evaluate"),
+    shell:
+        "{MRIN} evaluate --settings {params.settings:q} 2> {log:q}"
