@@ -31,7 +31,7 @@ training:
   epochs: 5
   engine: fused  # or keras: the plain reference, which is far slower and needs about 11 GB
   dense_init: zeros  # or normal: the original's, which trains all 19,200 outputs and needs about 6 GB
-  learning_rate: 3e-5
+  learning_rate: 6e-6
   epsilon: 1e-8  # Adam's
   slope: 0.1  # LeakyReLU's
   keep_steps: false  # also store every single step's weight changes, at 40 kB a step

@@ -35,12 +35,13 @@ def train(
     seed: int,
     checkpoint: Checkpoint,
     *,
+    order: np.ndarray | None = None,
     attributes: Mapping[str, object] | None = None,
     progress: bool = False,
     after_epoch: Callable[[Agent], None] | None = None,
 ) -> Agent:
     """Train, from the checkpoint if it is usable. The finished store is at `checkpoint.store`."""
-    order = shuffled_order(len(examples), settings.epochs, seed)
+    order = shuffled_order(len(examples), settings.epochs, seed) if order is None else order
     fused = settings.engine == "fused"
     engine = FusedEngine(examples, order, settings, seed) if fused else KerasEngine(examples, settings, seed)
     losses, done = np.zeros(len(order)), 0

@@ -1,0 +1,21 @@
+"""Running the command and the workflow as a user does."""
+
+import subprocess
+import sys
+
+TINY_CONFIG = """
+studies:
+  - name: tiny
+    simulate: {participants: 3}
+    test: 0.34
+training: {epochs: 2, learning_rate: 1e-4}
+"""
+
+
+def mrin(folder, *arguments, check=True):
+    """The finished process, whose `stdout` holds standard error too."""
+    command = [sys.executable, "-m", "mrin", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert "Traceback" not in done.stdout, done.stdout
+    assert done.returncode == 0 or not check, done.stdout
+    return done
