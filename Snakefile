@@ -6,6 +6,8 @@ include: "workflow/rules/logs.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/explanation.smk"
 include: "workflow/rules/evaluation.smk"
+include: "workflow/rules/faithfulness.smk"
+include: "workflow/rules/blackbox.smk"
 
 
 localrules:
@@ -22,7 +24,7 @@ rule all:
 
 rule tensors:
     input:
-        map(RESULTS.tensors, PLAN.before_training),
+        [RESULTS.tensors(study) for study in PLAN.before_training],
 
 
 rule explain:

@@ -49,6 +49,12 @@ class Results:
         """One for each of a study's test instances, once the agent has run on them."""
         return [self.explanation(study, each) for each in self.test_ids(study).read_text("utf-8").splitlines()]
 
+    def trial(self, name: str) -> Path:
+        return self.faithfulness / "trials" / f"{name}.h5"
+
+    def faithfulness_table(self, part: str) -> Path:
+        return self.faithfulness / f"{part}.tsv"
+
     def finished(self) -> "Results":
         """Itself, if an agent has been trained here."""
         for path in self.agent, self.store, self.influence:

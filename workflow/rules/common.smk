@@ -5,10 +5,10 @@ from pathlib import Path
 # In a clone, use the clone's package even if another is installed.
 sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
 
-from snakemake.exceptions import WorkflowError
 from snakemake.settings.types import DeploymentMethod
 
 from mrin.errors import InputError
+from mrin.faithfulness import schedule
 from mrin.layout import Results
 from mrin.wiring import closing, locks, tidy
 from mrin.wiring.config import load_settings
@@ -46,6 +46,13 @@ def explanations(wildcards):
     for study in PLAN.test:
         checkpoints.activations.get(study=study)
     return [path for study in PLAN.test for path in RESULTS.explanations(study)]
+
+
+def faithfulness_tables(wildcards):
+    """For the report: those that this run was asked for, and those of an earlier run that still hold."""
+    targets = workflow.dag_settings.targets
+    asked = [RESULTS.faithfulness_table(part) for part in schedule.PARTS if {part, "faithfulness"} & set(targets)]
+    return asked + [path for path in PLAN.current_faithfulness() if path.name not in {each.name for each in asked}]
 
 
 wildcard_constraints:

@@ -1,8 +1,8 @@
 rule evaluate:
     input:
-        map(RESULTS.study, PLAN.rosters),
-        map(RESULTS.tensors, PLAN.rosters),
-        map(RESULTS.activations, PLAN.test),
+        [RESULTS.study(study) for study in PLAN.rosters],
+        [RESULTS.tensors(study) for study in PLAN.rosters],
+        [RESULTS.activations(study) for study in PLAN.test],
         RESULTS.store,
         explanations,
     output:

@@ -1,7 +1,7 @@
 rule check:
     """Every study that does not need the agent is read in full before training starts."""
     input:
-        map(RESULTS.tensors, PLAN.before_training),
+        [RESULTS.tensors(study) for study in PLAN.before_training],
     output:
         RESULTS.checked,
     log:

@@ -95,4 +95,4 @@ properties:
       seeds: {type: integer, minimum: 2, maximum: 1000}
       shapley_sessions: {type: integer, minimum: 2, maximum: 50}
       shapley_permutations: {type: integer, minimum: 1, maximum: 1000}
-  #blackbox: {$ref: blackbox.schema.yaml}
+  blackbox: {$ref: blackbox.schema.yaml}

@@ -30,7 +30,10 @@ STEPS = {
     "explain-instance": "Explain one test instance.",
     "evaluate": "Score the explanations.",
     "report": "Write the report and its figures.",
-    "faithfulness": "Retrain, to test the explanations.",
+    "retrain": "Train an agent on part of the data.",
+    "attribute": "Retrain, and score the instances by every method.",
+    "faithfulness": "Measure the methods against the retrained agents.",
+    "sprite-importance": "Say which sprites in a state matter to the agent.",
     "blackbox": "Run and compare the model-agnostic methods.",
 }
 

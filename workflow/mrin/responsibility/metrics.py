@@ -17,3 +17,12 @@ def linear_datamodeling_scores(scores: np.ndarray, subsets: np.ndarray, outcomes
     `scores` is (queries, instances), `subsets` is (subsets, instances) of bool, `outcomes` is (subsets, queries).
     """
     return spearman(scores.astype(float) @ subsets.T, outcomes.T)
+
+
+def shapley_values(orders: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """(players, queries): each player's mean gain on joining, over some orders of the players.
+
+    `orders` is (orders, players), and `outcomes` is (orders, players + 1, queries), from no player to all.
+    """
+    gains = np.diff(outcomes, axis=1)
+    return np.take_along_axis(gains, np.argsort(orders, axis=1)[..., None], axis=1).mean(axis=0)

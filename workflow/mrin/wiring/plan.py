@@ -1,5 +1,6 @@
 """The answers that the rules ask for: which files a job needs, and which settings it depends on."""
 
+import hashlib
 import shlex
 import sys
 from collections.abc import Iterable
@@ -8,11 +9,13 @@ from pathlib import Path
 import msgspec
 
 from mrin.errors import InputError
+from mrin.faithfulness.schedule import EXPLAINED, PARTS, PLAIN
+from mrin.files import read_table
 from mrin.layout import Results
 from mrin.levels.files import level_files
 from mrin.paths import PACKAGE
 from mrin.settings import Settings
-from mrin.wiring.fingerprints import files_digest
+from mrin.wiring.fingerprints import code_digest, files_digest
 from mrin.wiring.studies import Roster
 
 _SIMULATED_LOG_MB = 0.04
@@ -49,6 +52,25 @@ class Plan:
         chosen = msgspec.json.decode(self.section("seed", *keys, studies=[study]))
         chosen["studies"] = [{key: chosen["studies"][0][key] for key in ("name", "simulate")}]
         return msgspec.json.encode(chosen).decode()
+
+    def trial(self, name: str) -> str:
+        """As `section`, for one retraining of the faithfulness target."""
+        keys = (EXPLAINED | PLAIN)[name.partition("-")[0]]
+        sizes = {key: getattr(self.settings.faithfulness, key) for key in keys}
+        return msgspec.json.encode(msgspec.json.decode(self.section("seed", "targets", "training")) | {"faithfulness": sizes}).decode()
+
+    def basis(self) -> str:
+        """A digest of all that the faithfulness tables rest on, but for their own sizes."""
+        names = self.before_training
+        logs = [self.log_digest(name, log) + self.scores[name] + self.levels[name] for name in names for log in self.rosters[name].logs]
+        text = self.section("seed", "targets", "training", studies=names) + code_digest("simulate", "replay", "tensors", "attribute")
+        return hashlib.sha256((text + "".join(logs)).encode()).hexdigest()[:20]
+
+    def current_faithfulness(self) -> list[Path]:
+        """The tables that are there and still hold. Their paths are absolute, so that no rule sets out to remake them."""
+        tables = list(filter(Path.exists, map(self.results.faithfulness_table, PARTS)))
+        basis = self.basis() if tables else ""
+        return [path.resolve() for path in tables if all(row["basis"] == basis for row in read_table(path))]
 
     def level_files(self, study: str) -> list[Path]:
         simulate = self.rosters[study].settings.simulate

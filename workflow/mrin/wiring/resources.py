@@ -36,6 +36,11 @@ class Needs:
         step = 0.01 + trained_rows(self._training, size.outputs) * _SECONDS_PER_ROW[self._training.engine]
         return 5 + math.ceil(steps * step / 60)
 
+    def attribution_memory(self, instances: int) -> int:
+        """TracIn keeps each instance's and each query's errors at every epoch."""
+        rows = min(instances, self._size().instances) + 300
+        return self.training_memory() + math.ceil(4 * OUTPUTS * rows * (self._training.epochs + 6) / 1e6)
+
     def agent_memory(self) -> int:
         """For the agent, and the influence method's arrays."""
         size = self._size()

@@ -1,0 +1,1 @@
+"""Tests of the explanations against what retraining really does."""

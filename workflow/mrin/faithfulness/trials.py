@@ -1,0 +1,136 @@
+"""What each retraining is trained on, and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+from scipy import sparse
+
+from mrin.agent.examples import Examples, read_examples
+from mrin.errors import InputError
+from mrin.faithfulness.schedule import REFERENCE
+from mrin.hdf5 import open_file
+from mrin.layout import Results
+from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, WINDOW
+from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
+from mrin.responsibility.loop import shuffled_order
+from mrin.settings import Settings
+
+MAX_QUERIES = 300
+_PLANTED_QUERIES = 10
+_PATTERN = 4  # objects in the cue, and in the response
+
+
+@dataclass(frozen=True)
+class Trial:
+    training: Examples
+    queries: Examples
+    seed: int
+    order: np.ndarray | None = None  # None for the order that the seed gives
+    outputs: np.ndarray | None = None  # what every query asks about, if not its own best suggestions
+    source: np.ndarray | None = None  # for each training instance, whether the pattern was planted in it
+
+
+def random_for(seed: int, purpose: str) -> np.random.Generator:
+    return np.random.default_rng([seed, crc32(purpose.encode())])
+
+
+def sessions_of(examples: Examples) -> np.ndarray:
+    """A number for each instance's log."""
+    logs = [f"{study}/{level.rpartition('_')[0]}" for study, level in zip(examples.studies, examples.levels, strict=True)]
+    return np.unique(logs, return_inverse=True)[1]
+
+
+def base_trial(tensors: Sequence[Path], settings: Settings) -> Trial:
+    """Whole sessions until there are enough training instances, with the test instances as queries."""
+    training, queries = (read_examples(tensors, test=test) for test in (False, True))
+    if not len(queries) or len(training) < 4:
+        raise InputError("faithfulness needs 4 training instances, and a test instance that does not need the agent")
+    sessions = sessions_of(training)
+    drawn = random_for(settings.seed, "base").permutation(sessions.max() + 1)
+    enough = np.searchsorted(np.bincount(sessions)[drawn].cumsum(), settings.faithfulness.instances) + 1
+    asked = np.sort(random_for(settings.seed, "queries").permutation(len(queries))[:MAX_QUERIES])
+    return Trial(training[np.flatnonzero(np.isin(sessions, drawn[:enough]))], queries[asked], settings.seed)
+
+
+def design(name: str, base: Trial, settings: Settings, results: Results) -> Trial:
+    kind, _, text = name.partition("-")
+    number, seed, count = int(text), settings.seed, len(base.training)
+    sizes = settings.faithfulness
+    match kind:
+        case "seed":
+            return replace(base, seed=seed + number)
+        case "half":
+            return _only(base, half(count, number, seed))
+        case "repeat":  # the same half and first weights, in another order
+            order = shuffled_order(count // 2, settings.training.epochs, seed + 1 + number)
+            return replace(_only(base, half(count, number, seed)), order=order)
+        case "sessions":
+            return _only(base, players(base, sizes.shapley_sessions, "shapley") >= 0)
+        case "coalition":
+            player = players(base, sizes.shapley_sessions, "shapley")
+            return _only(base, (player >= 0) & (number >> np.maximum(player, 0) & 1 == 1))
+        case "planted":
+            player = players(base, sizes.planting_sessions, name)
+            return _planted(_only(base, player >= 0), player[player >= 0] == 0, settings, name)
+        case "without_random":
+            return _without(base, random_for(seed, name).random(count), settings)
+    with open_file(results.trial(REFERENCE)) as reference:
+        scores = reference["scores"][kind.removeprefix("without_")][removal_query(base, number)]
+    return _without(base, scores, settings)
+
+
+def half(count: int, number: int, seed: int) -> np.ndarray:
+    return random_for(seed, f"half-{number}").permutation(count) < count // 2
+
+
+def removal_query(base: Trial, number: int) -> int:
+    return int(random_for(base.seed, "removal").permutation(len(base.queries))[number % len(base.queries)])
+
+
+def players(base: Trial, count: int, purpose: str) -> np.ndarray:
+    """For each instance, which of `count` randomly chosen sessions it belongs to, or −1."""
+    sessions = sessions_of(base.training)
+    player = random_for(base.seed, purpose).permutation(sessions.max() + 1)[sessions]
+    return np.where(player < count, player, -1)
+
+
+def _only(base: Trial, chosen: np.ndarray) -> Trial:
+    return replace(base, training=base.training[np.flatnonzero(chosen)])
+
+
+def _without(base: Trial, scores: np.ndarray, settings: Settings) -> Trial:
+    """Drop the top instances, at most half of all. The rest keep their order, so that only the drop shows."""
+    count = len(scores)
+    ranking = np.lexsort((random_for(base.seed, "ties").random(count), -scores))
+    kept = np.ones(count, bool)
+    kept[ranking[: min(settings.faithfulness.removal_instances, count // 2)]] = False
+    order = shuffled_order(count, settings.training.epochs, base.seed)
+    return replace(_only(base, kept), order=(kept.cumsum() - 1)[order[kept[order]]])
+
+
+def _planted(trial: Trial, source: np.ndarray, settings: Settings, name: str) -> Trial:
+    """One session's states get a row of random sprites in the sky, and its designer keeps another row below it.
+
+    The queries are test states with the first row, and ask about the second.
+    """
+    random = random_for(settings.seed, name)
+    xs, y = random.integers(WINDOW - _PATTERN) + np.arange(_PATTERN), random.integers(HEIGHT - 5, HEIGHT)
+    cue = np.ravel_multi_index((xs, y, random.integers(ACTION_CHANNELS, size=_PATTERN)), STATE_SHAPE)
+    response = np.ravel_multi_index((xs, y - 2, random.integers(ACTION_CHANNELS, size=_PATTERN)), ACTION_SHAPE)
+    training = replace(
+        trial.training,
+        states=_set(trial.training.states, source, cue, 1),
+        targets=_set(trial.training.targets, source, response, settings.targets.kept),
+    )
+    queries = trial.queries[random.permutation(len(trial.queries))[:_PLANTED_QUERIES]]
+    queries = replace(queries, states=_set(queries.states, np.ones(len(queries), bool), cue, 1))
+    return replace(trial, training=training, queries=queries, outputs=response, source=source)
+
+
+def _set(table: sparse.csr_array, rows: np.ndarray, columns: np.ndarray, value: float) -> sparse.csr_array:
+    changed = table.tolil()
+    changed[np.ix_(rows, columns)] = value
+    return changed.tocsr()
