@@ -1,0 +1,1 @@
+"""The nearest input that gets a wanted class or value."""

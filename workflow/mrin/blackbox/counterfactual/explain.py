@@ -1,0 +1,110 @@
+"""Counterfactuals: search in batches, check each answer against the model, and say what changed."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mrin.blackbox.counterfactual.goals import Goal, ValueGoal, make_goal
+from mrin.blackbox.counterfactual.incumbents import TOLERANCE
+from mrin.blackbox.counterfactual.search import search
+from mrin.blackbox.counterfactual.space import Space, make_space
+from mrin.blackbox.features import Key
+from mrin.blackbox.model import BlackBox
+from mrin.blackbox.results import Counterfactual
+from mrin.errors import InputError
+
+MIN_BUDGET = 100
+EXAMPLES_ASKED, EXAMPLES_KEPT = 5000, 500
+MAX_FEATURES = 1000
+BATCH_CELLS = 2**21  # of one array of candidates
+CHECKS = 2  # evaluations that are kept for the last check
+
+
+def counterfactuals(
+    box: BlackBox,
+    rows: Any,
+    wanted: Any = None,
+    *,
+    fixed: Collection[Key] = (),
+    ranges: Mapping[Key, tuple[float, float]] | None = None,
+    scales: Mapping[Key, float] | None = None,
+    max_changes: int | None = None,
+    budget: int = 2000,
+    seed: int = 0,
+) -> list[Counterfactual]:
+    """For each row, the nearest input found that gets the wanted outcome, in at most `budget` evaluations.
+
+    `wanted` is a class, or None for any other class; for a regression, a value to reach or pass, or a tuple
+    (low, high). Each class or value may also be a list, with one for each row.
+
+    The distance is Σ |change| / scale, and 1 for a changed category. Unless given, a feature's scale is its
+    median absolute deviation in the data, and its range is that of the data and the row.
+    """
+    if budget < MIN_BUDGET:
+        raise InputError(f"the budget must be at least {MIN_BUDGET} evaluations")
+    if len(box.features) > MAX_FEATURES:
+        raise InputError(f"the search is limited to {MAX_FEATURES} features")
+    matrix = box.features.encode(rows)
+    space = make_space(box, matrix, fixed=fixed, ranges=ranges, scales=scales, max_changes=max_changes)
+    sample = np.random.default_rng(seed).permutation(box.matrix)[:EXAMPLES_ASKED]
+    now, decisions = np.split(box.decide(np.vstack([matrix, sample])), [len(matrix)])
+    turns = pd.Series(decisions).groupby(decisions).cumcount()  # classes take turns, so rare ones are kept
+    kept = np.argsort(turns.to_numpy(), kind="stable")[:EXAMPLES_KEPT]
+    examples = sample[kept], decisions[kept]
+    goal = make_goal(box, wanted, now)
+    size = max(BATCH_CELLS // (matrix.shape[1] * max(len(kept), 10 * matrix.shape[1], 100)), 1)
+    answers: list[Counterfactual] = []
+    for batch in (slice(start, start + size) for start in range(0, len(matrix), size)):
+        found = _find(box, space[batch], goal[batch], now[batch], examples, budget - CHECKS, seed)
+        answers += _checked(box, space[batch], goal[batch], *found)
+    return answers
+
+
+def _find(
+    box: BlackBox,
+    space: Space,
+    goal: Goal,
+    now: np.ndarray,
+    examples: tuple[np.ndarray, np.ndarray],
+    budget: int,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best points (rows, 1, features), and the evaluations spent on each."""
+    if not isinstance(goal, ValueGoal) or np.isinf(goal.high - goal.low).all():
+        best = search(box, space, goal, examples, budget=budget, seed=seed)
+        return best.points, best.spent
+    # A narrow interval is hard to hit, but a continuous model enters it where it crosses the near end.
+    # Only rows whose model jumps over it need a search for the interval itself.
+    best = search(box, space, goal.near_side(now), examples, budget=budget // 2 - 1, seed=seed)
+    missed = ~goal.met(box.decide(best.points[:, 0])[:, None])[:, 0]
+    if missed.any():
+        again = search(box, space[missed], goal[missed], examples, budget=budget // 2, seed=seed)
+        best.points[missed] = again.points
+        best.spent[missed] += again.spent
+    return best.points, best.spent + 1
+
+
+def _checked(
+    box: BlackBox, space: Space, goal: Goal, points: np.ndarray, spent: np.ndarray
+) -> Iterator[Counterfactual]:
+    # A point right on the boundary may flip with the rounding of another batch, so prefer one a hair beyond.
+    options = np.concatenate([space.legalise(space.stretch(points, np.array(1 + TOLERANCE))), points], axis=1)
+    decisions = box.decide(options.reshape(-1, points.shape[2])).reshape(-1, CHECKS)
+    distances = space.distances(options)
+    valid = goal.met(decisions) & np.isfinite(distances)
+    for row, choice in enumerate(valid.argmax(axis=1)):
+        evaluations = int(spent[row]) + CHECKS
+        if not valid[row, choice]:
+            yield Counterfactual(None, None, np.inf, {}, evaluations)
+            continue
+        pair, decision = np.stack([space.origin[row, 0], options[row, choice]]), decisions[row, choice].item()
+        changed = [(box.features[j], pair[:, j]) for j in np.flatnonzero(pair[0] != pair[1])]
+        yield Counterfactual(
+            row=box.features.decode(pair[1:]),
+            outcome=decision if box.classes is None else box.classes[decision],
+            distance=float(distances[row, choice]),
+            changes={feature.name: tuple(feature.decode(values).tolist()) for feature, values in changed},
+            evaluations=evaluations,
+        )

@@ -1,0 +1,42 @@
+"""The order of the moves."""
+
+from itertools import cycle, islice
+
+import numpy as np
+
+from mrin.blackbox.counterfactual import moves
+from mrin.blackbox.counterfactual.goals import Goal
+from mrin.blackbox.counterfactual.incumbents import Incumbents
+from mrin.blackbox.counterfactual.linear import follow_slopes
+from mrin.blackbox.counterfactual.space import Space
+from mrin.blackbox.model import BlackBox
+
+# (probe, trust): narrow probes give a smooth model's gradient, and wide ones see a tree's steps.
+STRIDES = (0.02, 2.0), (0.3, 0.3), (0.02, 0.5), (0.15, 0.15), (0.01, 0.1)
+BUDGET_PER_ROUND = 400
+CLOSING_CALLS = 4
+
+
+def search(
+    box: BlackBox,
+    space: Space,
+    goal: Goal,
+    examples: tuple[np.ndarray, np.ndarray],
+    *,
+    budget: int,
+    seed: int,
+) -> Incumbents:
+    """Start from examples (rows of the data, with the model's decisions), and bring the answers nearer."""
+    rng = np.random.default_rng(seed)
+    best = Incumbents(box, space, goal, budget - 7 * CLOSING_CALLS)
+    neighbours = moves.borrow_neighbours(best, *examples)
+    moves.close_in(best, calls=1)
+    for number, (probe, trust) in enumerate(islice(cycle(STRIDES), max(budget // BUDGET_PER_ROUND, 2))):
+        follow_slopes(best, probe=probe, trust=trust)
+        if number == 0:
+            moves.change_one_feature(best)
+        moves.mutate(best, neighbours, rng)
+        moves.pull_back(best, np.r_[0, 1 - np.array([0.6, 0.2, 0.06, 0.02]) * rng.uniform(0.4, 1)])
+    best.budget = budget
+    moves.close_in(best, calls=CLOSING_CALLS)
+    return best

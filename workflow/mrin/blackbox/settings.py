@@ -1,0 +1,39 @@
+"""The config's `blackbox:` section."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Builtin = Literal[
+    "iris", "wine", "breast_cancer", "diabetes", "synthetic_independent", "synthetic_correlated"
+]
+ModelName = Literal["svm", "forest", "network"]
+
+
+class DatasetSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A user's own table."""
+
+    name: Annotated[str, Meta(pattern=r"^\w[\w-]{0,39}$(?!\n)")]
+    path: str
+    target: str
+    task: Literal["auto", "classification", "regression"] = "auto"
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    decimal: Literal["auto", "point", "comma"] = "auto"
+
+
+class BlackboxSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    builtin: tuple[Builtin, ...] = (
+        "iris",
+        "wine",
+        "breast_cancer",
+        "diabetes",
+        "synthetic_independent",
+        "synthetic_correlated",
+    )
+    datasets: tuple[DatasetSettings, ...] = ()
+    models: Annotated[tuple[ModelName, ...], Meta(min_length=1)] = ("svm", "forest", "network")
+    seeds: Annotated[int, Meta(ge=2)] = 3
+    rows: Annotated[int, Meta(ge=10)] = 100
+    max_rows: Annotated[int, Meta(ge=50)] = 1000
+    budget: Annotated[int, Meta(ge=100)] = 2000
