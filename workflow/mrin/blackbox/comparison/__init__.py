@@ -1,0 +1,1 @@
+"""The Iris experiment, and the comparison of the five methods."""

@@ -1,0 +1,157 @@
+"""Each method's reading of one model on some rows, in a form that can be compared with the others'."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from mrin.blackbox.ale import accumulated_local_effects
+from mrin.blackbox.comparison import synthetic
+from mrin.blackbox.comparison.datasets import Dataset
+from mrin.blackbox.counterfactual.explain import counterfactuals
+from mrin.blackbox.counterfactual.space import make_space
+from mrin.blackbox.dependence import individual_expectations
+from mrin.blackbox.importance import permutation_importance, squared_error
+from mrin.blackbox.model import BlackBox
+from mrin.blackbox.results import Effect, Expectations
+
+GRID = 12
+SHUFFLES = 5
+
+
+@dataclass(frozen=True)
+class Reading:
+    scores: np.ndarray  # (features,): how much each matters
+    measures: dict[str, float]
+    effects: Sequence[Effect] = ()
+
+
+class Meter:
+    """Counts the rows that a box is asked about, and the processor time since it was made."""
+
+    def __init__(self, box: BlackBox) -> None:
+        self._box, self._asked, self._time = box, box.evaluations, time.process_time()
+
+    def read(self) -> dict[str, float]:
+        return {
+            "seconds": time.process_time() - self._time,
+            "evaluations": self._box.evaluations - self._asked,
+        }
+
+
+def read_dependence(data: Dataset, box: BlackBox) -> tuple[Reading, Reading]:
+    """Partial dependence and ICE. One is the other's mean, so they cost the same."""
+    meter = Meter(box)
+    curves = [individual_expectations(box, name, grid=GRID) for name in box.features.names]
+    cost = meter.read()
+    found = [_at_rows(box, ice) for ice in curves]
+    measures = dict(cost)
+    if data.simulated:
+        exact = BlackBox(synthetic.true_function, box.matrix, names=box.features.names)
+        truth = [_at_rows(box, individual_expectations(exact, ice.feature, grid=ice.grid)) for ice in curves]
+        measures["error"] = relative_error(found, truth)
+    return _read_effects(data, box, [ice.average() for ice in curves], cost), Reading(_sizes(found), measures)
+
+
+def read_ale(data: Dataset, box: BlackBox) -> Reading:
+    meter = Meter(box)
+    effects = [accumulated_local_effects(box, name, bins=GRID - 1) for name in box.features.names]
+    return _read_effects(data, box, effects, meter.read())
+
+
+def _read_effects(data: Dataset, box: BlackBox, effects: list[Effect], cost: dict[str, float]) -> Reading:
+    found = [_at_rows(box, effect) for effect in effects]
+    measures = dict(cost)
+    if data.simulated:
+        truth = np.array([synthetic.main_effect(j, values) for j, values in enumerate(box.matrix.T)])
+        measures["error"] = relative_error(found, (truth - truth.mean(axis=1, keepdims=True))[..., None])
+    return Reading(_sizes(found), measures, effects)
+
+
+def _at_rows(box: BlackBox, curves: Effect | Expectations) -> np.ndarray:
+    """The curves at the rows' own values of the feature, less their means: (rows, curves)."""
+    position = box.features.position(curves.feature)
+    grid = box.features[position].encode(pd.Series(curves.grid))
+    order = np.argsort(grid)
+    lines = curves.values.reshape(len(grid), -1)[order].T
+    values = np.transpose([np.interp(box.matrix[:, position], grid[order], line) for line in lines])
+    return values - values.mean(axis=0)
+
+
+def _sizes(curves: list[np.ndarray]) -> np.ndarray:
+    return np.sqrt(np.mean(np.square(curves), axis=(1, 2))).round(12)  # so that flat curves tie
+
+
+def read_importance(data: Dataset, box: BlackBox, rows: np.ndarray, *, seed: int) -> Reading:
+    meter = Meter(box)
+    truth = true_outputs(data, rows)
+    scores = permutation_importance(box, truth, loss=squared_error, repeats=SHUFFLES, seed=seed).mean
+    error = {"error": relative_error(scores, synthetic.IMPORTANCES)} if data.simulated else {}
+    return Reading(scores, meter.read() | error)
+
+
+def true_outputs(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Classes are one-hot, so that their squared error is the Brier score: finer than the error rate."""
+    return data.target[rows, None] == np.unique(data.target) if data.classify else data.target[rows]
+
+
+def read_counterfactuals(
+    data: Dataset, box: BlackBox, rows: np.ndarray, train: np.ndarray, *, budget: int, seed: int
+) -> Reading:
+    """`box` holds all the data. The goal is another class, or a move of one σ toward the median."""
+    origins, decisions = box.matrix[rows], box.decide(box.matrix)
+    now = decisions[rows]
+    wanted = None if data.classify else now + np.where(now < np.median(decisions), 1, -1) * decisions.std()
+    meter = Meter(box)
+    answers = counterfactuals(box, data.inputs(rows), wanted, budget=budget, seed=seed)
+    measures = meter.read()
+    found = np.array([answer.found for answer in answers])
+    if not found.any():
+        return Reading(np.zeros(len(box.features)), measures | {"validity": 0})
+    points = np.vstack([box.features.encode(answer.row) for answer in answers if answer.found])
+    after = box.decide(points)
+    valid = after != now[found] if wanted is None else (after - wanted[found]) * (wanted - now)[found] >= 0
+    costs = make_space(box, origins[found]).costs(points[:, None])[:, 0]
+    measures |= {
+        "validity": valid.sum() / len(rows),
+        "distance": costs.sum(axis=1).mean(),
+        "changed": np.count_nonzero(costs, axis=1).mean(),
+        "remoteness": ratio(_gap(box, points, train), _gap(box, origins[found], train)),
+    }
+    if data.simulated:
+        true_change = synthetic.true_function(points) - synthetic.true_function(origins[found])
+        measures["error"] = relative_error(true_change, after - now[found])
+    if data.classify:
+        measures |= _confidence(box, rows, data.target[rows], np.array([a.distance for a in answers]))
+    return Reading(costs.mean(axis=0), measures)
+
+
+def _gap(box: BlackBox, points: np.ndarray, train: np.ndarray) -> float:
+    """The mean distance to the nearest training row."""
+    return float(make_space(box, points).distances(box.matrix[train][None]).min(axis=1).mean())
+
+
+def _confidence(
+    box: BlackBox, rows: np.ndarray, truth: np.ndarray, distances: np.ndarray
+) -> dict[str, float]:
+    """How well the distance, and the model's own score, tell right predictions from wrong ones."""
+    right = box.decide(box.matrix[rows]) == box.class_positions(truth)
+    if right.all() or not right.any():
+        return {}
+    return {
+        "distance_auc": roc_auc_score(right, np.nan_to_num(distances, posinf=1e100)),
+        "probability_auc": roc_auc_score(right, box.predict(box.matrix[rows]).max(axis=1)),
+    }
+
+
+def relative_error(found: Any, truth: Any) -> float:
+    """0 is exact, and 1 is as wrong as saying that nothing has an effect."""
+    return ratio(np.linalg.norm(np.subtract(found, truth)), np.linalg.norm(truth))
+
+
+def ratio(above: Any, below: Any) -> float:
+    return float(above / below) if below else np.nan
