@@ -38,9 +38,9 @@ def read_lines(path: Path, *, max_bytes: int = MAX_FILE_BYTES) -> list[str]:
     return lines
 
 
-def split_cells(line: str) -> list[str]:
-    """One row of a table, split at tabs, else semicolons, else commas."""
-    separator = next((mark for mark in "\t;" if mark in line), ",")
+def split_cells(line: str, separator: str | None = None) -> list[str]:
+    """One row of a table, split by default at tabs, else semicolons, else commas."""
+    separator = separator or next((mark for mark in "\t;" if mark in line), ",")
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 

@@ -1,5 +1,5 @@
 $schema: https://json-schema.org/draft/2020-12/schema
-description: mrin's config. config.yaml says what each setting means.
+title: mrin's config, which config.yaml explains
 type: object
 additionalProperties: false
 properties:

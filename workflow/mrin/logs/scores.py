@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 
 from mrin.errors import InputError
@@ -11,22 +12,24 @@ from mrin.logs.folder import fold
 
 def read_scores(path: Path, participants: Collection[str]) -> dict[str, float]:
     """Round 1's score for each of the participants that the file has one for."""
-    rows = [(number, split_cells(line)) for number, line in enumerate(read_lines(path), 1)]
-    header, column = _find_header(rows, path)
+    lines = read_lines(path)
+    header, separator, names = _find_header(lines, path)
+    column = names.index("firstreuse")
     known: dict[str, list[str]] = {}
     for participant in participants:
         known.setdefault(_loose(participant), []).append(participant)
 
     scores: dict[str, float] = {}
-    for number, cells in rows[header:]:
+    for number, line in enumerate(lines[header:], header + 1):
+        cells = split_cells(line, separator)
         if not any(cells) or _loose(cells[0]) not in known:
             continue
         try:
             participant, *others = known[_loose(cells[0])]
             if others:
                 raise ValueError(f"id {cells[0]} could be participant {participant} or {others[0]}")
-            if len(cells) <= column:
-                raise ValueError(f"the row has {len(cells)} cells, and First_Reuse is cell {column + 1}")
+            if len(cells) <= column or any(cells[len(names) :]):
+                raise ValueError(f"the row has {len(cells)} cells, and the header has {len(names)}")
             if cells[column]:
                 score = _parse_score(cells[column])
                 if scores.setdefault(participant, score) != score:
@@ -45,11 +48,12 @@ def round_score(first: float, round_name: str) -> float:
     return {"1": first, "2": -first}.get(re.split(r"\D", round_name)[0].lstrip("0"), 0.0)
 
 
-def _find_header(rows: list[tuple[int, list[str]]], path: Path) -> tuple[int, int]:
-    for number, cells in rows:
-        names = [re.sub(r"[\s_-]", "", cell.casefold()) for cell in cells]
+def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+    """Its line, the separator that splits it, and its names without case or spacing."""
+    for (number, line), separator in product(enumerate(lines, 1), ",;\t"):
+        names = [re.sub(r"[\s_-]", "", cell.casefold()) for cell in split_cells(line, separator)]
         if "firstreuse" in names[1:]:
-            return number, names.index("firstreuse")
+            return number, separator, names
     raise InputError("no header has the id first and a First_Reuse column", path)
 
 
