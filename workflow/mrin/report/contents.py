@@ -1,0 +1,89 @@
+"""A finished run, as the report reads it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mrin.agent.explanation import INPUT_OF, Explanation
+from mrin.evaluation.tables import TABLES
+from mrin.files import read_json, read_table
+from mrin.hdf5 import open_file, read_texts
+from mrin.layout import Results
+from mrin.logs.instances import Instance
+from mrin.logs.study import Study, read_study
+from mrin.responsibility.voting import count_votes
+from mrin.settings import Settings
+
+Row = dict[str, str]
+Key = tuple[str, str]  # a study, and an id in it
+
+
+class Filter(NamedTuple):
+    """Who is responsible for one filter."""
+
+    source: Key | None  # None if none of its weights changed
+    votes: int
+    voters: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    settings: Settings
+    studies: dict[str, Study]
+    explanations: list[Explanation]
+    tables: dict[str, list[Row]]  # those of results/evaluation
+    loss: np.ndarray  # of each epoch
+    filters: dict[str, list[Filter]]  # of each layer
+
+    @cached_property
+    def instances(self) -> dict[Key, Instance]:
+        return {(name, each.id): each for name, study in self.studies.items() for each in study.instances}
+
+    @cached_property
+    def trained_on(self) -> list[Study]:
+        return [study for study in self.studies.values() if any(not each.test for each in study.instances)]
+
+    @property
+    def training_kind(self) -> str:
+        return kind_of(self.trained_on)
+
+    def origin(self, study: str) -> str:
+        """What a test set's results rest on."""
+        test, training = kind_of([self.studies[study]]), self.training_kind
+        return test if test == training else f"{test} test set, {training} training data"
+
+
+def kind_of(studies: list[Study]) -> str:
+    flags = {study.simulated for study in studies}
+    return "partly simulated" if len(flags) > 1 else "simulated" if True in flags else "real"
+
+
+def read_contents(results: Results, settings: Settings) -> Contents:
+    studies = {each.name: read_study(results.study(each.name)) for each in settings.studies}
+    explanations = [
+        read_json(results.explanation(name, each.id), Explanation)
+        for name, study in studies.items()
+        for each in study.instances
+        if each.test
+    ]
+    tables = {name: _read_rows(results.evaluation / f"{name}.tsv") for name in TABLES}
+    with open_file(results.store) as file:
+        keys = list(zip(read_texts(file["studies"]), read_texts(file["ids"]), strict=True))
+        filters = {name: _filters(file[name]["mrin"][:], file[name]["totals"][:], keys) for name in INPUT_OF}
+        return Contents(settings, studies, explanations, tables, file["loss"][:], filters)
+
+
+def _filters(mrin: np.ndarray, totals: np.ndarray, keys: list[Key]) -> list[Filter]:
+    counts = (count_votes(entries, totals[:, number]) for number, entries in enumerate(mrin))
+    return [
+        Filter(keys[ranking[0]] if len(ranking) else None, int(votes.max(initial=0)), int(votes.sum()))
+        for ranking, votes in counts
+    ]
+
+
+def _read_rows(path: Path) -> list[Row]:
+    """Without the quote that keeps a spreadsheet from taking an id like `-1_t01` for a formula."""
+    return [{column: text.removeprefix("'") for column, text in row.items()} for row in read_table(path)]

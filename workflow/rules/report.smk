@@ -1,0 +1,33 @@
+def captioned(path, category):
+    """An output that `snakemake --report` shows, with the caption of the same name."""
+    return report(
+        str(path), caption=f"captions/{path.stem}.rst", category=category, labels={"name": path.stem}
+    )
+
+
+rule write_report:
+    input:
+        [RESULTS.study(study) for study in PLAN.rosters],
+        RESULTS.store,
+        rules.evaluate.output,
+        explanations,
+        faithfulness=faithfulness_tables,
+    output:
+        captioned(RESULTS.report, "Report"),
+        captioned(RESULTS.figures / "explanation.svg", "Figures"),
+        captioned(RESULTS.figures / "explainability.svg", "Figures"),
+        captioned(RESULTS.figures / "labelling_error.svg", "Figures"),
+        captioned(RESULTS.figures / "loss.svg", "Figures"),
+    log:
+        "results/logs/report.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=reading_memory(PLAN.studies_mb()),
+        runtime=reading_time(PLAN.studies_mb()),
+    params:
+        settings=PLAN.section("seed", "mrin", "evaluation", studies=PLAN.rosters),
+        code=code_digest("report"),
+    shell:
+        "{MRIN} report --settings {params.settings:q} {input.faithfulness:q} 2> {log:q}"
