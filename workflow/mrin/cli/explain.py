@@ -1,0 +1,166 @@
+"""`mrin explain`. TensorFlow is imported only where the agent has to run."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from mrin.agent.explanation import Answer, Explanation, InfluenceAnswer, MrinAnswer, Source
+from mrin.agent.question import Question, file_question, instance_question, read_studies
+from mrin.agent.suggestions import Suggestion
+from mrin.cli.options import NEW_FILE, results_option
+from mrin.files import read_json
+from mrin.layout import Results
+from mrin.levels.level import Object
+from mrin.levels.tensors import output_of
+from mrin.logs.study import Study
+from mrin.report.picture import check_free, describe_edit, draw_explanation, draw_why_not, write_picture
+from mrin.settings import Settings
+
+
+@click.command()
+@click.argument("source")
+@click.option("--turn", type=int, metavar="N", help="The AI turn of a log, as `mrin inspect` numbers them.")
+@click.option("--start", type=int, metavar="COLUMN", help="The window's first. Default: the editor's.")
+@click.option("--addition", metavar="ADDITION", help="List this one addition's supporters and opponents.")
+@click.option("--prevent", "--why-not", metavar="ADDITION", help="Find edits that stop this suggestion.")
+@click.option("--out", type=NEW_FILE, help="The picture's .svg file, replaced if it exists.")
+@results_option
+def command(
+    source: str,
+    turn: int | None,
+    start: int | None,
+    addition: str | None,
+    prevent: str | None,
+    out: Path | None,
+    results: Results,
+) -> None:
+    """Say what the agent suggests for a state and who taught it, and draw that.
+
+    SOURCE is an instance's ID or STUDY/ID, a saved level (.csv, or VGLC .txt), or a log with --turn.
+    An ADDITION is written like "Goomba at 23, 2".
+    """
+    if addition is not None and prevent is not None:
+        raise click.UsageError("give --addition or --prevent (--why-not), not both")
+    if out and out.suffix.lower() != ".svg":
+        raise click.BadParameter("its name must end in .svg", param_hint="--out")
+    settings, studies = _run_settings(results.finished()), read_studies(results)
+    if turn is not None or start is not None or Path(source).is_file():
+        if not Path(source).is_file():
+            raise click.UsageError(f"--turn and --start need a file, and there is no file {source}")
+        question = file_question(Path(source), turn=turn, start=start)
+    else:
+        question = instance_question(source, studies, results)
+    text = addition if prevent is None else prevent
+    placed = None if text is None else question.addition(text)
+    if not out:
+        parts = question.name, start is not None and f"from {start}", prevent and "prevent", placed
+        name = re.sub(r"[^\w-]+", "-", " ".join(str(part) for part in parts if part))
+        out = results.root / "pictures" / f"{name}.svg"
+        check_free(out)
+
+    for warning in question.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    if prevent and placed:
+        picture = _prevent(question, placed, results, settings)
+    else:
+        picture = _explain(question, placed, results, settings, studies)
+    write_picture(out, picture)
+    click.echo(f"\nWrote {out}")
+
+
+def _run_settings(results: Results) -> Settings:
+    if results.settings.exists():
+        return read_json(results.settings, Settings)
+    from mrin.wiring.config import load_settings
+
+    return load_settings()
+
+
+def _explain(
+    question: Question,
+    addition: Object | None,
+    results: Results,
+    settings: Settings,
+    studies: dict[str, Study],
+) -> str:
+    note = ""
+    if question.stored and not addition:
+        stored = read_json(question.stored, Explanation)
+        suggestions, mrin, influence = stored.suggestions, stored.mrin, stored.influence
+        question = question._replace(simulated=stored.simulated)
+    else:
+        from mrin.agent.explainer import Explainer
+
+        explainer = Explainer(results, settings)
+        question = question._replace(simulated=question.simulated or explainer.responsibility.simulated)
+        action = explainer.act(question.level, question.start)
+        suggestions, mrin = action.suggestions, explainer.mrin(action)
+        (influence,) = explainer.influence(action, [[addition] if addition else _objects(suggestions)])
+        if addition:
+            q = action.forward.q[0, output_of(addition, question.start)]
+            note = f"{addition} (Q = {q:.4f}, {'' if addition in _objects(suggestions) else 'not '}suggested)"
+    _say_suggestions(question, suggestions)
+    _say_answers(mrin, influence, note or "these suggestions")
+    answers: dict[str, Answer] = {"mrin": mrin, "influence": influence}
+    size = settings.evaluation.patch_size
+    return draw_explanation(
+        question, _objects(suggestions), answers, studies, addition=addition, patch_size=size
+    )
+
+
+def _prevent(question: Question, addition: Object, results: Results, settings: Settings) -> str:
+    from mrin.agent.explainer import Explainer
+    from mrin.agent.why_not import MAX_EDITS, why_not
+
+    explainer = Explainer(results, settings)
+    question = question._replace(simulated=question.simulated or explainer.responsibility.simulated)
+    level, start = question.level, question.start
+    before = explainer.act(level, start)
+    _say_suggestions(question, before.suggestions)
+    found = why_not(explainer.agent, level, start, addition, settings.suggestions, seed=settings.seed)
+    if found.after:
+        click.echo(f"\nThe agent would not suggest {addition} if you were to:")
+        for edit in found.edits:
+            click.echo(f"  {describe_edit(edit)}")
+        old, new = (each.forward.q[0, output_of(addition, start)] for each in (before, found.after))
+        click.echo(f"Its Q would go from {old:.5f} to {new:.5f}, in the same window.")
+        if len(found.edits) == 1:
+            click.echo("One edit is the fewest possible, though others may work too.")
+        else:
+            click.echo(f"None of these {len(found.edits)} can be left out, but fewer other edits may do.")
+    else:
+        click.echo(f"\nNot found: no {MAX_EDITS} or fewer of the edits tried prevent {addition}. Others may.")
+    click.echo(f"Screened {found.screened:,} single edits, and put {found.checked:,} levels to the agent.")
+    after = _objects(found.after.suggestions) if found.after else []
+    return draw_why_not(question, addition, found.edits, before=_objects(before.suggestions), after=after)
+
+
+def _objects(suggestions: Sequence[Suggestion]) -> list[Object]:
+    return [each.object for each in suggestions]
+
+
+def _say_suggestions(question: Question, suggestions: Sequence[Suggestion]) -> None:
+    click.echo(f"{question.name}, {question.columns()}")
+    if question.simulated:
+        click.echo("Simulated data: this state, or data that the agent was trained on, is not from people.")
+    click.echo("\nThe agent suggests:" if suggestions else "\nThe agent suggests nothing, as nothing fits.")
+    for each in suggestions:
+        click.echo(f"  {each.object!s:<24} Q = {each.q:.4f}")
+
+
+def _say_answers(mrin: MrinAnswer, influence: InfluenceAnswer, subject: str) -> None:
+    click.echo(
+        f"\nThe paper's method, for the state: filter {mrin.filter} of {mrin.layer} is the most activated."
+    )
+    _say_sources(f"Votes of its {mrin.voters} changed weights, most responsible first", mrin.instances, "g")
+    click.echo(f"\nInfluence, on {subject}:")
+    _say_sources("Supporters, most responsible first", influence.instances, "+.3g")
+    _say_sources("Opponents", influence.opponents, "+.3g")
+
+
+def _say_sources(heading: str, sources: Sequence[Source], number: str) -> None:
+    click.echo(f"  {heading}:" + " none" * (not sources))
+    for each in sources:
+        click.echo(f"  {format(each.score, number):>10}  {each.study}/{each.instance}  (level {each.level})")
