@@ -37,6 +37,10 @@ class LoggedEditor:
         self._write("Ended Turn", *(f"Added {placed}" for placed in added), "Player Turn")
         return added
 
+    def hand_back(self) -> None:
+        """Give the designer control, in a log that stops within the partner's turn."""
+        self._write("Player Turn")
+
     def clear(self) -> None:
         self.level = Level(width=self.level.width)
         self._write("Grid Cleared")

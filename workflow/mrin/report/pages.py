@@ -40,3 +40,8 @@ _ENVIRONMENT.globals.update(
 def render(template: str, **context: object) -> str:
     """Fill in a file of `templates/`. Text is escaped, and a name that `context` lacks is an error."""
     return _ENVIRONMENT.get_template(template).render(context)
+
+
+def render_file(template: Path, **context: object) -> str:
+    """Like `render`, for a template that is kept elsewhere. It may extend those of `templates/`."""
+    return _ENVIRONMENT.from_string(template.read_text(encoding="utf-8")).render(context)

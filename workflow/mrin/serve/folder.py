@@ -1,0 +1,75 @@
+"""The folder of sessions: a new log for each, and the secret key by which a browser finds its own."""
+
+import hashlib
+import secrets
+import unicodedata
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from mrin import __version__
+from mrin.errors import InputError
+from mrin.logs.folder import fold, name_log
+from mrin.serve.records import Condition, Start, append_record
+from mrin.serve.run import LiveRun
+from mrin.serve.session import Session, records_path
+
+MAX_NAME_LENGTH = 40
+MAX_SESSIONS = 1000  # begun since the server started
+
+
+def checked_name(text: str) -> str:
+    """A participant's name, which is safe as a file's name and reads back as it is."""
+    name = unicodedata.normalize("NFC", " ".join(text.split()))
+    plain = all(unicodedata.category(each)[0] in "LMN" or each in " -_" for each in name)
+    if not (plain and name[:1].isalnum() and len(name) <= MAX_NAME_LENGTH):
+        raise InputError(
+            f"a name has up to {MAX_NAME_LENGTH} letters, digits, spaces, hyphens and underscores, "
+            "and begins with a letter or digit"
+        )
+    return name
+
+
+class SessionFolder:
+    def __init__(self, root: Path, run: LiveRun, show: Condition) -> None:
+        self._root, self._run, self._show = root, run, show
+        self._keys = root / ".keys"  # hidden, so the reader of logs passes it by
+        self._keys.mkdir(parents=True, exist_ok=True)
+        self._sessions: dict[str, Session] = {}
+        self._begun = 0
+
+    def begin(self, name: str) -> str:
+        """Start a participant's next round, and return its key."""
+        if self._begun >= MAX_SESSIONS:
+            raise InputError(f"the server is at its limit of {MAX_SESSIONS:,} sessions; start it again")
+        log = self._new_log(checked_name(name))
+        self._begun += 1
+        date = datetime.now(UTC).isoformat(timespec="seconds")
+        start = Start(self._show, self._run.fingerprint, self._run.simulated, date, __version__)
+        append_record(records_path(log), start)
+        key = secrets.token_urlsafe(18)
+        self._key_file(key).write_text(log.relative_to(self._root).as_posix(), encoding="utf-8")
+        self._sessions[key] = Session(log, self._run)
+        return key
+
+    def find(self, key: str) -> Session | None:
+        if key not in self._sessions:
+            try:
+                log = self._root / self._key_file(key).read_text(encoding="utf-8")
+                self._sessions[key] = Session(log, self._run)
+            except FileNotFoundError:
+                return None
+        return self._sessions[key]
+
+    def _key_file(self, key: str) -> Path:
+        """Named by a digest, so that whoever is given the logs is not given the keys."""
+        return self._keys / hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+    def _new_log(self, name: str) -> Path:
+        # By the reader's ids, under which `Ann B-1` and `ann_b-1` are one log.
+        taken = {fold(name_log(path).id) for path in self._root.rglob("*.*")}
+        rounds = (self._root / name / f"{name}-{number}.txt" for number in count(1))
+        log = next(path for path in rounds if fold(name_log(path).id) not in taken)
+        log.parent.mkdir(exist_ok=True)
+        log.touch(exist_ok=False)
+        return log
