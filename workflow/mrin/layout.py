@@ -8,6 +8,7 @@ from mrin.errors import InputError
 class Results:
     def __init__(self, root: Path = Path("results")) -> None:
         self.root = root
+        self.logs = root / "logs"  # of the jobs
         self.checked = root / "checked.json"
         self.store = root / "training" / "mrin.h5"
         self.agent = root / "training" / "agent.h5"

@@ -1,4 +1,4 @@
-"""The `influence` method for the agent: its one-off set-up, its file, and its scores for chosen outputs."""
+"""The `influence` method for the agent: its file, and its scores for chosen outputs."""
 
 from collections.abc import Sequence
 from dataclasses import fields
@@ -7,18 +7,13 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from mrin.agent.examples import Examples
-from mrin.agent.model import Agent
 from mrin.hdf5 import create_file, open_file
 from mrin.responsibility.ridge import RidgeInfluence
 
 
-def fit_influence(agent: Agent, examples: Examples) -> RidgeInfluence:
-    return RidgeInfluence.fit(agent.features(examples), examples.targets)
-
-
-def save_influence(path: Path, influence: RidgeInfluence) -> None:
+def save_influence(path: Path, influence: RidgeInfluence, **attributes: object) -> None:
     with create_file(path) as file:
+        file.attrs.update(attributes)
         for field in fields(influence):
             file[field.name] = getattr(influence, field.name)
 

@@ -3,11 +3,13 @@ from pathlib import Path
 import click
 
 from mrin.agent.examples import read_examples
-from mrin.agent.influence import fit_influence, save_influence
+from mrin.agent.influence import save_influence
 from mrin.agent.model import Agent
 from mrin.agent.network import limit_threads
 from mrin.cli.options import FILE, results_option, threads_option
+from mrin.hdf5 import open_file
 from mrin.layout import Results
+from mrin.responsibility.ridge import RidgeInfluence
 
 
 @click.command()
@@ -17,4 +19,8 @@ from mrin.layout import Results
 def command(tensors: tuple[Path, ...], results: Results, threads: int) -> None:
     """Prepare the influence method, from the TENSORS files that the agent was trained on."""
     limit_threads(threads)
-    save_influence(results.influence, fit_influence(Agent.load(results.agent), read_examples(tensors, test=False)))
+    examples = read_examples(tensors, test=False)
+    features = Agent.load(results.agent).features(examples)  # the agent's own memory is free again after this
+    with open_file(results.agent) as agent:
+        record = {key: agent.attrs[key] for key in ("seed", "settings", "simulated")}
+    save_influence(results.influence, RidgeInfluence.fit(features, examples.targets), **record)

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from mrin.agent.explanation import INPUT_OF, Responsibility
-from mrin.agent.influence import fit_influence, influence_scores
+from mrin.agent.influence import influence_scores
 from mrin.agent.model import Forward
 from mrin.agent.suggestions import suggest
 from mrin.evaluation.pool import state_similarity
@@ -17,6 +17,7 @@ from mrin.faithfulness.trials import Trial, random_for
 from mrin.levels.level import Level
 from mrin.levels.tensors import output_of
 from mrin.logs.study import Study
+from mrin.responsibility.ridge import RidgeInfluence
 from mrin.settings import Mrin, Settings, Suggestions
 
 VARIANTS = {
@@ -43,9 +44,10 @@ def attribute(file: h5py.File, trial: Trial, studies: Sequence[Study], settings:
     for row, columns in zip(chosen, outputs, strict=True):
         row[columns] = True
 
+    influence = RidgeInfluence.fit(agent.features(trial.training), trial.training.targets)
     variants = tracin.variants(chosen)
     scores = {
-        "influence": influence_scores(fit_influence(agent, trial.training), forward.features, outputs),
+        "influence": influence_scores(influence, forward.features, outputs),
         "tracin": variants["all"],
         **scores,
         "nearest_state": state_similarity(trial.queries, trial.training),

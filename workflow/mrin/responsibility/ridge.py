@@ -1,25 +1,61 @@
-"""Influence through a linear last layer: what leaving each instance out would do to a ridge regression."""
+"""Influence through a linear last layer: what leaving an instance out would do to a ridge regression.
+
+Early-stopped training of a linear layer on features H behaves like ridge regression. With A = (HHᵀ + λI)⁻¹ and
+targets Y, leaving instance i out lowers output j for the features h by exactly
+
+    (A H h)ᵢ × (A Y)ᵢⱼ / Aᵢᵢ
+
+which is how much of h only i accounts for, times what the other instances fail to predict of i's target.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
 
+DAMPINGS = 2.0 ** np.arange(-1, 5.5, 0.5)  # λ, in mean diagonals of HHᵀ
+_TUNING_INSTANCES = 1500
+_BLOCK = 1024
+
 
 @dataclass(frozen=True)
 class RidgeInfluence:
-    projection: np.ndarray  # (n, features)
-    residuals: np.ndarray  # (outputs, n)
-    outputs: np.ndarray
+    projection: np.ndarray  # (instances, features): A H
+    residuals: np.ndarray  # (outputs, instances): the leave-one-out errors (A Y)ᵢⱼ / Aᵢᵢ
+    outputs: np.ndarray  # those that are ever a target; no instance has an effect on any other
     damping: float
 
     @classmethod
-    def fit(cls, features: np.ndarray, targets: sparse.csr_array) -> "RidgeInfluence":
+    def fit(cls, features: np.ndarray, targets: sparse.csr_array, damping: float | None = None) -> "RidgeInfluence":
+        """`features` becomes the projection, in place, since at scale there is no room for both."""
         outputs = np.unique(targets.indices)
+        targets = targets[:, outputs]
         kernel = features @ features.T
-        damping = 3 * kernel.diagonal().mean() + 1e-30
-        inverse = linalg.inv(kernel + damping * np.eye(len(kernel), dtype="f4"))
-        return cls(inverse @ features, targets[:, outputs].T @ inverse / inverse.diagonal(), outputs, damping)
+        scale = kernel.diagonal().mean() or 1.0
+        if damping is None:
+            some = np.sort(np.random.default_rng(0).permutation(len(kernel))[:_TUNING_INSTANCES])
+            damping = best_damping(kernel[np.ix_(some, some)] / scale, targets[some])
+        kernel.flat[:: len(kernel) + 1] += damping * scale
+        inverse = linalg.inv(kernel.T, overwrite_a=True).T  # LAPACK works in place on the transpose
+        for first in range(0, features.shape[1], _BLOCK):
+            features[:, first : first + _BLOCK] = inverse @ features[:, first : first + _BLOCK]
+        residuals = targets.T @ inverse
+        residuals /= inverse.diagonal()
+        return cls(features, residuals, outputs, damping)
 
     def scores(self, features: np.ndarray, weights: sparse.csr_array) -> np.ndarray:
+        """(queries, instances): each instance's effect on each query's weighted sum of outputs."""
         return (features @ self.projection.T) * (weights[:, self.outputs] @ self.residuals)
+
+
+def best_damping(kernel: np.ndarray, targets: sparse.csr_array) -> float:
+    """The damping with the least leave-one-out error on the training data."""
+    values, vectors = linalg.eigh(kernel)
+    products = vectors.T @ (targets @ targets.T @ vectors)  # the error depends on the targets only through YYᵀ
+
+    def error(damping: float) -> float:
+        weighted = vectors / (values + np.float32(damping))
+        diagonal = (weighted * vectors).sum(axis=1)
+        return float((((weighted @ products) * weighted).sum(axis=1) / diagonal**2).sum())
+
+    return float(min(DAMPINGS, key=error))

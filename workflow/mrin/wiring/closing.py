@@ -22,7 +22,7 @@ def say_results(results: Results) -> None:
 
 def say_errors(results: Results) -> None:
     """Repeat the failed jobs' own messages, which Snakemake's account of the failure buries."""
-    for log in sorted((results.root / "logs").rglob("*.log")):
+    for log in sorted(results.logs.rglob("*.log")):
         if log.stat().st_mtime >= _BEGAN:
             for line in log.read_text("utf-8", errors="replace").splitlines():
                 if line.startswith("Error: "):

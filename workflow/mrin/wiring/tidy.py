@@ -28,6 +28,18 @@ def remove_stale(plan: Plan) -> None:
     for name, folder in folders.items():
         if results.test_ids(name).exists():
             _keep_only(folder, results.explanations(name), "*.json")
+    _remove_stale_logs(plan)
+
+
+def _remove_stale_logs(plan: Plan) -> None:
+    """A job's log is named for its study, or for its result."""
+    results = plan.results
+    for step in "simulate", "cocreate", "tensors", "activations":
+        _keep_only(results.logs / step, [results.logs / step / f"{name}.log" for name in plan.rosters], "*.log")
+    for step, place in ("replay", results.replay), ("explain", results.explanation):
+        folder = results.logs / step
+        _keep_only(folder, [folder / name for name in plan.rosters], "*/")
+        _keep_only(folder, [log for log in folder.glob("*/*.log") if place(log.parent.name, log.stem).exists()], "*/*.log")
 
 
 def _keep_only(folder: Path, wanted: Collection[Path], pattern: str) -> None:

@@ -1,0 +1,40 @@
+# `make` sets up .venv and runs the workflow. Pass Snakemake's arguments as in: make ARGS="train --cores 4"
+PYTHON ?= python3
+BIN := .venv/bin
+# uv installs TensorFlow several times faster than pip does.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
+
+.PHONY: run test lint faithfulness blackbox bench
+
+run: .venv/installed
+	$(BIN)/mrin run $(ARGS)
+
+faithfulness blackbox: .venv/installed
+	$(BIN)/mrin run $@ $(ARGS)
+
+bench: .venv/installed-peers
+	$(BIN)/mrin run bench $(ARGS)
+
+test: .venv/installed-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "mrin needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable ".[serve]"
+	$(BIN)/python -m compileall -q workflow/mrin
+	touch $@
+
+.venv/installed-%: .venv/installed
+	$(INSTALL) --editable ".[$*]"
+	touch $@

@@ -1,0 +1,113 @@
+import shutil
+
+import msgspec
+import numpy as np
+import pytest
+import tensorflow as tf
+from click.testing import CliRunner
+
+from mrin.agent.checkpoint import Checkpoint
+from mrin.agent.training import train
+from mrin.cli.main import main
+from mrin.faithfulness import schedule
+from mrin.faithfulness.measures import noise_ceiling
+from mrin.faithfulness.tracin import TracIn
+from mrin.faithfulness.trials import Trial, design, sessions_of
+from mrin.files import read_table
+from mrin.layout import Results
+from mrin.responsibility.loop import shuffled_order
+from mrin.settings import Faithfulness, Settings, Training
+from tests.scripts import random_examples
+
+BASE = Trial(random_examples(40, width=40), random_examples(12, width=40, seed=1), seed=0)
+SETTINGS = Settings(faithfulness=Faithfulness(planting_sessions=3, shapley_sessions=3))
+
+
+def designed(name):
+    return design(name, BASE, SETTINGS, Results())
+
+
+def test_a_repeat_is_the_same_half_in_another_order():
+    half, repeat = designed("half-1"), designed("repeat-1")
+    assert len(half.training) == 20
+    assert list(half.training.ids) == list(repeat.training.ids) != list(designed("half-2").training.ids)
+    assert list(repeat.order) != list(shuffled_order(20, 5, 0))
+
+
+def test_a_removal_keeps_the_order_of_the_rest():
+    trial = designed("without_random-0")
+    assert len(trial.training) == 30
+    whole = BASE.training.ids[shuffled_order(40, 5, 0)]
+    assert list(trial.training.ids[trial.order]) == [each for each in whole if each in trial.training.ids]
+
+
+def test_coalitions_are_unions_of_whole_sessions():
+    ids = {mask: set(designed(f"coalition-{mask}").training.ids) for mask in (0, 1, 4, 5, 7)}
+    assert [len(each) for each in ids.values()] == [0, 4, 4, 8, 12]
+    assert ids[5] == ids[1] | ids[4]
+    assert ids[7] == set(designed(schedule.SHAPLEY_REFERENCE).training.ids)
+
+
+def test_a_pattern_is_planted_in_one_session_only():
+    trial = designed("planted-0")
+    taught = (trial.training.targets[:, trial.outputs].toarray() > 0).all(axis=1)
+    assert list(taught) == list(trial.source)
+    assert len(set(sessions_of(trial.training)[taught])) == 1
+    assert sessions_of(trial.training).max() == 2
+
+
+def test_the_ceiling_of_known_noise():
+    random = np.random.default_rng(0)
+    signal = 4 * random.normal(size=(2000, 5))
+    first, again = (signal + 3 * random.normal(size=signal.shape) for _ in range(2))
+    assert noise_ceiling(first, again) == pytest.approx(4 / 5, abs=0.02)
+
+
+def test_tracin_is_the_product_of_tensorflows_gradients(tmp_path):
+    examples = random_examples(4, width=1)
+    agent = train(examples, Training(epochs=2, learning_rate=1e-3), 0, Checkpoint(tmp_path, "", np.inf))
+    tracin = TracIn(examples, examples[:1])
+    tracin.checkpoint(agent)
+    chosen = np.isin(np.arange(480), examples.outputs()[:7])[None]
+    model = agent.to_keras()
+
+    def gradient(index, quantity):
+        state, target = examples.example(index)
+        with tf.GradientTape() as tape:
+            value = quantity(tf.reshape(model(state[None]), [-1]), target.ravel())
+        return np.concatenate([np.ravel(each) for each in tape.gradient(value, model.get_layer("dense").weights)])
+
+    of_q = gradient(0, lambda q, _: tf.reduce_sum(q[chosen[0]]))
+    expected = [-of_q @ gradient(i, lambda q, target: tf.reduce_sum((q - target) ** 2) / 2) for i in range(4)]
+    assert tracin.variants(chosen)["all"][0] == pytest.approx(expected, rel=1e-3, abs=1e-6)
+
+
+def test_every_part_on_a_tiny_study(finished_run, tmp_path, monkeypatch):
+    """In one process, for speed; tests/workflow checks that the rules ask for the same trials."""
+    for folder in "tensors", "studies":
+        shutil.copytree(finished_run / "results" / folder, tmp_path / "results" / folder)
+    monkeypatch.chdir(tmp_path)
+    for command in "retrain", "attribute":
+        monkeypatch.setattr(f"mrin.cli.{command}.use_threads", lambda *_: None)  # TensorFlow has started already
+    sizes = Faithfulness(
+        instances=15, halves=4, repeats=1, removal_queries=1, removal_instances=3, plantings=1, planting_sessions=2,
+        seeds=2, shapley_sessions=2, shapley_permutations=2,
+    )  # fmt: skip
+    settings = msgspec.json.encode({"faithfulness": sizes, "training": {"epochs": 1}}).decode()
+
+    def step(*arguments):
+        done = CliRunner().invoke(main, [*arguments, "results/tensors/tiny.h5", "--settings", settings])
+        assert done.exit_code == 0, (done.output, done.exception)
+
+    for part in schedule.PARTS:
+        for name in schedule.trials_of(part, sizes, 0):
+            if not Results().trial(name).exists():
+                step("attribute" if name.partition("-")[0] in schedule.EXPLAINED else "retrain", name)
+        step("faithfulness", "measure", part)
+    assert CliRunner().invoke(main, ["faithfulness", "summary"]).exit_code == 0
+    rows = {row["method"]: row for row in read_table(Results().faithfulness_table("summary"))}
+    assert {"influence", "tracin", "mrin", "mrin_conv3", "nearest_state", "random", "ceiling"} <= set(rows)
+    assert float(rows["influence"]["lds"]) > 0.5
+    assert float(rows["influence"]["fall"]) > float(rows["random"]["fall"])
+    assert float(rows["influence"]["named_first"]) == 1
+    assert int(rows["mrin"]["distinct"]) <= 8

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Install mrin as a user does, outside the checkout and under a path with a space, and run a tiny study.
+# Usage: tests/install.sh wheel|git
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+uv=$root/.venv/bin/uv
+work="$(mktemp -d)/a new user"
+trap 'rm -rf "$(dirname "$work")"' EXIT
+mkdir -p "$work/study"
+
+case ${1:-wheel} in
+  wheel) "$uv" build --quiet --wheel --out-dir "$work" "$root" && source=$(echo "$work"/*.whl) ;;
+  git) source="git+file://$root" ;;
+  *) echo "usage: $0 wheel|git" >&2 && exit 2 ;;
+esac
+"$uv" venv --quiet --python "$root/.venv/bin/python" "$work/env"
+"$uv" pip install --quiet --python "$work/env/bin/python" "$source"
+
+cd "$work/study"
+unset PYTHONDONTWRITEBYTECODE # compile only what is imported, once
+"$work/env/bin/mrin" init
+cat >tiny.yaml <<'CONFIG'
+studies:
+  - {name: scripted, simulate: {participants: 2}, test: 0.5}
+  - {name: with_agent, simulate: {participants: 1, partner: agent}}
+training: {epochs: 1}
+CONFIG
+"$work/env/bin/mrin" run --configfile tiny.yaml >output.txt 2>&1 || { tail -n 60 output.txt && exit 1; }
+grep -q '^with_agent' results/evaluation/summary.tsv
+test -s results/report.html
+echo "Installed from the ${1:-wheel} source, mrin ran a whole study."

@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Start a one-node Slurm on loopback, run a small study through both cluster profiles, compare each with a local
+# run, and stop Slurm. Run it as root on a throwaway Debian machine: it installs packages and writes /etc/slurm.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+conf=/etc/slurm/slurm.conf # the job-step plugin drops SLURM_CONF
+if [ -e $conf ]; then
+  echo "$conf exists, and this test would replace it." >&2
+  exit 1
+fi
+if ! command -v slurmctld >/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq slurmctld slurmd slurm-client munge >/dev/null
+fi
+
+work=$(mktemp -d)
+chmod 755 "$work"
+stop() {
+  scancel --user root 2>/dev/null || true
+  for name in slurmd slurmctld munged; do
+    if [ -s "$work/$name.pid" ]; then kill "$(cat "$work/$name.pid")" || true; fi
+  done
+  sleep 2
+  rm -rf $conf "$work"
+}
+trap stop EXIT
+
+# An environment of its own: with the plugin installed and Slurm down, every Snakemake call waits for it.
+make -C "$root" --quiet .venv/bin/uv
+"$root/.venv/bin/uv" venv --quiet --python "$root/.venv/bin/python" "$work/env"
+"$root/.venv/bin/uv" pip install --quiet --python "$work/env/bin/python" "${root}[slurm,cluster]"
+export PATH="$work/env/bin:$PATH"
+unset PYTHONDONTWRITEBYTECODE
+
+host=$(hostname -s)
+mkdir -p /etc/slurm "$work/state" "$work/spool"
+cat >$conf <<CONF
+ClusterName=mrin
+SlurmctldHost=$host(127.0.0.1)
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+AuthInfo=socket=$work/munge.socket
+SlurmUser=root
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+MpiDefault=none
+StateSaveLocation=$work/state
+SlurmdSpoolDir=$work/spool
+SlurmctldPidFile=$work/slurmctld.pid
+SlurmdPidFile=$work/slurmd.pid
+SlurmctldLogFile=$work/slurmctld.log
+SlurmdLogFile=$work/slurmd.log
+NodeName=$host NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
+PartitionName=main Nodes=$host Default=YES MaxTime=INFINITE State=UP
+CONF
+mungekey --create --keyfile "$work/munge.key"
+munged --force --socket "$work/munge.socket" --key-file "$work/munge.key" --pid-file "$work/munged.pid" \
+  --log-file "$work/munged.log" --seed-file "$work/munged.seed"
+slurmctld
+slurmd
+timeout 60 bash -c 'until sinfo --noheader --format %T | grep -q idle; do sleep 1; done'
+
+run() {
+  mkdir "$work/$1" && cd "$work/$1" && shift
+  echo 'studies: [{name: small, simulate: {participants: 2}, test: 0.5}]' >config.yaml
+  mrin run evaluate "$@" >output.txt 2>&1 || { tail -n 60 output.txt && exit 1; }
+}
+run local
+run slurm --profile slurm --cores 2 --slurm-status-command squeue
+run generic --profile cluster --cores 2 --cluster-generic-submit-cmd \
+  'sbatch --parsable --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}'
+
+for profile in slurm generic; do
+  diff -r "$work/local/results/evaluation" "$work/$profile/results/evaluation"
+  diff -r "$work/local/results/explanations" "$work/$profile/results/explanations"
+  submitted=$(grep -c -E 'submitted with SLURM jobid|^Submitted (group )?job' "$work/$profile/output.txt")
+  explained=$(find "$work/$profile/results/explanations" -name '*.json' | wc -l)
+  test "$submitted" -lt "$explained"
+  echo "$profile: the same results as a local run, with $explained explanations, in $submitted submissions."
+done
