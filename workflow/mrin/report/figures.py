@@ -11,41 +11,43 @@ from mrin.report.charts import PALETTE, method_colour, style
 from mrin.report.scores import Estimate, Scores
 
 
-@style()
 def evaluation_chart(title: str, test_sets: Sequence[Scores]) -> Figure:
     """A band for each test set, with each method's overlap and win rate."""
-    heights = [max(len(each.methods), 1) + 0.4 for each in test_sets]
-    figure = Figure(figsize=(7.5, 1.2 + 0.22 * sum(heights) + 0.4 * len(heights)))
-    figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
-    grid = figure.subplots(len(test_sets), 2, sharex="col", squeeze=False, height_ratios=heights)
-    for (overlaps, wins), scores in zip(grid, test_sets, strict=True):
-        _band(overlaps, wins, scores)
-    overlaps, wins = grid[-1]
-    overlaps.set_xlim(left=0)
-    overlaps.set_xlabel("Local overlap ratio (dashed: random levels)")
-    wins.set(xlim=(-0.03, 1.03), xlabel="Wins over random levels")
-    wins.xaxis.set_major_formatter(PercentFormatter(1))
-    figure.supxlabel("Lines are 95% intervals, by a bootstrap over participants.", size=9, x=0.01, ha="left")
+    with style():
+        heights = [max(len(each.methods), 1) + 0.4 for each in test_sets]
+        figure = Figure(figsize=(7.5, 1.2 + 0.22 * sum(heights) + 0.4 * len(heights)))
+        figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
+        grid = figure.subplots(len(test_sets), 2, sharex="col", squeeze=False, height_ratios=heights)
+        for (overlaps, wins), scores in zip(grid, test_sets, strict=True):
+            _band(overlaps, wins, scores)
+        overlaps, wins = grid[-1]
+        overlaps.set_xlim(left=0)
+        overlaps.set_xlabel("Local overlap ratio (dashed: random levels)")
+        wins.set(xlim=(-0.03, 1.03), xlabel="Wins over random levels")
+        wins.xaxis.set_major_formatter(PercentFormatter(1))
+        figure.supxlabel(
+            "Lines are 95% intervals, by a bootstrap over participants.", size=9, x=0.01, ha="left"
+        )
     return figure
 
 
-@style()
 def loss_chart(loss: np.ndarray, kind: str) -> Figure:
-    figure = Figure(figsize=(5.2, 2.8))
-    axes = figure.subplots()
-    axes.plot(np.arange(1, len(loss) + 1), loss, marker="o", markersize=4, color=PALETTE["ink"])
-    axes.set(title=f"Training loss, on {kind} data", xlabel="Epoch", ylabel="Mean squared error")
-    axes.set_ylim(0, 1.1 * loss.max() or 1)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_formatter("{x:.2g}")
+    with style():
+        figure = Figure(figsize=(5.2, 2.8))
+        axes = figure.subplots()
+        axes.plot(np.arange(1, len(loss) + 1), loss, marker="o", markersize=4, color=PALETTE["ink"])
+        axes.set(title=f"Training loss, on {kind} data", xlabel="Epoch", ylabel="Mean squared error")
+        axes.set_ylim(0, 1.1 * loss.max() or 1)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_formatter("{x:.2g}")
     return figure
 
 
-@style()
 def notice(text: str) -> Figure:
     """What stands in for a figure that has nothing to show."""
-    figure = Figure(figsize=(6, 1))
-    figure.text(0.5, 0.5, text, ha="center", va="center")
+    with style():
+        figure = Figure(figsize=(6, 1))
+        figure.text(0.5, 0.5, text, ha="center", va="center")
     return figure
 
 

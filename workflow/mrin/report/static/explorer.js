@@ -241,6 +241,8 @@
   Levels.legend($("all-sprites"));
   for (const svg of document.querySelectorAll("svg[data-filter]")) {
     const instance = data.instances[data.filters[svg.dataset.filter]];
-    Levels.drawLevel(svg, { ...answeredOf(instance), numbers: false, label: instance.id });
+    // These are far down the page, so the first screen need not wait for them.
+    const draw = () => Levels.drawLevel(svg, { ...answeredOf(instance), numbers: false, label: instance.id });
+    requestAnimationFrame(() => setTimeout(draw));
   }
 })();
