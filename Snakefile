@@ -8,6 +8,10 @@ include: "workflow/rules/explanation.smk"
 include: "workflow/rules/evaluation.smk"
 include: "workflow/rules/faithfulness.smk"
 include: "workflow/rules/blackbox.smk"
+include: "workflow/rules/report.smk"
+
+
+report: "workflow/rules/captions/workflow.rst"
 
 
 localrules:
@@ -20,6 +24,7 @@ rule all:
     default_target: True
     input:
         rules.evaluate.output,
+        RESULTS.report,
 
 
 rule tensors:
