@@ -34,7 +34,7 @@ class Turn(Struct, tag="turn"):
 
 
 class Opened(Struct, tag="opened"):
-    """The designer asked for an addition's explanation."""
+    """The designer was shown an addition's explanation."""
 
     turn: int
     addition: int  # its place in the turn, from 0

@@ -90,7 +90,7 @@ class Studio {
 
   async select(addition) {
     this.index = addition;
-    this.explanation.show([]);
+    this.explanation.wait();
     this.draw();
     this.board.reveal(this.selected[1]);
     const [list, row] = [$("additions"), $("additions").children[addition]];

@@ -23,7 +23,13 @@ class Explanation {
   #method = 0;
   #rank = 0;
 
+  /** Blank the last answer but keep its room, so that Keep and Delete stay under the pointer. */
+  wait() {
+    $("why").ariaBusy = true;
+  }
+
   show(answers) {
+    $("why").ariaBusy = false;
     [this.#answers, this.#rank] = [answers, 0];
     this.draw();
   }

@@ -1,0 +1,88 @@
+"""A server of one's own on free loopback ports, and the clients that talk to it."""
+
+import json
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.request import ProxyHandler, Request, build_opener
+
+from mrin.levels.level import Object, in_window
+from mrin.levels.sprites import SPRITES
+from mrin.serve.server import Addresses
+
+DIRECT = build_opener(ProxyHandler({}))
+FLOOR = [Object("Ground", x, y) for x in range(12) for y in (0, 1)]
+
+
+@contextmanager
+def server_process(results, logs, *options):
+    """`mrin serve` as a user starts it. It is killed on leaving."""
+    command = [sys.executable, "-m", "mrin", "serve", "--results", results, "--logs", logs]
+    command += ["--port", "0", "--editor-port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            said = ""
+            while "Ctrl-C" not in said:
+                line = process.stdout.readline()
+                assert line, f"the server stopped after saying: {said}"
+                said += line
+            page, follow = re.findall(r"http://\S+", said)
+            yield Addresses(page, follow, int(re.search(r"agent +127.0.0.1:(\d+)", said)[1]))
+        finally:
+            process.kill()
+
+
+def post(page, call, body, **headers):
+    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+    request = Request(f"{page}api/{call}", data, {"Content-Type": "application/json"} | headers)
+    with DIRECT.open(request, timeout=30) as response:
+        return json.load(response)
+
+
+class Designer:
+    """Makes the calls that the page makes."""
+
+    def __init__(self, page, name="Ann"):
+        self.page = page
+        self.key = post(page, "begin", {"name": name})["key"]
+
+    def call(self, name, **body):
+        return post(self.page, name, {"key": self.key} | body)
+
+    def edit(self, verb, objects):
+        return self.call("edit", edits=[[verb, each] for each in objects])
+
+    def level(self):
+        return [Object(*each) for each in self.call("view")["objects"]]
+
+    def end_turn(self, number):
+        return [Object(*each) for each in self.call("turn", turn=number)["turns"][-1]["additions"]]
+
+
+def exchange(port, *packets, gap=0.0):
+    """As the editor does: send, never half-close, and read until the server closes."""
+    with socket.create_connection(("127.0.0.1", port), timeout=10) as line:
+        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for packet in packets:
+            time.sleep(gap)
+            line.sendall(packet)
+        with line.makefile("rb") as reply:
+            return reply.read()
+
+
+def editor_request(objects, start):
+    anchors = (f"{each.x - start}*{each.y}*{each.sprite.channel}-" for each in in_window(objects, start))
+    return f"{''.join(anchors)}|{start}".encode()
+
+
+def editor_additions(reply, start):
+    assert re.fullmatch(rb"(\d+,\d+,\d+,-?\d+\.\d+\*)*", reply), reply
+    rows = (part.split(b",") for part in reply.split(b"*")[:-1])
+    return [Object(SPRITES[int(channel)].name, start + int(x), int(y)) for x, y, channel, _ in rows]
+
+
+def editor_turn(port, objects, start):
+    return editor_additions(exchange(port, editor_request(objects, start)), start)

@@ -1,0 +1,48 @@
+import socket
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from mrin.cli.main import main
+from mrin.logs.replay import current_level
+from tests.serve.clients import FLOOR, Designer, editor_turn, server_process
+
+
+def failure(*arguments):
+    done = CliRunner().invoke(main, ["serve", "--port", "0", "--editor-port", "0", *map(str, arguments)])
+    assert done.exit_code == 1
+    return done.output
+
+
+def test_no_finished_run(tmp_path):
+    assert "there is no finished run" in failure("--results", tmp_path)
+
+
+def test_no_aiohttp(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "aiohttp", None)
+    assert "pip install 'mrin[serve]'" in failure("--results", tmp_path)
+
+
+@pytest.mark.parametrize("option", ["--port", "--editor-port"])
+def test_a_port_in_use(results, option):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        said = failure("--results", results.root, option, port)
+    assert f"port {port} is in use. Stop what uses it, or choose another {option}" in said
+
+
+def test_a_killed_server_loses_nothing(results, logs, serve):
+    with server_process(results.root, logs, "--show", "mrin") as server:
+        assert server.page.startswith("http://127.0.0.1:")
+        assert editor_turn(server.editor_port, FLOOR, 10)
+        designer = Designer(server.page)
+        designer.edit("add", FLOOR)
+        additions = designer.end_turn(1)
+        explanation = designer.call("explain", turn=1, addition=0)
+        designer.edit("remove", additions[:1])
+    assert list(current_level(logs / "Ann" / "Ann-1.txt")) == FLOOR + additions[1:]
+    with serve() as server:
+        designer.page = server.page
+        assert designer.level() == FLOOR + additions[1:]
+        assert designer.call("explain", turn=1, addition=0) == explanation
