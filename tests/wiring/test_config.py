@@ -83,4 +83,5 @@ def test_a_fault_is_named(load, text, message):
 
 def test_text_in_a_table_does_not_become_a_formula(tmp_path):
     write_table(tmp_path / "t.tsv", ["a", "b", "c"], [{"a": "=1+1", "b": -0.5, "c": "x\ty"}])
-    assert read_table(tmp_path / "t.tsv") == [{"a": "'=1+1", "b": "-0.5", "c": "x\ty"}]
+    assert read_table(tmp_path / "t.tsv") == [{"a": "=1+1", "b": "-0.5", "c": "x\ty"}]
+    assert "\n'=1+1\t-0.5\t" in (tmp_path / "t.tsv").read_text()

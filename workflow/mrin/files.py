@@ -108,12 +108,18 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
 def read_table(path: Path) -> list[dict[str, str]]:
     """What `write_table` stored, as text."""
     with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+        rows = csv.DictReader(file, delimiter="\t")
+        return [{key: text[1:] if _quoted(text) else text for key, text in row.items()} for row in rows]
 
 
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return "" if value != value else f"{value:.6g}"
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+    if isinstance(value, str) and _quoted("'" + value):
         return "'" + value
     return value
+
+
+def _quoted(text: str) -> bool:
+    """Whether an apostrophe is what keeps a spreadsheet from reading the rest as a formula."""
+    return text.startswith("'") and text.lstrip("' \t\r\n").startswith(("=", "+", "-", "@"))

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from mrin.agent.examples import Examples
-from mrin.agent.kernel import dense_step, step_size
+from mrin.agent.kernel import PERIOD, dense_step, step_size
 from mrin.agent.model import Agent
 from mrin.agent.network import CONVOLUTIONS, build_convolutions, build_optimizer, normal_rows
 from mrin.settings import Training
@@ -36,8 +36,9 @@ class FusedEngine:
         if settings.dense_init == "normal":
             for row, first in zip(self.dense[0], normal_rows(self.size, seed), strict=True):
                 row[: self.size] = first
-        self._features = np.zeros(self.size + _PADDING, np.float32)
-        self._features[self.size] = 1
+        self._deltas = np.zeros((len(self.outputs), PERIOD), np.float32)
+        self._features = np.zeros((PERIOD, self.size + _PADDING), np.float32)
+        self._features[:, self.size] = 1
         self._steps = np.zeros(1, int)  # an array, so that a checkpoint can restore it
 
         state = tf.TensorSpec(self.convolutions.input_shape[1:])
@@ -50,7 +51,8 @@ class FusedEngine:
 
     def step(self, inputs: np.ndarray, target: np.ndarray) -> tuple[float, Sequence[np.ndarray]]:
         state = tf.constant(inputs)
-        self._features[: self.size] = self._forward(state).numpy()
+        phase = self._steps[0] % PERIOD
+        self._features[phase, : self.size] = self._forward(state).numpy()
         rows = np.searchsorted(self._first_steps, self._steps[0], side="right")
         self._steps += 1
         weights, momenta, velocities = self.dense
@@ -58,7 +60,9 @@ class FusedEngine:
             weights,
             momenta,
             velocities,
+            self._deltas,
             self._features,
+            phase,
             target.ravel()[self.outputs[:rows]],
             np.float32(1 / self.size),
             np.float32(self.settings.slope),
@@ -70,7 +74,8 @@ class FusedEngine:
 
     def state(self) -> list:
         """All that changes in training."""
-        return [*self.convolutions.trainable_variables, *self.optimizer.variables, *self.dense, self._steps]
+        dense = *self.dense, self._deltas, self._features, self._steps
+        return [*self.convolutions.trainable_variables, *self.optimizer.variables, *dense]
 
     def agent(self) -> Agent:
         weights = self.dense[0]

@@ -46,7 +46,7 @@ _STYLE = {
 
 
 def style() -> AbstractContextManager[None]:
-    """The look to build a `Figure` in, as `with style():` or `@style()`."""
+    """The look to build a `Figure` in, as `with style():`."""
     return matplotlib.style.context(["default", _STYLE])
 
 

@@ -69,7 +69,7 @@ def read_contents(results: Results, settings: Settings) -> Contents:
         for each in study.instances
         if each.test
     ]
-    tables = {name: _read_rows(results.evaluation / f"{name}.tsv") for name in TABLES}
+    tables = {name: read_table(results.evaluation / f"{name}.tsv") for name in TABLES}
     with open_file(results.store) as file:
         keys = list(zip(read_texts(file["studies"]), read_texts(file["ids"]), strict=True))
         filters = {name: _filters(file[name]["mrin"][:], file[name]["totals"][:], keys) for name in INPUT_OF}
@@ -82,8 +82,3 @@ def _filters(mrin: np.ndarray, totals: np.ndarray, keys: list[Key]) -> list[Filt
         Filter(keys[ranking[0]] if len(ranking) else None, int(votes.max(initial=0)), int(votes.sum()))
         for ranking, votes in counts
     ]
-
-
-def _read_rows(path: Path) -> list[Row]:
-    """Without the quote that keeps a spreadsheet from taking an id like `-1_t01` for a formula."""
-    return [{column: text.removeprefix("'") for column, text in row.items()} for row in read_table(path)]
