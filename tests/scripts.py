@@ -11,7 +11,12 @@ LOAD = "Load Grid Start; Grid Cleared; Load Grid End"
 
 def write_log(path, script, end=True):
     """Events separated by semicolons, a second apart. `Event@7` is at second 7."""
-    events = ["Study Start", "Grid Cleared", *filter(None, map(str.strip, script.split(";"))), *["Study End"] * end]
+    events = [
+        "Study Start",
+        "Grid Cleared",
+        *filter(None, map(str.strip, script.split(";"))),
+        *["Study End"] * end,
+    ]
     lines = []
     for second, event in enumerate(events):
         name, _, time = event.partition("@")
@@ -34,6 +39,9 @@ def random_examples(count, width=3, seed=0):
     popular = random.choice(targets.shape[1], 80, replace=False)
     for row in targets:
         row[random.choice(popular, 6)] = random.choice([0.1, 0.1, -0.1], 6)
-    names = [np.array([f"p{i // 4}-1_{text}" for i, text in enumerate(texts)], object) for texts in ([f"t{i:02d}" for i in range(count)], ["level1"] * count)]
+    names = [
+        np.array([f"p{i // 4}-1_{text}" for i, text in enumerate(texts)], object)
+        for texts in ([f"t{i:02d}" for i in range(count)], ["level1"] * count)
+    ]
     tables = sparse.csr_array(states.reshape(count, -1)), sparse.csr_array(targets)
     return Examples(names[0], np.full(count, "s", object), names[1], *tables)

@@ -41,4 +41,9 @@ def test_imports_run_one_way(package):
 )
 def test_small_jobs_import_no_heavy_library(commands, library):
     code = "; ".join(f"import mrin.cli.{name}" for name in commands.split())
-    assert subprocess.run([sys.executable, "-c", f"import sys; {code}; sys.exit({library!r} in sys.modules)"]).returncode == 0
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", f"import sys; {code}; sys.exit({library!r} in sys.modules)"]
+        ).returncode
+        == 0
+    )

@@ -26,16 +26,25 @@ def instance(name, level, additions=(), test=True, turn=1):
 
 
 def make_study(test_instances, errors=()):
-    finals = {"all": lone("Coin", 12), "half": lone("Coin", 6), "none": lone("Goomba", 5), "tested": lone("Coin", 12)}
+    finals = {
+        "all": lone("Coin", 12),
+        "half": lone("Coin", 6),
+        "none": lone("Goomba", 5),
+        "tested": lone("Coin", 12),
+    }
     training = [instance(f"{level}_t", level, test=False) for level in ("all", "half", "none")]
     levels = {name: FinalLevel(name, name[0], 100, objects) for name, objects in finals.items()}
     return Study("s", False, training + test_instances, levels, list(errors))
 
 
 def test_wins_ties_and_losses_against_all_levels_when_there_are_fewer_than_twenty():
-    study = make_study([instance("big", "tested", lone("Coin", 12)), instance("small", "tested", lone("Coin", 10))])
+    study = make_study(
+        [instance("big", "tested", lone("Coin", 12)), instance("small", "tested", lone("Coin", 10))]
+    )
     answers = {level: {"big": [("s", level)]} for level in ("all", "half", "none")} | {"silent": {"big": []}}
-    rows = list(score_cases("s", explainability_cases(study, Evaluation()), answers, Pool([study], 3), Settings()))
+    rows = list(
+        score_cases("s", explainability_cases(study, Evaluation()), answers, Pool([study], 3), Settings())
+    )
     assert [(row["overlap"], row["random_overlap"], row["outcome"]) for row in rows] == [
         (1, 0.5, "win"),
         (0.5, 0.5, "tie"),
@@ -43,7 +52,13 @@ def test_wins_ties_and_losses_against_all_levels_when_there_are_fewer_than_twent
         (0, 0.5, "loss"),
     ]
     summary = summarise(rows, Settings())
-    assert [summary[key] for key in ("n", "overlap", "win_rate", "ties", "distinct")] == [4, 0.375, 0.25, 1, 3]
+    assert [summary[key] for key in ("n", "overlap", "win_rate", "ties", "distinct")] == [
+        4,
+        0.375,
+        0.25,
+        1,
+        3,
+    ]
 
 
 def test_random_levels_are_distinct_seeded_and_never_test_levels():
@@ -76,7 +91,10 @@ def test_no_examples_is_n_0():
 
 def test_the_best_level_is_that_of_scoring_every_pair():
     pool = Pool([make_study([])], 3)
-    actions = [patches(each, 40) for each in (lone("Coin", 9), lone("Goomba", 2), lone("Goomba", 30), lone("Goomba", 7))]
+    actions = [
+        patches(each, 40)
+        for each in (lone("Coin", 9), lone("Goomba", 2), lone("Goomba", 30), lone("Goomba", 7))
+    ]
     totals = {key: sum(local_overlap_ratio(a, level) for a in actions) for key, level in pool.patches.items()}
     assert pool.best(actions, 3) == sorted(totals, key=totals.get, reverse=True)
 

@@ -38,14 +38,18 @@ def test_every_channel_must_be_equal():
     assert ratio(coins((5, 5)), [*coins((50, 8)), Object("Fence", 50, 8)]) == 0
 
 
-objects = st.sets(st.builds(Object, st.sampled_from(["Coin", "Fence"]), st.integers(0, 7), st.integers(0, 4)), min_size=1)
+objects = st.sets(
+    st.builds(Object, st.sampled_from(["Coin", "Fence"]), st.integers(0, 7), st.integers(0, 4)), min_size=1
+)
 
 
 @given(objects, objects)
 def test_against_striking_out_matches_one_by_one(action, level):
     def listed(things, width):
         corners = ((x, y) for x in range(width - 2) for y in range(13))
-        found = ({(n, a - x, b - y) for n, a, b in things if 0 <= a - x < 3 and 0 <= b - y < 3} for x, y in corners)
+        found = (
+            {(n, a - x, b - y) for n, a, b in things if 0 <= a - x < 3 and 0 <= b - y < 3} for x, y in corners
+        )
         return [patch for patch in found if patch]
 
     wanted, offered, matched = listed(action, 40), listed(level, 100), 0

@@ -26,7 +26,9 @@ def names(objects):
 
 
 def test_an_instance_has_the_state_handed_over_and_the_designers_verdict(study):
-    (instance,) = study(f"Added Ground at 30, 0; {ai('Coin at 31, 5', 'Coin at 32, 5')}; Remove Coin at 32, 5").instances
+    (instance,) = study(
+        f"Added Ground at 30, 0; {ai('Coin at 31, 5', 'Coin at 32, 5')}; Remove Coin at 32, 5"
+    ).instances
     assert (instance.id, instance.level, instance.start) == ("0215-1_t01", "0215-1_level1", 10)
     assert names(instance.state) == ["Ground at 30, 0"]
     assert instance.targets == [0.1, -0.1]
@@ -48,7 +50,9 @@ def test_windows_are_laid_from_the_left_when_the_editors_does_not_hold_the_actio
 
 
 def test_the_intake_says_what_was_left_out(study):
-    done = study(f"{ai()}; {ai('Coin at 1, 5')}; {LOAD}; {ai()}; Grid Cleared; {ai('Coin at 2, 5')}", end=False)
+    done = study(
+        f"{ai()}; {ai('Coin at 1, 5')}; {LOAD}; {ai()}; Grid Cleared; {ai('Coin at 2, 5')}", end=False
+    )
     (row,) = done.intake
     assert (row.status, row.turns, row.instances) == ("cut", 4, 1)
     assert row.left_out == (
@@ -64,9 +68,17 @@ def test_labelling_errors_by_hand(study):
         "Added Goomba at 2, 1; Added Fence at 9, 1"
     )
     positive, negative = done.errors
-    assert (positive.kind, str(positive.object), positive.instance) == ("false_positive", "Coin at 1, 5", "0215-1_t01")
+    assert (positive.kind, str(positive.object), positive.instance) == (
+        "false_positive",
+        "Coin at 1, 5",
+        "0215-1_t01",
+    )
     assert names(positive.i_state) == ["Ground at 0, 0"]
-    assert names(positive.d_state) == ["Block at 3, 5", "Bush at 6, 1", "Ground at 0, 0"]  # at the last removal
+    assert names(positive.d_state) == [
+        "Block at 3, 5",
+        "Bush at 6, 1",
+        "Ground at 0, 0",
+    ]  # at the last removal
     assert (negative.kind, str(negative.object)) == ("false_negative", "Goomba at 2, 1")
     assert names(negative.d_state) == ["Block at 3, 5", "Bush at 6, 1", "Goomba at 2, 1", "Ground at 0, 0"]
 

@@ -47,7 +47,11 @@ def folder(original, tmp_path):
 def jobs(output):
     """How many jobs of each rule a dry run lists."""
     table = output.partition("Job stats:")[2].partition("total")[0]
-    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE) if rule != "all"}
+    return {
+        rule: int(count)
+        for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)
+        if rule != "all"
+    }
 
 
 def planned(folder, *arguments):
@@ -74,7 +78,11 @@ def test_an_evaluation_setting_only_evaluates(folder):
 
 
 def test_a_new_test_only_study_does_not_retrain(folder):
-    edit(folder / "config.yaml", "training:", "  - {name: new, simulate: {participants: 1}, test: 1}\ntraining:")
+    edit(
+        folder / "config.yaml",
+        "training:",
+        "  - {name: new, simulate: {participants: 1}, test: 1}\ntraining:",
+    )
     assert {"simulate", "check", "evaluate"} <= planned(folder).keys() - {"train"}
     assert "train" not in planned(folder)
 
@@ -125,7 +133,9 @@ def test_a_deleted_explanation_is_rebuilt_alone(folder):
 @pytest.mark.parametrize(("module", "retrains"), [("levels/overlap.py", False), ("agent/kernel.py", True)])
 def test_only_the_training_code_retrains(folder, tmp_path, module, retrains):
     clone = tmp_path / "a clone"
-    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "results", "tests", "docs", "__pycache__"))
+    shutil.copytree(
+        ROOT, clone, ignore=shutil.ignore_patterns(".*", "results", "tests", "docs", "__pycache__")
+    )
     edit(clone / "workflow/mrin" / module, '"""', '"""Changed. ')
     found = planned(folder, "--snakefile", clone / "Snakefile")
     assert ("train" in found, "evaluate" in found, "replay" in found) == (retrains, True, False)
@@ -139,7 +149,9 @@ def test_each_part_of_faithfulness_can_be_asked_for_alone(folder):
 def test_a_killed_run_resumes_to_the_same_bits(original, folder):
     shutil.rmtree(folder / "results/training")
     command = [sys.executable, "-m", "mrin", "run", "train", "--config", "checkpoint_seconds=0"]
-    run = subprocess.Popen(command, cwd=folder, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    run = subprocess.Popen(
+        command, cwd=folder, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     try:
         while not (folder / "results/training/.checkpoint/checkpoint.h5").exists():
             assert run.poll() is None
@@ -153,6 +165,9 @@ def test_a_killed_run_resumes_to_the_same_bits(original, folder):
     assert not (folder / "results/training/mrin.h5").exists()
     assert "Resuming from the checkpoint" in mrin(folder, "run", "train").stdout
     for name, dataset in ("mrin.h5", "conv1/sums"), ("mrin.h5", "loss"), ("agent.h5", "dense/weights"):
-        with h5py.File(folder / "results/training" / name) as ours, h5py.File(original / "results/training" / name) as whole:
+        with (
+            h5py.File(folder / "results/training" / name) as ours,
+            h5py.File(original / "results/training" / name) as whole,
+        ):
             np.testing.assert_array_equal(ours[dataset], whole[dataset])
     assert not list(folder.glob("results/training/.checkpoint/*.h5"))

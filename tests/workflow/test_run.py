@@ -24,7 +24,11 @@ def test_the_tensors_and_the_store(finished_run):
     with h5py.File(finished_run / "results/training/mrin.h5") as file:
         assert list(file["ids"].asstr()) == list(ids[~test])
         assert file["conv1/sums"].shape == (sum(~test), 8, 4, 4, 34)
-        assert (file.attrs["format_version"], file.attrs["mrin_version"], file.attrs["seed"]) == (1, __version__, 0)
+        assert (file.attrs["format_version"], file.attrs["mrin_version"], file.attrs["seed"]) == (
+            1,
+            __version__,
+            0,
+        )
         assert json.loads(file.attrs["settings"])["training"]["epochs"] == 2
     assert {path.stem for path in finished_run.glob("results/explanations/tiny/*")} == set(ids[test])
 
@@ -35,7 +39,9 @@ def test_an_explanation_is_the_papers_vote_worked_out_afresh(finished_run):
     with h5py.File(finished_run / "results/tensors/tiny.h5") as file:
         state = file["states"][list(file["ids"].asstr()).index(path.stem)]
     with h5py.File(finished_run / "results/training/agent.h5") as file:
-        patches = np.lib.stride_tricks.sliding_window_view(np.pad(state, [(1, 2), (1, 2), (0, 0)]), (4, 4), (0, 1))
+        patches = np.lib.stride_tricks.sliding_window_view(
+            np.pad(state, [(1, 2), (1, 2), (0, 0)]), (4, 4), (0, 1)
+        )
         summed = np.einsum("xycij,ijcf->xyf", patches, file["conv1/kernel"][:]) + file["conv1/bias"][:]
     best = np.abs(np.maximum(summed, 0.1 * summed)).sum(axis=(0, 1)).argmax()
     with h5py.File(finished_run / "results/training/mrin.h5") as file:
@@ -51,23 +57,43 @@ def test_an_explanation_is_the_papers_vote_worked_out_afresh(finished_run):
 
 def test_the_summary_is_printed_beside_the_papers(finished_run):
     rows = read_table(finished_run / "results/evaluation/summary.tsv")
-    assert list(rows[0])[:7] == ["study", "evaluation", "method", "n", "overlap", "random_overlap", "win_rate"]
+    assert list(rows[0])[:7] == [
+        "study",
+        "evaluation",
+        "method",
+        "n",
+        "overlap",
+        "random_overlap",
+        "win_rate",
+    ]
     assert {(row["evaluation"], row["method"]) for row in rows} == {
         (evaluation, method)
         for evaluation in ("explainability", "labelling_error")
         for method in ("mrin", "influence", "nearest_state", "best_level")
     }
     output = (finished_run / "output.txt").read_text()
-    for text in "Epoch 2 of 2: loss", "tiny (simulated)", "the paper's ML agents", "0.465", "The results are in":
+    for text in (
+        "Epoch 2 of 2: loss",
+        "tiny (simulated)",
+        "the paper's ML agents",
+        "0.465",
+        "The results are in",
+    ):
         assert text in output
 
 
 def test_the_real_logs_alone(shared_data, tmp_path):
     logs = shutil.copytree(shared_data / "morai-maker/logs", tmp_path / "Étude data")
-    (tmp_path / "config.yaml").write_text(f"studies: [{{name: real, logs: {logs.name}, test: 0}}]", encoding="utf-8")
+    (tmp_path / "config.yaml").write_text(
+        f"studies: [{{name: real, logs: {logs.name}, test: 0}}]", encoding="utf-8"
+    )
     assert "nothing to evaluate" in mrin(tmp_path, "run").stdout
     intake = read_table(tmp_path / "results/intake/real.tsv")
-    assert [(row["status"], row["instances"]) for row in intake] == [("cut", "12"), ("closed", "0"), *[("empty", "0")] * 2]
+    assert [(row["status"], row["instances"]) for row in intake] == [
+        ("cut", "12"),
+        ("closed", "0"),
+        *[("empty", "0")] * 2,
+    ]
     assert (tmp_path / "results/report.html").exists()
 
 

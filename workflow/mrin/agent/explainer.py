@@ -1,19 +1,16 @@
 """A finished run, loaded once: the agent's suggestions for any state, and who taught them."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from mrin.agent.action import Action, act
 from mrin.agent.explanation import INPUT_OF, InfluenceAnswer, MrinAnswer, Responsibility
 from mrin.agent.influence import influence_scores, load_influence
-from mrin.agent.model import Agent, Forward
-from mrin.agent.suggestions import Suggestion, suggest
+from mrin.agent.model import Agent
 from mrin.layout import Results
 from mrin.levels.level import Level, Object
-from mrin.levels.tensors import output_of, state_tensor
+from mrin.levels.tensors import output_of
 from mrin.settings import Settings
 
 

@@ -31,7 +31,12 @@ def _moments(momentum: float, velocity: float, gradient: float) -> tuple[float, 
 
 @njit(inline="always")
 def _update(
-    row: Row, following: np.ndarray, features: np.ndarray, gradient: np.ndarray, adam: tuple[float, float], phase: int
+    row: Row,
+    following: np.ndarray,
+    features: np.ndarray,
+    gradient: np.ndarray,
+    adam: tuple[float, float],
+    phase: int,
 ) -> np.float32:
     """Apply Adam to a row. Meanwhile, so that memory never rests, sum up the following row's output."""
     w, m, v, deltas = row

@@ -1,7 +1,6 @@
 """Train the agent while each instance's weight changes stream into HDF5."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import numba
 import numpy as np

@@ -28,9 +28,15 @@ def command(arguments: tuple[str, ...]) -> None:
         click.echo("The last run was killed; carrying on from where it stopped.", err=True)
     passed = list(arguments)
     if known.profile and not Path(known.profile).exists() and (ROOT / "profiles" / known.profile).is_dir():
-        passed = [_shipped_profile(each, known.profile, after) for after, each in zip(["", *passed], passed, strict=False)]
+        passed = [
+            _shipped_profile(each, known.profile, after)
+            for after, each in zip(["", *passed], passed, strict=False)
+        ]
     defaults = ["--rerun-incomplete"] + ([] if known.cores or known.profile else ["--cores", "all"])
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *defaults, "--snakefile", str(ROOT / "Snakefile"), *passed])
+    os.execv(
+        sys.executable,
+        [sys.executable, "-m", "snakemake", *defaults, "--snakefile", str(ROOT / "Snakefile"), *passed],
+    )
 
 
 def _known_options(arguments: tuple[str, ...]) -> argparse.Namespace:

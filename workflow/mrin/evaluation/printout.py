@@ -24,7 +24,16 @@ def summary_text(folder: Path) -> str:
     for evaluation, title in _TITLES.items():
         ours = [_line(row) for row in rows if row["evaluation"] == evaluation]
         papers = [
-            (f"the paper's {p.test_set}", "mrin", p.n, f"{p.overlap:.3f}", f"{p.random_overlap:.3f}", f"{p.win_rate:.0%}", "", "")
+            (
+                f"the paper's {p.test_set}",
+                "mrin",
+                p.n,
+                f"{p.overlap:.3f}",
+                f"{p.random_overlap:.3f}",
+                f"{p.win_rate:.0%}",
+                "",
+                "",
+            )
             for p in published()
             if p.evaluation == evaluation
         ]
@@ -36,7 +45,13 @@ def summary_text(folder: Path) -> str:
     ]
     parts.append(_table("Labelling errors by kind", (_HEADER[0], "kind", *_HEADER[1:6]), kinds))
     agent = [
-        (_test_set(row), row["predictor"], row["n"], _number(row["relative_error"]), _number(row["precision_at_10"]))
+        (
+            _test_set(row),
+            row["predictor"],
+            row["n"],
+            _number(row["relative_error"]),
+            _number(row["precision_at_10"]),
+        )
         for row in read_table(folder / "agent.tsv")
     ]
     header = ("test set", "predictor", "n", "error (zeros = 1)", "precision at 10")

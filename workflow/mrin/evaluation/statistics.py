@@ -6,7 +6,12 @@ import numpy as np
 
 
 def mean_with_interval(
-    name: str, values: Sequence[float] | np.ndarray, groups: Sequence | np.ndarray, *, resamples: int, seed: int
+    name: str,
+    values: Sequence[float] | np.ndarray,
+    groups: Sequence | np.ndarray,
+    *,
+    resamples: int,
+    seed: int,
 ) -> dict[str, float | None]:
     """Columns `name`, `name_low` and `name_high`, by a percentile bootstrap that resamples whole groups.
 

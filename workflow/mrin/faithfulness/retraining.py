@@ -27,7 +27,10 @@ def trained(
         examples, settings = trial.queries[:1], replace(settings, learning_rate=0.0, epochs=1)
     with TemporaryDirectory() as folder:
         never = Checkpoint(Path(folder), fingerprint="", seconds=np.inf)
-        yield train(examples, settings, trial.seed, never, order=trial.order, after_epoch=after_epoch), never.store
+        yield (
+            train(examples, settings, trial.seed, never, order=trial.order, after_epoch=after_epoch),
+            never.store,
+        )
 
 
 def store_q(file: h5py.File, q: np.ndarray) -> None:

@@ -32,9 +32,17 @@ def numbered(kind: str, count: int) -> list[str]:
 def trials_of(part: str, sizes: Faithfulness, seed: int) -> list[str]:
     match part:
         case "lds":
-            return [REFERENCE, *numbered("half", sizes.halves), *numbered("repeat", min(sizes.repeats, sizes.halves))]
+            return [
+                REFERENCE,
+                *numbered("half", sizes.halves),
+                *numbered("repeat", min(sizes.repeats, sizes.halves)),
+            ]
         case "removal":
-            chosen = [name for each in REMOVAL_METHODS for name in numbered(f"without_{each}", sizes.removal_queries)]
+            chosen = [
+                name
+                for each in REMOVAL_METHODS
+                for name in numbered(f"without_{each}", sizes.removal_queries)
+            ]
             return [REFERENCE, *chosen, *numbered("without_random", RANDOM_REMOVALS)]
         case "planted":
             return numbered("planted", sizes.plantings)
@@ -54,7 +62,11 @@ def shapley_orders(sizes: Faithfulness, seed: int) -> list[list[int]]:
     random = Random(f"{seed}/shapley")
     orders: list[list[int]] = []
     for number in range(sizes.shapley_permutations):
-        orders.append(orders[-1][::-1] if number % 2 else random.sample(range(sizes.shapley_sessions), sizes.shapley_sessions))
+        orders.append(
+            orders[-1][::-1]
+            if number % 2
+            else random.sample(range(sizes.shapley_sessions), sizes.shapley_sessions)
+        )
     return orders
 
 

@@ -26,7 +26,9 @@ class RidgeInfluence:
     damping: float
 
     @classmethod
-    def fit(cls, features: np.ndarray, targets: sparse.csr_array, damping: float | None = None) -> "RidgeInfluence":
+    def fit(
+        cls, features: np.ndarray, targets: sparse.csr_array, damping: float | None = None
+    ) -> "RidgeInfluence":
         """`features` becomes the projection, in place, since at scale there is no room for both."""
         outputs = np.unique(targets.indices)
         targets = targets[:, outputs]
@@ -51,7 +53,9 @@ class RidgeInfluence:
 def best_damping(kernel: np.ndarray, targets: sparse.csr_array) -> float:
     """The damping with the least leave-one-out error on the training data."""
     values, vectors = linalg.eigh(kernel)
-    products = vectors.T @ (targets @ targets.T @ vectors)  # the error depends on the targets only through YYᵀ
+    products = vectors.T @ (
+        targets @ targets.T @ vectors
+    )  # the error depends on the targets only through YYᵀ
 
     def error(damping: float) -> float:
         weighted = vectors / (values + np.float32(damping))

@@ -15,7 +15,12 @@ def say_results(results: Results) -> None:
     if summary.exists() and summary.stat().st_mtime >= _BEGAN:
         print(f"\n{summary_text(results.evaluation)}")
     print(f"\nThe results are in {results.root.resolve()}")
-    for path in results.report, summary, results.faithfulness / "summary.tsv", results.blackbox / "index.html":
+    for path in (
+        results.report,
+        summary,
+        results.faithfulness / "summary.tsv",
+        results.blackbox / "index.html",
+    ):
         if path.exists() and path.stat().st_mtime >= _BEGAN:
             print(f"  {path}")
 

@@ -36,7 +36,9 @@ class Plan:
         self.after_training = [study.name for study in settings.studies if study.needs_agent]
         self.before_training = [name for name in self.rosters if name not in self.after_training]
         if not self.training:
-            raise InputError("the training set is empty: every participant is held out, or has only empty logs")
+            raise InputError(
+                "the training set is empty: every participant is held out, or has only empty logs"
+            )
         self.scores = {each.name: files_digest(_optional(each.scores)) for each in settings.studies}
         self.levels = {name: files_digest(self.level_files(name)) for name in self.rosters}
 
@@ -57,13 +59,21 @@ class Plan:
         """As `section`, for one retraining of the faithfulness target."""
         keys = (EXPLAINED | PLAIN)[name.partition("-")[0]]
         sizes = {key: getattr(self.settings.faithfulness, key) for key in keys}
-        return msgspec.json.encode(msgspec.json.decode(self.section("seed", "targets", "training")) | {"faithfulness": sizes}).decode()
+        return msgspec.json.encode(
+            msgspec.json.decode(self.section("seed", "targets", "training")) | {"faithfulness": sizes}
+        ).decode()
 
     def basis(self) -> str:
         """A digest of all that the faithfulness tables rest on, but for their own sizes."""
         names = self.before_training
-        logs = [self.log_digest(name, log) + self.scores[name] + self.levels[name] for name in names for log in self.rosters[name].logs]
-        text = self.section("seed", "targets", "training", studies=names) + code_digest("simulate", "replay", "tensors", "attribute")
+        logs = [
+            self.log_digest(name, log) + self.scores[name] + self.levels[name]
+            for name in names
+            for log in self.rosters[name].logs
+        ]
+        text = self.section("seed", "targets", "training", studies=names) + code_digest(
+            "simulate", "replay", "tensors", "attribute"
+        )
         return hashlib.sha256((text + "".join(logs)).encode()).hexdigest()[:20]
 
     def current_faithfulness(self) -> list[Path]:
@@ -88,7 +98,11 @@ class Plan:
         return "" if self.log_source(study) else files_digest([Path(self.log_path(study, log))])
 
     def log_mb(self, study: str, log: str) -> float:
-        return _SIMULATED_LOG_MB if self.log_source(study) else Path(self.log_path(study, log)).stat().st_size / 1e6
+        return (
+            _SIMULATED_LOG_MB
+            if self.log_source(study)
+            else Path(self.log_path(study, log)).stat().st_size / 1e6
+        )
 
     def studies_mb(self) -> float:
         return sum(self.log_mb(name, log) for name, roster in self.rosters.items() for log in roster.logs)
@@ -97,7 +111,11 @@ class Plan:
         return [self.results.replay(study, log) for log in self.rosters[study].logs]
 
     def training_replays(self) -> list[Path]:
-        return [self.results.replay(name, log) for name in self.training for log in self.rosters[name].training_logs]
+        return [
+            self.results.replay(name, log)
+            for name in self.training
+            for log in self.rosters[name].training_logs
+        ]
 
     def training_scores(self) -> list[str]:
         return [self.scores[name] for name in self.training]

@@ -30,8 +30,14 @@ def read_typed(text: str, schema: Schema, source: Path | str) -> dict[str, Any]:
         return {} if root is None else _Reader(source).read(root, schema, "")
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
-        advice = "; a title or a note must begin with #" if error.problem and "mapping values" in error.problem else ""
-        raise InputError(f"this is not valid YAML: {error.problem}{advice}", source, mark and mark.line + 1) from None
+        advice = (
+            "; a title or a note must begin with #"
+            if error.problem and "mapping values" in error.problem
+            else ""
+        )
+        raise InputError(
+            f"this is not valid YAML: {error.problem}{advice}", source, mark and mark.line + 1
+        ) from None
     except (yaml.YAMLError, RecursionError):
         raise InputError("this is not valid YAML, or it is nested too deeply", source) from None
 
@@ -53,11 +59,17 @@ class _Reader:
             try:
                 value = _scalar(node, schema)
             except (ValueError, KeyError):
-                wanted = schema.get("description") or " or ".join(_KINDS[kind] for kind in kinds if kind in _KINDS)
+                wanted = schema.get("description") or " or ".join(
+                    _KINDS[kind] for kind in kinds if kind in _KINDS
+                )
                 found = f", not {node.value[:60]!r}" if isinstance(node, yaml.ScalarNode) else ""
                 raise self._error(node, f"{name or 'the config'} must be {wanted}{found}") from None
         for error in Draft202012Validator(schema).iter_errors(value):
-            hint = f"; it must be {schema['description']}" if "description" in schema and "object" not in kinds else ""
+            hint = (
+                f"; it must be {schema['description']}"
+                if "description" in schema and "object" not in kinds
+                else ""
+            )
             raise self._error(node, f"{name or 'the config'}: {error.message}{hint}")
         return value
 
@@ -82,7 +94,9 @@ class _Reader:
         return mapping
 
     def _error(self, node: yaml.Node, message: str) -> InputError:
-        return InputError(message, self.source, node.start_mark.line + 1 if isinstance(self.source, Path) else None)
+        return InputError(
+            message, self.source, node.start_mark.line + 1 if isinstance(self.source, Path) else None
+        )
 
 
 def _kinds(schema: Schema) -> list[str]:
@@ -96,7 +110,13 @@ def _scalar(node: yaml.Node, schema: Schema) -> object:
         raise ValueError
     text = node.value.strip()
     if "string" in kinds:
-        return str(Path(text).expanduser()) if text and schema.get("format") == "path" else text.lower() if "enum" in schema else text
+        return (
+            str(Path(text).expanduser())
+            if text and schema.get("format") == "path"
+            else text.lower()
+            if "enum" in schema
+            else text
+        )
     if "boolean" in kinds:
         return _TRUTH[text.lower()]
     if "array" in kinds and re.fullmatch(r"0\d+", text):  # an id, where a number might stand

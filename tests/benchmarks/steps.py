@@ -1,0 +1,117 @@
+"""A whole tracked training step of the full network, beside its peers and the machine's limit."""
+
+import statistics
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numba import njit, prange
+from scipy import sparse
+
+from mrin.agent.examples import Examples
+from mrin.agent.fused import FusedEngine
+from mrin.agent.network import CONVOLUTIONS
+from mrin.agent.reference import KerasEngine
+from mrin.agent.training import use_threads
+from mrin.hdf5 import open_file
+from mrin.responsibility.loop import shuffled_order, tracked_steps
+from mrin.responsibility.tracking import Tracker, lay_out
+from mrin.settings import Training
+
+
+def examples_for(outputs, count=4):
+    """Random states, whose targets cover `outputs` outputs between them."""
+    random = np.random.default_rng(0)
+    states = (random.random((count, 40 * 15 * 34)) < 0.006).astype("f4")
+    targets = np.zeros((count, 19_200), "f4")
+    targets[np.arange(outputs) % count, random.permutation(19_200)[:outputs]] = 0.1
+    names = np.array([str(number) for number in range(count)], object)
+    return Examples(names, names, names, sparse.csr_array(states), sparse.csr_array(targets))
+
+
+def timed_steps(make_engine, examples, epochs):
+    """The engine, and the seconds of each step after the first epoch, by which time every row is in use."""
+    order = shuffled_order(len(examples), epochs, 0)
+    engine = make_engine(order)
+    with TemporaryDirectory() as folder, open_file(Path(folder, "store.h5"), "w") as store:
+        lay_out(store, examples.ids.tolist(), engine.kernels(), order, keep_steps=False)
+        tracker = Tracker(store, engine.kernels())
+        began = time.perf_counter()
+        for step in tracked_steps(engine, examples.example, tracker, np.zeros(len(order)), progress=False):
+            if step % 24 == 0:
+                tracker.flush()  # far more often than training does
+            if step > len(examples):
+                yield engine, time.perf_counter() - began
+            began = time.perf_counter()
+
+
+@njit(parallel=True)
+def touch(weights, momenta, velocities, one):
+    for row in prange(len(weights)):
+        w, m, v = weights[row], momenta[row], velocities[row]
+        for i in range(len(w)):
+            w[i] *= one
+            m[i] *= one
+            v[i] *= one
+
+
+def fused(outputs, threads, instances=4, epochs=13):
+    """Steps alternate with passes that only read and write the same three arrays, so both meet the same machine."""
+    use_threads(threads, Training())
+    examples = examples_for(outputs, instances)
+    steps, passes = [], []
+    touch(*np.ones((3, 1, 1), "f4"), np.float32(1))  # compile it
+    for engine, seconds in timed_steps(
+        lambda order: FusedEngine(examples, order, Training(), 0), examples, epochs
+    ):
+        began = time.perf_counter()
+        touch(*engine.dense, np.float32(1))
+        passes.append(time.perf_counter() - began)
+        steps.append(seconds)
+    case = f"step, {outputs} outputs"
+    yield {"case": case, "variant": "fused", "seconds": statistics.fmean(steps)}
+    yield {"case": case, "variant": "read and write once", "seconds": statistics.fmean(passes)}
+
+
+def keras_xla(threads):
+    """Its time does not depend on the targets, so it stands for both cases."""
+    settings = Training(engine="keras")
+    use_threads(threads, settings)
+    examples = examples_for(4000)
+    steps = [
+        seconds
+        for _, seconds in timed_steps(lambda _: KerasEngine(examples, settings, 0, xla=True), examples, 5)
+    ]
+    for outputs in 4000, 19_200:
+        yield {
+            "case": f"step, {outputs} outputs",
+            "variant": "keras with XLA",
+            "seconds": statistics.fmean(steps),
+        }
+
+
+def authors(threads):
+    """`fit` on one instance, with `get_weights` before and after."""
+    settings = Training(engine="keras")
+    use_threads(threads, settings)
+    examples = examples_for(4000)
+    model = KerasEngine(examples, settings, 0, xla=False).model
+    sums, steps = {}, []
+    for step in range(7):
+        began = time.perf_counter()
+        state, target = examples.example(step % len(examples))
+        before = model.get_weights()
+        model.fit(state[None], target[None], batch_size=1, verbose=0)
+        after = model.get_weights()
+        for kernel in range(0, 2 * len(CONVOLUTIONS), 2):
+            key = step % len(examples), kernel
+            sums[key] = sums.get(key, 0) + after[kernel] - before[kernel]
+        steps.append(time.perf_counter() - began)
+        del before, after
+    for outputs in 4000, 19_200:
+        yield {
+            "case": f"step, {outputs} outputs",
+            "variant": "the authors' way",
+            "seconds": statistics.fmean(steps[2:]),
+        }
