@@ -1,4 +1,4 @@
-"""Explainability via Responsibility: from Morai Maker logs to explanations and their scores."""
+# Explainability via Responsibility: from Morai Maker logs to explanations and their scores.
 
 
 include: "workflow/rules/common.smk"
@@ -9,6 +9,7 @@ include: "workflow/rules/evaluation.smk"
 include: "workflow/rules/faithfulness.smk"
 include: "workflow/rules/blackbox.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/bench.smk"
 
 
 report: "workflow/rules/captions/workflow.rst"

@@ -17,7 +17,7 @@ MAY_IMPORT = {
 MAY_IMPORT["evaluation"] = MAY_IMPORT["agent"] | {"agent"}
 MAY_IMPORT["faithfulness"] = MAY_IMPORT["evaluation"] | {"evaluation"}
 MAY_IMPORT["report"] = MAY_IMPORT["wiring"] = MAY_IMPORT["faithfulness"] | {"faithfulness"}
-MAY_IMPORT["serve"] = MAY_IMPORT["report"] | {"report", "wiring"}
+MAY_IMPORT["serve"] = MAY_IMPORT["report"] | {"report"}
 
 
 @pytest.mark.parametrize("package", MAY_IMPORT)
@@ -42,8 +42,6 @@ def test_imports_run_one_way(package):
 def test_small_jobs_import_no_heavy_library(commands, library):
     code = "; ".join(f"import mrin.cli.{name}" for name in commands.split())
     assert (
-        subprocess.run(
-            [sys.executable, "-c", f"import sys; {code}; sys.exit({library!r} in sys.modules)"]
-        ).returncode
+        subprocess.run([sys.executable, "-c", f"import sys; {code}; sys.exit({library!r} in sys.modules)"]).returncode
         == 0
     )

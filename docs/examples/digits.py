@@ -12,9 +12,7 @@ digits, random = load_digits(), np.random.default_rng(0)
 x, flipped = digits.images[..., None] / 16, random.permutation(1797) < 180
 y = (digits.target + flipped * random.integers(1, 10, 1797)) % 10
 
-model = keras.Sequential(
-    [Conv2D(8, 3, activation="relu"), Flatten(), Dense(32, "relu"), Dense(10, "softmax")]
-)
+model = keras.Sequential([Conv2D(8, 3, activation="relu"), Flatten(), Dense(32, "relu"), Dense(10, "softmax")])
 model.compile("adam", "sparse_categorical_crossentropy")
 run = mrin.track(model, x[:-1], y[:-1], epochs=3)
 why, suspects = run.explain(x[-1], k=8), run.mislabelled()

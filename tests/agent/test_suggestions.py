@@ -10,9 +10,7 @@ def suggested(values, level=(), start=60, never=(), **settings):
     q = np.zeros(19200, "f4")
     for placed, value in values.items():
         q[output_of(Object(*placed), start)] = value
-    return [
-        tuple(each.object) for each in suggest(q, Level(level), start, Suggestions(**settings), never=never)
-    ]
+    return [tuple(each.object) for each in suggest(q, Level(level), start, Suggestions(**settings), never=never)]
 
 
 def test_the_best_legal_placements_above_the_threshold():

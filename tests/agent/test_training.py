@@ -27,9 +27,7 @@ def run(folder, settings=SETTINGS, fingerprint="same", seconds=np.inf, **options
     agent = train(EXAMPLES, settings, 0, checkpoint, **options)
     store = {}
     with h5py.File(checkpoint.store) as file:
-        file.visititems(
-            lambda name, each: store.update({name: each[()]} if isinstance(each, h5py.Dataset) else {})
-        )
+        file.visititems(lambda name, each: store.update({name: each[()]} if isinstance(each, h5py.Dataset) else {}))
     return agent, store
 
 
@@ -64,9 +62,7 @@ def test_the_initial_weights_and_all_the_sums_make_the_final_weights(fused):
         assert store[f"{layer}/sums"].shape == (42, *shape)
         final = np.moveaxis(agent.convolutions.get_layer(layer).kernel.numpy(), -1, 0)
         assert np.abs(final - store[f"{layer}/initial"]).max() > 1e-4
-        np.testing.assert_allclose(
-            store[f"{layer}/initial"] + store[f"{layer}/sums"].sum(axis=0), final, atol=1e-7
-        )
+        np.testing.assert_allclose(store[f"{layer}/initial"] + store[f"{layer}/sums"].sum(axis=0), final, atol=1e-7)
     assert (store["conv1/mrin"][..., 6:] == -1).all()  # sprites that never appear
     assert store["loss"][-1] < store["loss"][0]
 
@@ -136,9 +132,7 @@ def test_the_saved_agent_and_its_keras_export_predict_the_same(tmp_path, fused):
 def test_too_little_memory_or_disk_is_said_beforehand(tmp_path, monkeypatch):
     monkeypatch.setattr(needs, "_free_memory", lambda: 4e9)
     needs.check_needs(Training(), 1000, 880, tmp_path)
-    with pytest.raises(
-        InputError, match=r"too little memory: the keras engine needs .* 4.0 GB are free; the fused"
-    ):
+    with pytest.raises(InputError, match=r"too little memory: the keras engine needs .* 4.0 GB are free; the fused"):
         needs.check_needs(Training(engine="keras"), 4000, 880, tmp_path)
     monkeypatch.setattr(needs.shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(1e8))
     with pytest.raises(InputError, match="the disk is too full"):

@@ -61,9 +61,7 @@ def tracin_variants(retrainer, seed, x, y, queries, answers):
     terms = {}
     for order in shuffled_order(len(x), EPOCHS, seed).reshape(EPOCHS, -1):
         retrainer.train(x[order], y[order])
-        own, asked = (
-            retrainer.gradients(*data).numpy().astype(float) for data in ((x, y), (queries, answers))
-        )
+        own, asked = (retrainer.gradients(*data).numpy().astype(float) for data in ((x, y), (queries, answers)))
         # The outcome is the log-odds, whose gradient is that of the loss over −(1 − p).
         to_odds = 1 + np.exp(retrainer.log_odds(queries, answers).astype(float))[:, None]
         for layers, columns in ("all layers", slice(None)), ("last layer", slice(-last, None)):
@@ -72,9 +70,7 @@ def tracin_variants(retrainer, seed, x, y, queries, answers):
             for form, scores in ("loss", dots), ("log-odds", dots * to_odds), ("cosine", dots / norms):
                 terms.setdefault(f"{layers}, {form}", []).append((scores, squares))
     return {
-        f"{name}, epochs {first + 1}–{end + 1}": [
-            sum(part) for part in zip(*epochs[first : end + 1], strict=True)
-        ]
+        f"{name}, epochs {first + 1}–{end + 1}": [sum(part) for part in zip(*epochs[first : end + 1], strict=True)]
         for name, epochs in terms.items()
         for first, end in combinations_with_replacement(range(EPOCHS), 2)
     }
@@ -117,9 +113,7 @@ def measure(retrainer, seed, flipped_share):
         "influence − best TracIn": ours - lds(tracin[best][0]),
     }
     for layer in LAYERS:
-        results[f"mrin, {layer}"] = lds(
-            [run.explain(images[i], method="mrin", layer=layer).scores for i in asked]
-        )
+        results[f"mrin, {layer}"] = lds([run.explain(images[i], method="mrin", layer=layer).scores for i in asked])
     results["one retraining against another"] = spearman(outcomes[0].T, outcomes[1].T)
     print(f"Seed {seed}, {flipped.sum()} of {TRAINING} labels flipped, damping {run.damping:.3g}")
     for name, values in results.items():

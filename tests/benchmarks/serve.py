@@ -55,9 +55,7 @@ def run(results: Path) -> Iterator[dict]:
             f"no pause between turns; {DESIGNERS - len(outcomes)} designers got an error, "
             f"{sum(not each.isolated for each in outcomes)} had a level or log that was not their own"
         )
-        yield row(
-            f"{DESIGNERS} designers at once", "p95", [s for each in outcomes for s in each.seconds], note
-        )
+        yield row(f"{DESIGNERS} designers at once", "p95", [s for each in outcomes for s in each.seconds], note)
 
 
 def design(page: str, logs: Path, states: list[list[Object]]) -> Outcome:

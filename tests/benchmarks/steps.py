@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,18 +31,20 @@ def examples_for(outputs, count=4):
     return Examples(names, names, names, sparse.csr_array(states), sparse.csr_array(targets))
 
 
-def timed_steps(make_engine, examples, epochs):
-    """The engine, and the seconds of each step after the first epoch, by which time every row is in use."""
-    order = shuffled_order(len(examples), epochs, 0)
+def timed_steps(make_engine, examples, *, skip, count):
+    """The engine, and the seconds of each of `count` steps, once `skip` steps have put every row in use."""
+    order = shuffled_order(len(examples), skip + count, 0)
+    assert len(examples[order[:skip]].outputs()) == len(examples.outputs())
     engine = make_engine(order)
     with TemporaryDirectory() as folder, open_file(Path(folder, "store.h5"), "w") as store:
         lay_out(store, examples.ids.tolist(), engine.kernels(), order, keep_steps=False)
         tracker = Tracker(store, engine.kernels())
+        steps = tracked_steps(engine, examples.example, tracker, np.zeros(len(order)), progress=False)
         began = time.perf_counter()
-        for step in tracked_steps(engine, examples.example, tracker, np.zeros(len(order)), progress=False):
-            if step % 24 == 0:
-                tracker.flush()  # far more often than training does
-            if step > len(examples):
+        for step in islice(steps, skip + count):
+            if step in (skip, skip + count):
+                tracker.flush()  # so the timed steps pay for their own writes
+            if step > skip:
                 yield engine, time.perf_counter() - began
             began = time.perf_counter()
 
@@ -56,20 +59,20 @@ def touch(weights, momenta, velocities, one):
             v[i] *= one
 
 
-def fused(outputs, threads, instances=4, epochs=13):
+def fused(outputs, threads, instances=880):
     """Steps alternate with passes that only read and write the same three arrays, so both meet the same machine."""
     use_threads(threads, Training())
-    examples = examples_for(outputs, instances)
-    steps, passes = [], []
+    examples = examples_for(outputs)[np.arange(instances) % 4]
     touch(*np.ones((3, 1, 1), "f4"), np.float32(1))  # compile it
+    steps, passes = [], []
     for engine, seconds in timed_steps(
-        lambda order: FusedEngine(examples, order, Training(), 0), examples, epochs
+        lambda order: FusedEngine(examples, order, Training(), 0), examples, skip=24, count=48
     ):
         began = time.perf_counter()
         touch(*engine.dense, np.float32(1))
         passes.append(time.perf_counter() - began)
         steps.append(seconds)
-    case = f"step, {outputs} outputs"
+    case = f"step, {outputs} outputs" + (f", {instances} instances" if instances != 880 else "")
     yield {"case": case, "variant": "fused", "seconds": statistics.fmean(steps)}
     yield {"case": case, "variant": "read and write once", "seconds": statistics.fmean(passes)}
 
@@ -79,16 +82,10 @@ def keras_xla(threads):
     settings = Training(engine="keras")
     use_threads(threads, settings)
     examples = examples_for(4000)
-    steps = [
-        seconds
-        for _, seconds in timed_steps(lambda _: KerasEngine(examples, settings, 0, xla=True), examples, 5)
-    ]
+    timed = timed_steps(lambda _: KerasEngine(examples, settings, 0, xla=True), examples, skip=4, count=16)
+    seconds = statistics.fmean(each for _, each in timed)
     for outputs in 4000, 19_200:
-        yield {
-            "case": f"step, {outputs} outputs",
-            "variant": "keras with XLA",
-            "seconds": statistics.fmean(steps),
-        }
+        yield {"case": f"step, {outputs} outputs", "variant": "keras with XLA", "seconds": seconds}
 
 
 def authors(threads):

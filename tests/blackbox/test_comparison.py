@@ -57,9 +57,7 @@ def test_grades_run_either_way():
 def test_the_schema_and_the_settings_have_the_same_keys():
     schema = yaml.safe_load((Path(__file__).parents[2] / "workflow/schemas/blackbox.schema.yaml").read_text())
     assert set(schema["properties"]) == set(BlackboxSettings.__struct_fields__)
-    assert set(schema["properties"]["datasets"]["items"]["properties"]) == set(
-        DatasetSettings.__struct_fields__
-    )
+    assert set(schema["properties"]["datasets"]["items"]["properties"]) == set(DatasetSettings.__struct_fields__)
     full = BlackboxSettings(datasets=(DatasetSettings("own", "own.csv", "y"),))
     jsonschema.validate(json.loads(msgspec.json.encode(full)), schema)
 
@@ -68,9 +66,7 @@ def test_the_schema_and_the_settings_have_the_same_keys():
 def results(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("blackbox"), np.random.default_rng(0)
     own = pd.DataFrame({"<script>$a$": rng.normal(size=80), "=town": rng.choice(["a", "b"], 80), "same": 1})
-    own.assign(y=np.where(own.iloc[:, 0] + (own["=town"] == "a") > 0.5, "yes", "no")).to_csv(
-        folder / "own.csv"
-    )
+    own.assign(y=np.where(own.iloc[:, 0] + (own["=town"] == "a") > 0.5, "yes", "no")).to_csv(folder / "own.csv")
     (folder / "agent.tsv").write_text(AGENT)
     datasets = [{"name": "own", "path": str(folder / "own.csv"), "target": "y"}]
     settings = json.dumps(QUICK | {"builtin": ["synthetic_correlated"], "datasets": datasets})

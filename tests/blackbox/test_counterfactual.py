@@ -45,9 +45,7 @@ def test_a_linear_classifier_gets_the_exact_distance(load):
     model, rows = LogisticRegression().fit(data, labels), data[:: len(data) // 12]
     box, count, now = BlackBox(model, data), len(model.classes_), model.predict(rows)
     others = [(now + shift) % count for shift in range(1, count)]
-    exact = [
-        [exact_distance(model, data, *pair) for pair in zip(rows, other, strict=True)] for other in others
-    ]
+    exact = [[exact_distance(model, data, *pair) for pair in zip(rows, other, strict=True)] for other in others]
     answers = counterfactuals(box, rows, others[0])
     np.testing.assert_allclose(distances(answers), exact[0], rtol=0.01)
     np.testing.assert_array_equal([model.predict(answer.row)[0] for answer in answers], others[0])
@@ -67,9 +65,7 @@ def test_a_tree_gets_close_to_its_nearest_leaf():
         return nearest(left, tree.children_left[node]) + nearest(right, tree.children_right[node])
 
     exact = [(np.abs(nearest(row) - row) / units).sum(axis=1).min() for row in rows]
-    np.testing.assert_allclose(
-        distances(counterfactuals(BlackBox(model, data), rows, 2)), exact, rtol=0.02, atol=1e-3
-    )
+    np.testing.assert_allclose(distances(counterfactuals(BlackBox(model, data), rows, 2)), exact, rtol=0.02, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,7 @@ def test_a_clean_file(read):
     assert [dtype.kind for dtype in data.table.dtypes] == ["f", "i", "O"]
     assert (data.classify, data.target[:2].tolist(), data.notes) == (True, ["no", "yes"], ())
     assert not read(CLEAN, target="size").classify
-    assert (
-        read(CLEAN, target="floor").classify and not read(CLEAN, target="floor", task="regression").classify
-    )
+    assert read(CLEAN, target="floor").classify and not read(CLEAN, target="floor", task="regression").classify
 
 
 @pytest.mark.parametrize(

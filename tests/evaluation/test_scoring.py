@@ -38,13 +38,9 @@ def make_study(test_instances, errors=()):
 
 
 def test_wins_ties_and_losses_against_all_levels_when_there_are_fewer_than_twenty():
-    study = make_study(
-        [instance("big", "tested", lone("Coin", 12)), instance("small", "tested", lone("Coin", 10))]
-    )
+    study = make_study([instance("big", "tested", lone("Coin", 12)), instance("small", "tested", lone("Coin", 10))])
     answers = {level: {"big": [("s", level)]} for level in ("all", "half", "none")} | {"silent": {"big": []}}
-    rows = list(
-        score_cases("s", explainability_cases(study, Evaluation()), answers, Pool([study], 3), Settings())
-    )
+    rows = list(score_cases("s", explainability_cases(study, Evaluation()), answers, Pool([study], 3), Settings()))
     assert [(row["overlap"], row["random_overlap"], row["outcome"]) for row in rows] == [
         (1, 0.5, "win"),
         (0.5, 0.5, "tie"),
@@ -92,8 +88,7 @@ def test_no_examples_is_n_0():
 def test_the_best_level_is_that_of_scoring_every_pair():
     pool = Pool([make_study([])], 3)
     actions = [
-        patches(each, 40)
-        for each in (lone("Coin", 9), lone("Goomba", 2), lone("Goomba", 30), lone("Goomba", 7))
+        patches(each, 40) for each in (lone("Coin", 9), lone("Goomba", 2), lone("Goomba", 30), lone("Goomba", 7))
     ]
     totals = {key: sum(local_overlap_ratio(a, level) for a in actions) for key, level in pool.patches.items()}
     assert pool.best(actions, 3) == sorted(totals, key=totals.get, reverse=True)

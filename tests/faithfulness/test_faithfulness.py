@@ -75,9 +75,7 @@ def test_tracin_is_the_product_of_tensorflows_gradients(tmp_path):
         state, target = examples.example(index)
         with tf.GradientTape() as tape:
             value = quantity(tf.reshape(model(state[None]), [-1]), target.ravel())
-        return np.concatenate(
-            [np.ravel(each) for each in tape.gradient(value, model.get_layer("dense").weights)]
-        )
+        return np.concatenate([np.ravel(each) for each in tape.gradient(value, model.get_layer("dense").weights)])
 
     of_q = gradient(0, lambda q, _: tf.reduce_sum(q[chosen[0]]))
     expected = [-of_q @ gradient(i, lambda q, target: tf.reduce_sum((q - target) ** 2) / 2) for i in range(4)]
@@ -90,9 +88,7 @@ def test_every_part_on_a_tiny_study(finished_run, tmp_path, monkeypatch):
         shutil.copytree(finished_run / "results" / folder, tmp_path / "results" / folder)
     monkeypatch.chdir(tmp_path)
     for command in "retrain", "attribute":
-        monkeypatch.setattr(
-            f"mrin.cli.{command}.use_threads", lambda *_: None
-        )  # TensorFlow has started already
+        monkeypatch.setattr(f"mrin.cli.{command}.use_threads", lambda *_: None)  # TensorFlow has started already
     sizes = Faithfulness(
         instances=15, halves=4, repeats=1, removal_queries=1, removal_instances=3, plantings=1, planting_sessions=2,
         seeds=2, shapley_sessions=2, shapley_permutations=2,

@@ -47,9 +47,7 @@ objects = st.sets(
 def test_against_striking_out_matches_one_by_one(action, level):
     def listed(things, width):
         corners = ((x, y) for x in range(width - 2) for y in range(13))
-        found = (
-            {(n, a - x, b - y) for n, a, b in things if 0 <= a - x < 3 and 0 <= b - y < 3} for x, y in corners
-        )
+        found = ({(n, a - x, b - y) for n, a, b in things if 0 <= a - x < 3 and 0 <= b - y < 3} for x, y in corners)
         return [patch for patch in found if patch]
 
     wanted, offered, matched = listed(action, 40), listed(level, 100), 0

@@ -47,9 +47,7 @@ def test_turns_after_a_load_are_left_out_until_a_clear(replay):
 def test_a_play_test_changes_nothing(replay, tmp_path):
     script = f"{ai('Coin at 1, 5')}; {PLAY_TEST}; Remove Coin at 1, 5; {ai('Coin at 2, 5')}"
     path = write_log(tmp_path / "q-1.txt", script)
-    gameplay = (
-        "Win!\nMario had score 200\nMario Jump: StTime = 3.1 EdTime = 3.6\nShellKill: Goomba time = 4\n"
-    )
+    gameplay = "Win!\nMario had score 200\nMario Jump: StTime = 3.1 EdTime = 3.6\nShellKill: Goomba time = 4\n"
     path.write_text(path.read_text().replace("End Run", gameplay + "End Run"))
     assert replay_log(path) == replay(script.replace(PLAY_TEST, ""))
 
@@ -57,9 +55,7 @@ def test_a_play_test_changes_nothing(replay, tmp_path):
 def test_a_play_test_brings_back_a_level_loaded_since_the_last_one(replay):
     done = replay(f"{LOAD}; Grid Cleared; {ai('Coin at 1, 5')}; {PLAY_TEST}; {ai('Coin at 2, 5')}")
     assert [names(level.objects) for level in done.levels] == [["Coin at 1, 5"]]
-    done = replay(
-        f"{LOAD}; {PLAY_TEST}; Grid Cleared; {ai('Coin at 1, 5')}; {PLAY_TEST}; {ai('Coin at 2, 5')}"
-    )
+    done = replay(f"{LOAD}; {PLAY_TEST}; Grid Cleared; {ai('Coin at 1, 5')}; {PLAY_TEST}; {ai('Coin at 2, 5')}")
     assert names(done.levels[0].objects) == ["Coin at 1, 5", "Coin at 2, 5"]
 
 
@@ -78,12 +74,9 @@ def test_a_play_test_ends_the_wait_for_an_absent_agent(replay):
 
 def test_the_2018_form(replay):
     reload = "Starting Run@20; Added Ground at 0, 0@20; Grid Cleared@30; Added Ground at 0, 0@30; Added Coin at 1, 5@30"
-    old = replay(
-        f"Added Ground at 0, 0; {ai('Coin at 1, 5', 'Coin at 2, 5')}; Added Coin at 2, 5; {reload}; Added Bush at 4, 2@31"
-    )
-    new = replay(
-        f"Added Ground at 0, 0; {ai('Coin at 1, 5', 'Coin at 2, 5')}; Remove Coin at 2, 5; {PLAY_TEST}; Added Bush at 4, 2"
-    )
+    turn = f"Added Ground at 0, 0; {ai('Coin at 1, 5', 'Coin at 2, 5')}"
+    old = replay(f"{turn}; Added Coin at 2, 5; {reload}; Added Bush at 4, 2@31")
+    new = replay(f"{turn}; Remove Coin at 2, 5; {PLAY_TEST}; Added Bush at 4, 2")
     assert old == new
     assert names(old.levels[0].objects) == ["Ground at 0, 0", "Coin at 1, 5", "Bush at 4, 2"]
 
@@ -113,9 +106,7 @@ def test_a_wider_grid_shows_in_its_placements(replay):
     ],
 )
 def test_files_as_they_come(tmp_path, change):
-    clean = write_log(
-        tmp_path / "p-1.txt", f"Added Koopa 2 at 6, 1; {ai('Coin at 1, 5')}; Remove Koopa 2 at 6, 2"
-    )
+    clean = write_log(tmp_path / "p-1.txt", f"Added Koopa 2 at 6, 1; {ai('Coin at 1, 5')}; Remove Koopa 2 at 6, 2")
     messy = tmp_path / "q-1.txt"
     messy.write_bytes(change(clean.read_text()).encode())
     assert replay_log(messy) == replay_log(clean)
@@ -160,9 +151,7 @@ def test_any_prefix_reads_cleanly_as_the_start_of_the_whole(tmp_path_factory, se
 
 
 def test_inspect_prints_json_and_errors_without_a_traceback(tmp_path):
-    path = write_log(
-        tmp_path / "p-1.txt", f"{ai('Coin at 1, 5')}; {ai()}; Remove Coin at 1, 5; Added Bush at 4, 2"
-    )
+    path = write_log(tmp_path / "p-1.txt", f"{ai('Coin at 1, 5')}; {ai()}; Remove Coin at 1, 5; Added Bush at 4, 2")
     assert json.loads(CliRunner().invoke(main, ["inspect", "--json", str(path)]).output) == {
         "levels": [
             {

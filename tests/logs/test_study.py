@@ -50,9 +50,7 @@ def test_windows_are_laid_from_the_left_when_the_editors_does_not_hold_the_actio
 
 
 def test_the_intake_says_what_was_left_out(study):
-    done = study(
-        f"{ai()}; {ai('Coin at 1, 5')}; {LOAD}; {ai()}; Grid Cleared; {ai('Coin at 2, 5')}", end=False
-    )
+    done = study(f"{ai()}; {ai('Coin at 1, 5')}; {LOAD}; {ai()}; Grid Cleared; {ai('Coin at 2, 5')}", end=False)
     (row,) = done.intake
     assert (row.status, row.turns, row.instances) == ("cut", 4, 1)
     assert row.left_out == (

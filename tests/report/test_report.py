@@ -123,9 +123,7 @@ def test_the_first_screen_has_every_method_and_the_paper(visit, contents):
     rows = [row for row in contents.tables["summary"] if row["evaluation"] == "explainability"]
     assert len(rows) == 4
     for row in rows:
-        shown = page.locator(
-            "#explainability tr", has_text=row["method"].replace("_", " ")
-        ).first.inner_text()
+        shown = page.locator("#explainability tr", has_text=row["method"].replace("_", " ")).first.inner_text()
         assert f"{float(row['overlap']):.3f}" in shown
         assert f"{float(row['win_rate']):.0%}" in shown
     assert "context, not a target" in page.inner_text("#explainability")
@@ -204,9 +202,7 @@ def test_names_stay_text(visit, contents):
 
 def test_it_says_which_part_is_simulated(visit, contents):
     trained = [each for each in contents.studies["tiny"].instances if not each.test]
-    page = visit(
-        changed(changed(contents, simulated=False), "made_up", simulated=True, instances=trained, errors=[])
-    )
+    page = visit(changed(changed(contents, simulated=False), "made_up", simulated=True, instances=trained, errors=[]))
     assert "is simulated: made_up. From real logs: tiny." in page.inner_text("#origin")
     assert "real test set, partly simulated training data" in page.inner_text("#explainability")
 
@@ -221,9 +217,7 @@ def test_a_run_without_examples(visit, contents, has_test_set):
     tables = {name: [] for name in contents.tables}
     if has_test_set:
         tables["summary"] = [row | blank | {"n": "0", "distinct": "0"} for row in contents.tables["summary"]]
-        tables["agent"] = [
-            row | {"relative_error": "", "precision_at_10": ""} for row in contents.tables["agent"]
-        ]
+        tables["agent"] = [row | {"relative_error": "", "precision_at_10": ""} for row in contents.tables["agent"]]
     empty = replace(changed(contents, errors=[]), explanations=[], tables=tables)
     page = visit(empty)
     assert ("no examples" if has_test_set else "nothing to score") in page.inner_text("#explainability")

@@ -45,9 +45,7 @@ def stored(tmp_path_factory):
 
 
 def test_importing_mrin_imports_nothing_heavy():
-    code = (
-        "import mrin, sys; assert not {'numpy', 'tensorflow'} & set(sys.modules); assert 'track' in dir(mrin)"
-    )
+    code = "import mrin, sys; assert not {'numpy', 'tensorflow'} & set(sys.modules); assert 'track' in dir(mrin)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -70,9 +68,7 @@ def test_mrin_is_the_vote_of_the_most_activated_filter_after_its_activation(stor
             best = np.maximum(run.model.get_layer("conv")(x[None, :, None]), 0).sum(axis=(0, 1)).argmax()
             answer = run.explain(x, method="mrin")
             assert (answer.layer, answer.filter, answer.opponents) == ("conv", best, [])
-            np.testing.assert_array_equal(
-                answer.scores, np.bincount(store["conv/mrin"][best].ravel(), minlength=12)
-            )
+            np.testing.assert_array_equal(answer.scores, np.bincount(store["conv/mrin"][best].ravel(), minlength=12))
     assert run.explain(X[0], method="mrin", sign="negative").supporters == []
 
 

@@ -37,9 +37,7 @@ def test_influence_equals_that_of_an_autodiff_hessian(kind, monkeypatch):
         total, logits = inner.gradient(losses, flat), (query[None] @ kernel)[0]
         p = tf.nn.softmax(logits)[1]
         asked = tf.math.log(p / (1 - p)) if kind == "softmax" else logits[1]
-    hessian, own = (
-        outer.jacobian(each, flat, experimental_use_pfor=False).numpy() for each in (total, losses)
-    )
+    hessian, own = (outer.jacobian(each, flat, experimental_use_pfor=False).numpy() for each in (total, losses))
     solved = np.linalg.solve(hessian + 0.3 * np.eye(12), own.T)
 
     head = Head(kind, 3)
@@ -56,14 +54,10 @@ def test_influence_predicts_real_leave_one_out_refits(output):
     labels = features[:, 0] + random.normal(size=100) > 0
 
     def fit(rows):
-        return (
-            LogisticRegression(C=0.5, fit_intercept=False, tol=1e-9).fit(features[rows], labels[rows]).coef_.T
-        )
+        return LogisticRegression(C=0.5, fit_intercept=False, tol=1e-9).fit(features[rows], labels[rows]).coef_.T
 
     head, weights = Head("sigmoid", 1), fit(slice(None))
-    falls = [
-        query @ (weights - fit(np.arange(100) != row))[:, 0] * (1 if output else -1) for row in range(25)
-    ]
+    falls = [query @ (weights - fit(np.arange(100) != row))[:, 0] * (1 if output else -1) for row in range(25)]
     influence = LastLayerInfluence(head, features, weights, head.labels(labels), damping=2)
     scores = influence.scores(query, head.question(query @ weights, output)[2])
     np.testing.assert_allclose(scores[:25], falls, rtol=0.15, atol=1e-3)
@@ -77,9 +71,7 @@ def test_the_damping_maximises_the_marginal_likelihood():
 
 def test_a_regressions_damping_does_not_depend_on_the_targets_unit():
     features, weights, targets = problem()
-    small, large = (
-        LastLayerInfluence(Head("linear", 3), features, s * weights, s * targets) for s in (1, 1000)
-    )
+    small, large = (LastLayerInfluence(Head("linear", 3), features, s * weights, s * targets) for s in (1, 1000))
     assert small.damping == pytest.approx(large.damping)
 
 

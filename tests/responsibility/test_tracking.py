@@ -15,9 +15,7 @@ from mrin.responsibility.voting import count_votes, filter_vote, neuron_vote
 def test_signed_changes_cancel_before_their_size_is_taken(tmp_path, monkeypatch, buffer):
     monkeypatch.setattr(tracking, "BUFFER_BYTES", buffer)
     order = np.array([0, 1, 0, 1])
-    changes = np.array([[5, -3, 0], [1, 1, 0], [-5, 0, 0], [1, 1, 0]], "f4")[
-        ..., None
-    ]  # one filter of 3 weights
+    changes = np.array([[5, -3, 0], [1, 1, 0], [-5, 0, 0], [1, 1, 0]], "f4")[..., None]  # one filter of 3 weights
     first = {"layer": np.ones((3, 1), "f4")}
     with open_file(tmp_path / "store.h5", "w") as file:
         lay_out(file, ["a", "b"], first, order, keep_steps=True)
@@ -42,9 +40,7 @@ def test_ties_go_to_the_larger_total_change_and_then_the_earlier_instance():
     assert count_votes(np.array([2, 1, 0]), np.array([1.0, 3.0, 3.0]))[0].tolist() == [1, 2, 0]
 
 
-@pytest.mark.parametrize(
-    ("sign", "best", "strength"), [("absolute", 0, 6), ("positive", 1, 5), ("negative", 2, 4)]
-)
+@pytest.mark.parametrize(("sign", "best", "strength"), [("absolute", 0, 6), ("positive", 1, 5), ("negative", 2, 4)])
 def test_the_most_activated_filter(sign, best, strength):
     outputs = np.array([[[3, 5, -4]], [[-3, 0, 0]]])
     vote = filter_vote(outputs, np.array([[7], [8], [9]]), np.ones((10, 3)), sign=sign)
@@ -64,9 +60,7 @@ def test_lds_of_an_additive_outcome():
     random = np.random.default_rng(0)
     scores, subsets = random.normal(size=(1, 20)), random.random((30, 20)) < 0.5
     outcomes = np.exp(subsets @ scores.T)
-    found = linear_datamodeling_scores(
-        np.vstack([scores, -scores, 0 * scores]), subsets, np.tile(outcomes, 3)
-    )
+    found = linear_datamodeling_scores(np.vstack([scores, -scores, 0 * scores]), subsets, np.tile(outcomes, 3))
     assert found == pytest.approx([1, -1, 0])
 
 

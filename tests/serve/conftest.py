@@ -6,6 +6,7 @@ from threading import Event
 import pytest
 
 from mrin.agent.explainer import Explainer
+from mrin.cli.finished import run_settings
 from mrin.files import read_json
 from mrin.layout import Results
 from mrin.serve.run import load_run
@@ -20,7 +21,7 @@ def results(finished_run):
 
 @pytest.fixture(scope="session")
 def live_run(results):
-    return load_run(results)
+    return load_run(results, run_settings(results))
 
 
 @pytest.fixture(scope="session")

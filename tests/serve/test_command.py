@@ -21,7 +21,7 @@ def test_no_finished_run(tmp_path):
 
 def test_no_aiohttp(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "aiohttp", None)
-    assert "pip install 'mrin[serve]'" in failure("--results", tmp_path)
+    assert "pip install aiohttp" in failure("--results", tmp_path)
 
 
 @pytest.mark.parametrize("option", ["--port", "--editor-port"])

@@ -1,5 +1,6 @@
 import asyncio
 
+from mrin.cli.finished import run_settings
 from mrin.files import write_json
 from mrin.layout import Results
 from mrin.levels.level import Level
@@ -9,7 +10,7 @@ from tests.serve.clients import FLOOR
 
 def test_the_runs_own_settings_come_before_the_config(results, tmp_path, monkeypatch):
     def additions():
-        turn = load_run(copy).turn(1, Level(FLOOR), 0, never=(), show="nothing", seed="")
+        turn = load_run(copy, run_settings(copy)).turn(1, Level(FLOOR), 0, never=(), show="nothing", seed="")
         return asyncio.run(turn).additions
 
     copy = Results(tmp_path)

@@ -42,9 +42,7 @@ def test_a_turn_and_its_explanations_are_the_explainers(server, explainer, resul
     for answer in answers:
         sources = expected[answer["method"]].instances
         assert [each["instance"] for each in answer["teachers"]] == [each.instance for each in sources]
-        assert [Object(*each) for each in answer["teachers"][0]["objects"]] == levels[
-            sources[0].level
-        ].objects
+        assert [Object(*each) for each in answer["teachers"][0]["objects"]] == levels[sources[0].level].objects
 
 
 def test_a_study_sends_one_unnamed_teacher_and_records_the_condition(serve, logs, explainer):

@@ -35,8 +35,7 @@ def silly_partner(count):
     """Any sprite anywhere, even outside the window and the grid."""
     rng = Random(count)
     return lambda level, start: [
-        Object(rng.choice(SPRITES).name, start + rng.randint(-2, 42), rng.randint(-1, 15))
-        for _ in range(count)
+        Object(rng.choice(SPRITES).name, start + rng.randint(-2, 42), rng.randint(-1, 15)) for _ in range(count)
     ]
 
 

@@ -28,21 +28,15 @@ def test_the_shipped_config_and_the_schema_state_the_defaults(load):
 
 
 def test_ids_stay_text_and_numbers_are_numbers(load):
-    settings = load(
-        "studies: [{name: 2018, logs: 007, test: [0215, no, 1e3]}]\ntraining: {learning_rate: 1e-4}"
-    )
+    settings = load("studies: [{name: 2018, logs: 007, test: [0215, no, 1e3]}]\ntraining: {learning_rate: 1e-4}")
     (study,) = settings.studies
     assert (study.name, study.logs, study.test) == ("2018", "007", ("0215", "no", "1e3"))
     assert settings.training.learning_rate == 1e-4
 
 
 def test_a_config_as_people_type_it(load):
-    clean = load(
-        "studies: [{name: a, logs: x, test: 0.25}]\ntraining: {engine: keras, keep_steps: true, epochs: 2}"
-    )
-    messy = (
-        "\ufeff# Title\r\n\r\nStudies:\r\n- Name: a\r\n  logs: x\r\n  scores:\r\n  test: 0,25\r\nmrin:\r\n"
-    )
+    clean = load("studies: [{name: a, logs: x, test: 0.25}]\ntraining: {engine: keras, keep_steps: true, epochs: 2}")
+    messy = "\ufeff# Title\r\n\r\nStudies:\r\n- Name: a\r\n  logs: x\r\n  scores:\r\n  test: 0,25\r\nmrin:\r\n"
     assert load(messy + "TRAINING: {engine: Keras, keep_steps: Yes, epochs: 2.0}") == clean
 
 

@@ -47,11 +47,7 @@ def folder(original, tmp_path):
 def jobs(output):
     """How many jobs of each rule a dry run lists."""
     table = output.partition("Job stats:")[2].partition("total")[0]
-    return {
-        rule: int(count)
-        for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)
-        if rule != "all"
-    }
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE) if rule != "all"}
 
 
 def planned(folder, *arguments):
@@ -74,7 +70,7 @@ def test_a_test_set_without_examples_has_n_0(original):
 
 
 def test_an_evaluation_setting_only_evaluates(folder):
-    assert planned(folder, "--config", "evaluation={random_levels: 5}") == {"evaluate": 1, "report": 1}
+    assert planned(folder, "--config", "evaluation={random_levels: 5}") == {"evaluate": 1, "write_report": 1}
 
 
 def test_a_new_test_only_study_does_not_retrain(folder):
@@ -133,16 +129,20 @@ def test_a_deleted_explanation_is_rebuilt_alone(folder):
 @pytest.mark.parametrize(("module", "retrains"), [("levels/overlap.py", False), ("agent/kernel.py", True)])
 def test_only_the_training_code_retrains(folder, tmp_path, module, retrains):
     clone = tmp_path / "a clone"
-    shutil.copytree(
-        ROOT, clone, ignore=shutil.ignore_patterns(".*", "results", "tests", "docs", "__pycache__")
-    )
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "results", "tests", "docs", "__pycache__"))
     edit(clone / "workflow/mrin" / module, '"""', '"""Changed. ')
     found = planned(folder, "--snakefile", clone / "Snakefile")
     assert ("train" in found, "evaluate" in found, "replay" in found) == (retrains, True, False)
 
 
 def test_each_part_of_faithfulness_can_be_asked_for_alone(folder):
-    assert planned(folder, "lds") == {"attribute": 1, "retrain": 44, "measure": 1, "report": 1, "lds": 1}
+    assert planned(folder, "lds") == {
+        "attribute": 1,
+        "retrain": 44,
+        "measure": 1,
+        "write_report": 1,
+        "lds": 1,
+    }
     assert planned(folder, "faithfulness")["measure"] == 5
 
 

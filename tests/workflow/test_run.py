@@ -39,9 +39,7 @@ def test_an_explanation_is_the_papers_vote_worked_out_afresh(finished_run):
     with h5py.File(finished_run / "results/tensors/tiny.h5") as file:
         state = file["states"][list(file["ids"].asstr()).index(path.stem)]
     with h5py.File(finished_run / "results/training/agent.h5") as file:
-        patches = np.lib.stride_tricks.sliding_window_view(
-            np.pad(state, [(1, 2), (1, 2), (0, 0)]), (4, 4), (0, 1)
-        )
+        patches = np.lib.stride_tricks.sliding_window_view(np.pad(state, [(1, 2), (1, 2), (0, 0)]), (4, 4), (0, 1))
         summed = np.einsum("xycij,ijcf->xyf", patches, file["conv1/kernel"][:]) + file["conv1/bias"][:]
     best = np.abs(np.maximum(summed, 0.1 * summed)).sum(axis=(0, 1)).argmax()
     with h5py.File(finished_run / "results/training/mrin.h5") as file:
@@ -84,9 +82,7 @@ def test_the_summary_is_printed_beside_the_papers(finished_run):
 
 def test_the_real_logs_alone(shared_data, tmp_path):
     logs = shutil.copytree(shared_data / "morai-maker/logs", tmp_path / "Étude data")
-    (tmp_path / "config.yaml").write_text(
-        f"studies: [{{name: real, logs: {logs.name}, test: 0}}]", encoding="utf-8"
-    )
+    (tmp_path / "config.yaml").write_text(f"studies: [{{name: real, logs: {logs.name}, test: 0}}]", encoding="utf-8")
     assert "nothing to evaluate" in mrin(tmp_path, "run").stdout
     intake = read_table(tmp_path / "results/intake/real.tsv")
     assert [(row["status"], row["instances"]) for row in intake] == [

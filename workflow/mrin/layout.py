@@ -48,9 +48,7 @@ class Results:
 
     def explanations(self, study: str) -> list[Path]:
         """One for each of a study's test instances, once the agent has run on them."""
-        return [
-            self.explanation(study, each) for each in self.test_ids(study).read_text("utf-8").splitlines()
-        ]
+        return [self.explanation(study, each) for each in self.test_ids(study).read_text("utf-8").splitlines()]
 
     def trial(self, name: str) -> Path:
         return self.faithfulness / "trials" / f"{name}.h5"
@@ -62,7 +60,5 @@ class Results:
         """Itself, if an agent has been trained here."""
         for path in self.agent, self.store, self.influence:
             if not path.is_file():
-                raise InputError(
-                    f"there is no finished run: {path} is missing. Run `mrin run` (or `make`) first"
-                )
+                raise InputError(f"there is no finished run: {path} is missing. Run `mrin run` (or `make`) first")
         return self

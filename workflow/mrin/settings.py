@@ -1,4 +1,4 @@
-"""Every setting and its default. workflow/schemas says which values are allowed, and config.yaml what they mean."""
+"""Every setting and its default. The schema says which values are allowed, and config.yaml what they mean."""
 
 from typing import Any
 
@@ -103,6 +103,6 @@ class Settings(Struct, frozen=True):
         raise InputError(f"the settings have no study {name}, only {', '.join(s.name for s in self.studies)}")
 
     def record(self, *keys: str, **more: object) -> dict[str, Any]:
-        """What a result says of how it was made: the seed, and the JSON of the settings that it depends on."""
+        """What a result says of how it was made: the seed, and the settings that it depends on as JSON."""
         chosen = {key: getattr(self, key) for key in keys} | more
         return {"seed": self.seed, "settings": json.encode(chosen).decode()}

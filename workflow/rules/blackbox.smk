@@ -1,22 +1,8 @@
-import json
-
-from mrin.wiring.fingerprints import files_digest
-
-
-def own_tables_digest(wildcards):
-    """A missing table changes it too, and the job then says which."""
-    paths = [Path(own["path"]) for own in SETTINGS.blackbox.get("datasets", [])]
-    return files_digest(filter(Path.is_file, paths))
-
-
 rule blackbox_tables:
     """The methods on tables of data. It needs no agent, and knows a user's table by its contents."""
     output:
         findings=RESULTS.blackbox / "findings.json",
-        tables=[
-            RESULTS.blackbox / f"{name}.tsv"
-            for name in ("iris", "datasets", "measures", "features", "curves")
-        ],
+        tables=[RESULTS.blackbox / f"{name}.tsv" for name in ("iris", "datasets", "measures", "features", "curves")],
     log:
         "results/logs/blackbox/tables.log",
     conda:
@@ -31,7 +17,7 @@ rule blackbox_tables:
         data=own_tables_digest,
         code=code_digest("blackbox"),
     shell:
-        "{MRIN} blackbox --only tables --settings {params.settings:q} --seed {params.seed}"
+        "mrin blackbox --only tables --settings {params.settings:q} --seed {params.seed}"
         " --threads {threads} 2> {log:q}"
 
 
@@ -53,7 +39,7 @@ rule sprite_importance:
         settings=PLAN.section("seed", "suggestions"),
         code=code_digest("sprite_importance"),
     shell:
-        "{MRIN} sprite-importance {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin sprite-importance {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
 
 
 rule blackbox:
@@ -74,4 +60,4 @@ rule blackbox:
     params:
         code=code_digest("blackbox"),
     shell:
-        "{MRIN} blackbox --only page --agent-table {input.sprites:q} > {log:q} 2>&1"
+        "mrin blackbox --only page --agent-table {input.sprites:q} > {log:q} 2>&1"

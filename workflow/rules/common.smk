@@ -1,4 +1,6 @@
+import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -12,8 +14,8 @@ from mrin.faithfulness import schedule
 from mrin.layout import Results
 from mrin.wiring import closing, locks, tidy
 from mrin.wiring.config import load_settings
-from mrin.wiring.fingerprints import code_digest
-from mrin.wiring.plan import Plan, mrin_command
+from mrin.wiring.fingerprints import code_digest, files_digest
+from mrin.wiring.plan import Plan, shell_prefix
 from mrin.wiring.resources import Needs, reading_memory, reading_time
 
 RESULTS = Results()
@@ -23,9 +25,11 @@ try:
 except InputError as error:
     sys.exit(f"Error: {error}")
 NEEDS = Needs(RESULTS.checked, SETTINGS.training)
-MRIN = mrin_command(conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "mrin.yaml"))
 TRAINING_TENSORS = [RESULTS.tensors(study) for study in PLAN.training]
+USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+PREFIX = shell_prefix(SETTINGS, conda=USES_CONDA)
+shell.prefix("{PREFIX}")
 locks.announce_life()
 
 
@@ -53,6 +57,17 @@ def faithfulness_tables(wildcards):
     targets = workflow.dag_settings.targets
     asked = [RESULTS.faithfulness_table(part) for part in schedule.PARTS if {part, "faithfulness"} & set(targets)]
     return asked + [path for path in PLAN.current_faithfulness() if path.name not in {each.name for each in asked}]
+
+
+def own_tables_digest(wildcards):
+    """A missing table changes it too, and the job then says which."""
+    paths = [Path(own["path"]) for own in SETTINGS.blackbox.get("datasets", [])]
+    return files_digest(filter(Path.is_file, paths))
+
+
+def captioned(path, category):
+    """An output that `snakemake --report` shows, with the caption of the same name."""
+    return report(str(path), caption=f"captions/{path.stem}.rst", category=category, labels={"name": path.stem})
 
 
 wildcard_constraints:

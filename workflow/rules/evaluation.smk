@@ -7,7 +7,9 @@ rule evaluate:
         explanations,
     output:
         summary=RESULTS.evaluation / "summary.tsv",
-        tables=[RESULTS.evaluation / f"{name}.tsv" for name in ("by_kind", "explainability", "labelling_error", "agent")],
+        tables=[
+            RESULTS.evaluation / f"{name}.tsv" for name in ("by_kind", "explainability", "labelling_error", "agent")
+        ],
         settings=RESULTS.settings,
     log:
         "results/logs/evaluate.log",
@@ -23,4 +25,4 @@ rule evaluate:
         ),
         code=code_digest("evaluate"),
     shell:
-        "{MRIN} evaluate --settings {params.settings:q} 2> {log:q}"
+        "mrin evaluate --settings {params.settings:q} 2> {log:q}"

@@ -15,7 +15,7 @@ rule influence:
     params:
         code=code_digest("influence"),
     shell:
-        "{MRIN} influence {input.tensors:q} --threads {threads} 2> {log:q}"
+        "mrin influence {input.tensors:q} --threads {threads} 2> {log:q}"
 
 
 checkpoint activations:
@@ -42,7 +42,7 @@ checkpoint activations:
         settings=PLAN.section("seed", "suggestions", "mrin"),
         code=code_digest("activations"),
     shell:
-        "{MRIN} activations {wildcards.study:q} {input.tensors:q} --settings {params.settings:q}"
+        "mrin activations {wildcards.study:q} {input.tensors:q} --settings {params.settings:q}"
         " --threads {threads} 2> {log:q}"
 
 
@@ -66,4 +66,4 @@ rule explain_instance:
         settings=PLAN.section("seed", "suggestions", "mrin", "influence"),
         code=code_digest("explain_instance"),
     shell:
-        "{MRIN} explain-instance {wildcards.study:q} {wildcards.instance:q} --settings {params.settings:q} 2> {log:q}"
+        "mrin explain-instance {wildcards.study:q} {wildcards.instance:q} --settings {params.settings:q} 2> {log:q}"

@@ -22,7 +22,7 @@ rule retrain:
         settings=lambda wildcards: PLAN.trial(wildcards.trial),
         code=code_digest("retrain"),
     shell:
-        "{MRIN} retrain {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin retrain {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
 
 
 rule attribute:
@@ -45,14 +45,16 @@ rule attribute:
         settings=lambda wildcards: PLAN.trial(wildcards.trial),
         code=code_digest("attribute"),
     shell:
-        "{MRIN} attribute {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin attribute {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
 
 
 rule measure:
     input:
         tensors=FAITHFULNESS_TENSORS,
         studies=FAITHFULNESS_STUDIES,
-        trials=lambda wildcards: [RESULTS.trial(name) for name in schedule.trials_of(wildcards.part, SETTINGS.faithfulness, SETTINGS.seed)],
+        trials=lambda wildcards: [
+            RESULTS.trial(name) for name in schedule.trials_of(wildcards.part, SETTINGS.faithfulness, SETTINGS.seed)
+        ],
     output:
         RESULTS.faithfulness_table("{part}"),
     log:
@@ -70,7 +72,7 @@ rule measure:
         basis=lambda wildcards: PLAN.basis(),
         code=code_digest("faithfulness"),
     shell:
-        "{MRIN} faithfulness measure {wildcards.part} {input.tensors:q} --settings {params.settings:q}"
+        "mrin faithfulness measure {wildcards.part} {input.tensors:q} --settings {params.settings:q}"
         " --basis {params.basis} 2> {log:q}"
 
 
@@ -88,7 +90,7 @@ rule faithfulness_summary:
         mem_mb=input_memory,
         runtime=input_time,
     shell:
-        "{MRIN} faithfulness summary 2> {log:q}"
+        "mrin faithfulness summary 2> {log:q}"
 
 
 # These targets also bring the report up to date, if there is one.
@@ -97,7 +99,7 @@ for target in ("faithfulness", *schedule.PARTS):
     rule:
         name:
             target
-        localrule: True
         input:
             RESULTS.faithfulness_table("summary" if target == "faithfulness" else target),
             [RESULTS.report] if RESULTS.report.exists() else [],
+        localrule: True

@@ -16,7 +16,7 @@ rule simulate:
         levels=lambda wildcards: PLAN.levels[wildcards.study],
         code=code_digest("simulate"),
     shell:
-        "{MRIN} simulate {wildcards.study:q} --settings {params.settings:q} 2> {log:q}"
+        "mrin simulate {wildcards.study:q} --settings {params.settings:q} 2> {log:q}"
 
 
 rule cocreate:
@@ -39,7 +39,7 @@ rule cocreate:
         levels=lambda wildcards: PLAN.levels[wildcards.study],
         code=code_digest("cocreate"),
     shell:
-        "{MRIN} cocreate {wildcards.study:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin cocreate {wildcards.study:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
 
 
 rule replay:
@@ -62,7 +62,7 @@ rule replay:
         contents=lambda wildcards: PLAN.log_digest(wildcards.study, wildcards.log),
         code=code_digest("replay"),
     shell:
-        "{MRIN} replay -- {params.path:q} {output:q} 2> {log:q}"
+        "mrin replay -- {params.path:q} {output:q} 2> {log:q}"
 
 
 rule study_tensors:
@@ -85,4 +85,4 @@ rule study_tensors:
         scores=lambda wildcards: PLAN.scores[wildcards.study],
         code=code_digest("tensors"),
     shell:
-        "{MRIN} tensors {wildcards.study:q} --settings {params.settings:q} 2> {log:q}"
+        "mrin tensors {wildcards.study:q} --settings {params.settings:q} 2> {log:q}"

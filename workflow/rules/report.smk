@@ -1,10 +1,3 @@
-def captioned(path, category):
-    """An output that `snakemake --report` shows, with the caption of the same name."""
-    return report(
-        str(path), caption=f"captions/{path.stem}.rst", category=category, labels={"name": path.stem}
-    )
-
-
 rule write_report:
     input:
         [RESULTS.study(study) for study in PLAN.rosters],
@@ -30,4 +23,4 @@ rule write_report:
         settings=PLAN.section("seed", "mrin", "evaluation", studies=PLAN.rosters),
         code=code_digest("report"),
     shell:
-        "{MRIN} report --settings {params.settings:q} {input.faithfulness:q} 2> {log:q}"
+        "mrin report --settings {params.settings:q} {input.faithfulness:q} 2> {log:q}"

@@ -15,7 +15,7 @@ rule check:
     params:
         code=code_digest("check"),
     shell:
-        "{MRIN} check {input:q} 2> {log:q}"
+        "mrin check {input:q} 2> {log:q}"
 
 
 rule train:
@@ -41,8 +41,7 @@ rule train:
         scores=PLAN.training_scores(),
         code=code_digest("tensors", "train"),
     shell:
-        "{MRIN} train {input.tensors:q} --settings {params.settings:q} --threads {threads}"
-        " --checkpoint-seconds {SETTINGS.checkpoint_seconds} 2> {log:q}"
+        "mrin train {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
 
 
 rule export:
@@ -61,4 +60,4 @@ rule export:
     params:
         code=code_digest("export"),
     shell:
-        "{MRIN} export {output:q} 2> {log:q}"
+        "mrin export {output:q} 2> {log:q}"

@@ -18,9 +18,7 @@ class Action(NamedTuple):
     forward: Forward  # a batch of one
 
 
-def act(
-    agent: Agent, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()
-) -> Action:
+def act(agent: Agent, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()) -> Action:
     """The agent's turn: the one way in which the simulator, the commands and the server ask for it."""
     forward = agent.forward(state_tensor(level, start)[None])
     return Action(start, suggest(forward.q[0], level, start, settings, never=never), forward)

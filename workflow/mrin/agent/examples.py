@@ -29,9 +29,7 @@ class Examples:
         return len(self.ids)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Examples":
-        return Examples(
-            self.ids[rows], self.studies[rows], self.levels[rows], self.states[rows], self.targets[rows]
-        )
+        return Examples(self.ids[rows], self.studies[rows], self.levels[rows], self.states[rows], self.targets[rows])
 
     @property
     def width(self) -> int:
@@ -67,9 +65,7 @@ def write_tensors(path: Path, study: Study, attributes: Mapping[str, object]) ->
         file["levels"] = text_array(each.level for each in study.instances)
         file["test"] = np.array([each.test for each in study.instances], bool)
         states, targets = (
-            file.create_dataset(
-                name, (count, *shape), kind, maxshape=(None, *shape), chunks=(1, *shape), compression=1
-            )
+            file.create_dataset(name, (count, *shape), kind, maxshape=(None, *shape), chunks=(1, *shape), compression=1)
             for name, shape, kind in (("states", STATE_SHAPE, "u1"), ("targets", ACTION_SHAPE, "f4"))
         )
         for row, each in enumerate(study.instances):

@@ -68,9 +68,7 @@ class Responsibility:
     def __init__(self, store: Path, settings: Mrin) -> None:
         self.settings = settings
         with open_file(store) as file:
-            self.studies, self.ids, self.levels = (
-                read_texts(file[key]) for key in ("studies", "ids", "levels")
-            )
+            self.studies, self.ids, self.levels = (read_texts(file[key]) for key in ("studies", "ids", "levels"))
             self.simulated = bool(file.attrs.get("simulated", False))
             self._mrin, self._totals = (file[settings.layer][key][:] for key in ("mrin", "totals"))
 
@@ -104,9 +102,7 @@ class Responsibility:
     def _answer(self, ranking: np.ndarray, scores: np.ndarray, top_k: int) -> dict:
         instances = list(islice(self._sources(ranking, scores), top_k))
         levels = list(islice(_distinct_levels(self._sources(ranking, scores)), top_k))
-        best = {
-            key: getattr(instances[0], key) if instances else None for key in ("study", "instance", "level")
-        }
+        best = {key: getattr(instances[0], key) if instances else None for key in ("study", "instance", "level")}
         return best | {"instances": instances, "levels": levels}
 
     def _sources(self, ranking: Sequence[int] | np.ndarray, scores: np.ndarray) -> Iterator[Source]:

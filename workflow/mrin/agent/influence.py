@@ -23,9 +23,7 @@ def load_influence(path: Path) -> RidgeInfluence:
         return RidgeInfluence(**{field.name: file[field.name][()] for field in fields(RidgeInfluence)})
 
 
-def influence_scores(
-    influence: RidgeInfluence, features: np.ndarray, outputs: Sequence[Sequence[int]]
-) -> np.ndarray:
+def influence_scores(influence: RidgeInfluence, features: np.ndarray, outputs: Sequence[Sequence[int]]) -> np.ndarray:
     """(queries, instances): each instance's effect on the total Q of each query's chosen outputs.
 
     `features` has a row per query, or one row for them all.

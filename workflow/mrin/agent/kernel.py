@@ -25,7 +25,7 @@ def step_size(learning_rate: float, step: int) -> np.float32:
 
 
 @njit(inline="always")
-def _moments(momentum: float, velocity: float, gradient: float) -> tuple[float, float]:
+def _moments(momentum: np.float32, velocity: np.float32, gradient: np.float32) -> tuple[np.float32, np.float32]:
     return momentum + (gradient - momentum) * _NEW_1, velocity + (gradient * gradient - velocity) * _NEW_2
 
 
@@ -35,7 +35,7 @@ def _update(
     following: np.ndarray,
     features: np.ndarray,
     gradient: np.ndarray,
-    adam: tuple[float, float],
+    adam: tuple,
     phase: int,
 ) -> np.float32:
     """Apply Adam to a row. Meanwhile, so that memory never rests, sum up the following row's output."""

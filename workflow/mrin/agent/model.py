@@ -46,9 +46,7 @@ class Agent:
 
     def convolve(self, states: np.ndarray) -> dict[str, np.ndarray]:
         outputs = self._convolve(tf.constant(states.astype(np.float32, copy=False)))
-        return {"state": states} | {
-            name: each.numpy() for name, each in zip(CONVOLUTIONS, outputs, strict=True)
-        }
+        return {"state": states} | {name: each.numpy() for name, each in zip(CONVOLUTIONS, outputs, strict=True)}
 
     def forward(self, states: np.ndarray) -> Forward:
         layers = self.convolve(states)
@@ -65,9 +63,7 @@ class Agent:
     def features(self, examples: Examples) -> np.ndarray:
         features = np.empty((len(examples), self.weights.shape[1]), np.float32)
         for rows in examples.batches():
-            features[rows] = self.convolve(examples[rows].dense_states())["conv3"].reshape(
-                -1, features.shape[1]
-            )
+            features[rows] = self.convolve(examples[rows].dense_states())["conv3"].reshape(-1, features.shape[1])
         return features
 
     def to_keras(self) -> keras.Model:

@@ -34,9 +34,7 @@ def check_needs(settings: Training, targeted: int, instances: int, folder: Path)
     needed, free = memory_needed(settings, targeted), _free_memory()
     if needed > free:
         least = memory_needed(Training(), targeted)
-        advice = (
-            f"; the fused engine with dense_init: zeros needs {least / 1e9:.1f} GB" if least < needed else ""
-        )
+        advice = f"; the fused engine with dense_init: zeros needs {least / 1e9:.1f} GB" if least < needed else ""
         raise InputError(
             f"too little memory: the {settings.engine} engine needs {needed / 1e9:.1f} GB, "
             f"and {free / 1e9:.1f} GB are free{advice}"
@@ -56,7 +54,5 @@ def _free_memory() -> float:
     if Path("/proc/self/cgroup").exists():
         group = Path("/sys/fs/cgroup" + Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2])
         files = [folder / "memory.max" for folder in (group, *group.parents)]
-        limits += [
-            int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()
-        ]
+        limits += [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()]
     return min(limits)

@@ -26,9 +26,7 @@ def build_convolutions(width: int, slope: float, seed: int = 0) -> keras.Model:
     seeds = np.random.SeedSequence(seed).generate_state(len(CONVOLUTIONS)) // 2
     for (name, (filters, size)), layer_seed in zip(CONVOLUTIONS.items(), seeds, strict=True):
         first = keras.initializers.GlorotUniform(int(layer_seed))
-        summed = keras.layers.Conv2D(filters, size, padding="same", kernel_initializer=first, name=name)(
-            outputs[-1]
-        )
+        summed = keras.layers.Conv2D(filters, size, padding="same", kernel_initializer=first, name=name)(outputs[-1])
         outputs.append(keras.layers.LeakyReLU(slope)(summed))
     return keras.Model(state, outputs[1:], name="convolutions")
 

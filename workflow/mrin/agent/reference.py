@@ -10,9 +10,7 @@ from mrin.settings import Training
 
 
 class KerasEngine(KerasLearner):
-    def __init__(
-        self, examples: Examples, settings: Training, seed: int, *, xla: bool | str = "auto"
-    ) -> None:
+    def __init__(self, examples: Examples, settings: Training, seed: int, *, xla: bool | str = "auto") -> None:
         self.settings = settings
         self.convolutions = build_convolutions(examples.width, settings.slope, seed)
         model = build_network(self.convolutions, settings.slope)

@@ -29,9 +29,7 @@ def suggest(
     return list(islice(good, settings.limit)) or best
 
 
-def _legal_placements(
-    q: np.ndarray, level: Level, start: int, never: Collection[Object]
-) -> Iterator[Suggestion]:
+def _legal_placements(q: np.ndarray, level: Level, start: int, never: Collection[Object]) -> Iterator[Suggestion]:
     for output in np.argsort(-q, kind="stable"):
         placed = object_of(output, start)
         if placed not in never and level.add(placed):

@@ -25,8 +25,8 @@ def use_threads(threads: int, settings: Training) -> None:
     """Keep to `threads`. Under the fused engine they are Numba's: the convolutions are too small to share out."""
     limit_threads(1 if settings.engine == "fused" else threads)
     # OpenMP's threads spin while they wait, which makes a step many times slower on a machine with other work.
-    numba.config.THREADING_LAYER = "workqueue"  # type: ignore[attr-defined]
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    numba.config.THREADING_LAYER = "workqueue"
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     threadpool_limits(threads, "blas")
 
 

@@ -69,9 +69,7 @@ def why_not(
 class _Search:
     """Screens every edit by its effect on the addition and its rivals, and puts the best to the agent."""
 
-    def __init__(
-        self, agent: Agent, level: Level, before: Action, addition: Object, settings: Suggestions
-    ) -> None:
+    def __init__(self, agent: Agent, level: Level, before: Action, addition: Object, settings: Suggestions) -> None:
         self.agent, self.level, self.addition, self.settings = agent, level, addition, settings
         self.start = start = before.start
         self.checked = 0

@@ -95,9 +95,7 @@ def _by_similarity(box: BlackBox, position: int) -> np.ndarray:
     return np.argsort(axis if axis[0] <= axis[-1] else -axis, kind="stable")
 
 
-def _accumulate(
-    box: BlackBox, position: int, rows: np.ndarray, edges: np.ndarray, steps: np.ndarray
-) -> np.ndarray:
+def _accumulate(box: BlackBox, position: int, rows: np.ndarray, edges: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """(edges, outputs), starting at zero. Row i is moved from edge `steps[i]` to the next."""
     changes = []
     for start in range(0, len(rows), BATCH_ROWS):

@@ -64,9 +64,7 @@ class Counterfactual:
     def __str__(self) -> str:
         if not self.found:
             return f"not found in {self.evaluations} evaluations"
-        changes = ", ".join(
-            f"{name} {_show(old)} → {_show(new)}" for name, (old, new) in self.changes.items()
-        )
+        changes = ", ".join(f"{name} {_show(old)} → {_show(new)}" for name, (old, new) in self.changes.items())
         return f"{changes or 'no change'} gives {_show(self.outcome)} (distance {self.distance:.3g})"
 
 

@@ -4,9 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Builtin = Literal[
-    "iris", "wine", "breast_cancer", "diabetes", "synthetic_independent", "synthetic_correlated"
-]
+Builtin = Literal["iris", "wine", "breast_cancer", "diabetes", "synthetic_independent", "synthetic_correlated"]
 ModelName = Literal["svm", "forest", "network"]
 
 

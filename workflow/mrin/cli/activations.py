@@ -20,9 +20,7 @@ from mrin.settings import Settings
 @settings_option
 @results_option
 @threads_option
-def command(
-    study: str, tensors: tuple[Path, ...], settings: Settings, results: Results, threads: int
-) -> None:
+def command(study: str, tensors: tuple[Path, ...], settings: Settings, results: Results, threads: int) -> None:
     """Run the agent on a STUDY's test instances. TENSORS are the files that it was trained on."""
     limit_threads(threads)
     examples = read_examples([results.tensors(study)], test=True)

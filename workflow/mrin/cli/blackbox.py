@@ -14,20 +14,14 @@ from mrin.files import read_json, write_json
 @click.option("--settings", default="{}", metavar="JSON", help="The config's blackbox section.")
 @click.option("--seed", default=0, type=click.IntRange(0, 2**31 - 1), show_default=True)
 @click.option("--threads", default=1, type=click.IntRange(1), show_default=True)
-@click.option(
-    "--out", default="results/blackbox", type=click.Path(file_okay=False, path_type=Path), show_default=True
-)
+@click.option("--out", default="results/blackbox", type=click.Path(file_okay=False, path_type=Path), show_default=True)
 @click.option(
     "--agent-table",
     type=click.Path(dir_okay=False, path_type=Path),
     help="A table of sprite, importance, spread and simulated, to end the page with.",
 )
-@click.option(
-    "--only", type=click.Choice(["tables", "page"]), help="Do one half. The page needs findings.json."
-)
-def command(
-    settings: str, seed: int, threads: int, out: Path, agent_table: Path | None, only: str | None
-) -> None:
+@click.option("--only", type=click.Choice(["tables", "page"]), help="Do one half. The page needs findings.json.")
+def command(settings: str, seed: int, threads: int, out: Path, agent_table: Path | None, only: str | None) -> None:
     """Run and compare the model-agnostic methods. Writes tables, figures and index.html."""
     try:
         chosen = msgspec.json.decode(settings, type=BlackboxSettings)

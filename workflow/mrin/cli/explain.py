@@ -9,6 +9,7 @@ import click
 from mrin.agent.explanation import Answer, Explanation, InfluenceAnswer, MrinAnswer, Source
 from mrin.agent.question import Question, file_question, instance_question, read_studies
 from mrin.agent.suggestions import Suggestion
+from mrin.cli.finished import run_settings
 from mrin.cli.options import NEW_FILE, results_option
 from mrin.files import read_json
 from mrin.layout import Results
@@ -45,7 +46,7 @@ def command(
         raise click.UsageError("give --addition or --prevent (--why-not), not both")
     if out and out.suffix.lower() != ".svg":
         raise click.BadParameter("its name must end in .svg", param_hint="--out")
-    settings, studies = _run_settings(results.finished()), read_studies(results)
+    settings, studies = run_settings(results), read_studies(results)
     if turn is not None or start is not None or Path(source).is_file():
         if not Path(source).is_file():
             raise click.UsageError(f"--turn and --start need a file, and there is no file {source}")
@@ -68,14 +69,6 @@ def command(
         picture = _explain(question, placed, results, settings, studies)
     write_picture(out, picture)
     click.echo(f"\nWrote {out}")
-
-
-def _run_settings(results: Results) -> Settings:
-    if results.settings.exists():
-        return read_json(results.settings, Settings)
-    from mrin.wiring.config import load_settings
-
-    return load_settings()
 
 
 def _explain(
@@ -105,9 +98,7 @@ def _explain(
     _say_answers(mrin, influence, note or "these suggestions")
     answers: dict[str, Answer] = {"mrin": mrin, "influence": influence}
     size = settings.evaluation.patch_size
-    return draw_explanation(
-        question, _objects(suggestions), answers, studies, addition=addition, patch_size=size
-    )
+    return draw_explanation(question, _objects(suggestions), answers, studies, addition=addition, patch_size=size)
 
 
 def _prevent(question: Question, addition: Object, results: Results, settings: Settings) -> str:
@@ -151,9 +142,7 @@ def _say_suggestions(question: Question, suggestions: Sequence[Suggestion]) -> N
 
 
 def _say_answers(mrin: MrinAnswer, influence: InfluenceAnswer, subject: str) -> None:
-    click.echo(
-        f"\nThe paper's method, for the state: filter {mrin.filter} of {mrin.layer} is the most activated."
-    )
+    click.echo(f"\nThe paper's method, for the state: filter {mrin.filter} of {mrin.layer} is the most activated.")
     _say_sources(f"Votes of its {mrin.voters} changed weights, most responsible first", mrin.instances, "g")
     click.echo(f"\nInfluence, on {subject}:")
     _say_sources("Supporters, most responsible first", influence.instances, "+.3g")

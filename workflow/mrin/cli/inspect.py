@@ -12,9 +12,7 @@ from mrin.logs.replay import replay_log
 
 @click.command()
 @click.argument("log", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--json", "as_json", is_flag=True, help="Print every object, addition and labelling error as JSON."
-)
+@click.option("--json", "as_json", is_flag=True, help="Print every object, addition and labelling error as JSON.")
 def command(log: Path, as_json: bool) -> None:
     """Say what a log holds: its levels, the AI's turns and the designer's labelling errors."""
     replay = replay_log(log)
@@ -22,9 +20,7 @@ def command(log: Path, as_json: bool) -> None:
         levels = [_as_mapping(level) for level in replay.levels]
         click.echo(msgspec.json.encode({"levels": levels, "warnings": replay.warnings}))
         return
-    click.echo(
-        f"{log}: {replay.status}. AI turns: {replay.turns}. Known levels with one: {len(replay.levels)}."
-    )
+    click.echo(f"{log}: {replay.status}. AI turns: {replay.turns}. Known levels with one: {len(replay.levels)}.")
     for level in replay.levels:
         _describe(level)
     for warning in replay.warnings:
@@ -46,13 +42,9 @@ def _describe(level: LevelHistory) -> None:
     click.echo("  turn  added  kept  instances")
     for turn in level.turns:
         if turn.end is None:
-            click.echo(
-                f"  {turn.number:4}  {len(turn.additions):5}     -  0, as the designer never got to answer"
-            )
+            click.echo(f"  {turn.number:4}  {len(turn.additions):5}     -  0, as the designer never got to answer")
             continue
         windows = len(list(lay_windows(turn, level.width)))
         click.echo(f"  {turn.number:4}  {len(turn.additions):5}  {len(level.kept(turn)):4}  {windows}")
     for error in labelling_errors(level):
-        click.echo(
-            f"  {error.kind.replace('_', ' ').capitalize()}: {error.object}, added in turn {error.turn.number}"
-        )
+        click.echo(f"  {error.kind.replace('_', ' ').capitalize()}: {error.object}, added in turn {error.turn.number}")

@@ -29,8 +29,7 @@ def command(arguments: tuple[str, ...]) -> None:
     passed = list(arguments)
     if known.profile and not Path(known.profile).exists() and (ROOT / "profiles" / known.profile).is_dir():
         passed = [
-            _shipped_profile(each, known.profile, after)
-            for after, each in zip(["", *passed], passed, strict=False)
+            _shipped_profile(each, known.profile, after) for after, each in zip(["", *passed], passed, strict=False)
         ]
     defaults = ["--rerun-incomplete"] + ([] if known.cores or known.profile else ["--cores", "all"])
     os.execv(

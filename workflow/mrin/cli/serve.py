@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mrin.cli.finished import run_settings
 from mrin.cli.options import results_option
 from mrin.errors import InputError
 from mrin.layout import Results
@@ -23,27 +24,23 @@ _PORT = click.IntRange(0, 65535)
 @click.option("--host", default="127.0.0.1", help="The page's address. 0.0.0.0 opens it to your network.")
 @click.option("--port", default=8015, type=_PORT, help="The page's port. 0 takes a free one.")
 @click.option("--editor-port", default=5015, type=_PORT, help="The Morai Maker editor's port, on loopback.")
-@click.option(
-    "--logs", default="sessions", type=click.Path(file_okay=False, path_type=Path), help="Where sessions go."
-)
+@click.option("--logs", default="sessions", type=click.Path(file_okay=False, path_type=Path), help="Where sessions go.")
 @click.option(
     "--show",
     type=click.Choice(["influence", "mrin", "random", "nothing"]),
     help="For a study: all that participants see of an addition. Default: a switch between both methods.",
 )
-def command(
-    results: Results, host: str, port: int, editor_port: int, logs: Path, show: Condition | None
-) -> None:
+def command(results: Results, host: str, port: int, editor_port: int, logs: Path, show: Condition | None) -> None:
     """Be the Morai Maker editor's agent, and offer an editor in the browser that explains each addition."""
     if find_spec("aiohttp") is None:
-        raise InputError("`mrin serve` needs aiohttp. Install the extra with: pip install 'mrin[serve]'")
+        raise InputError("`mrin serve` needs aiohttp. Install it with: pip install aiohttp")
     from mrin.serve.server import open_ports, serving
 
-    results.finished()  # both of these can fail at once, and loading takes seconds
+    settings = run_settings(results)  # both of these can fail at once, and loading takes seconds
     ports = open_ports(host, port, editor_port)
     with ports.page, ports.editor, suppress(KeyboardInterrupt):
         click.echo(f"Loading the agent from {results.root}…")
-        run = load_run(results)
+        run = load_run(results, settings)
         if run.simulated:
             click.echo("It was trained on simulated data.")
         click.echo(f"Sessions are logged in {logs}" + (f", under the condition {show}." if show else "."))

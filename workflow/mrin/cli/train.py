@@ -18,7 +18,10 @@ from mrin.wiring.fingerprints import code_digest
 @results_option
 @threads_option
 @click.option(
-    "--checkpoint-seconds", default=Settings().checkpoint_seconds, help="The least time between checkpoints."
+    "--checkpoint-seconds",
+    default=Settings().checkpoint_seconds,
+    envvar="MRIN_CHECKPOINT_SECONDS",
+    help="The least time between checkpoints.",
 )
 def command(
     tensors: tuple[Path, ...], settings: Settings, results: Results, threads: int, checkpoint_seconds: float
@@ -32,13 +35,9 @@ def command(
     with sole_use(results.checkpoint):
         check_needs(settings.training, len(examples.outputs()), len(examples), results.checkpoint)
         data = " (simulated)" * record["simulated"]
-        click.echo(
-            f"Training on {len(examples):,} instances{data}, which target {len(examples.outputs()):,} outputs."
-        )
+        click.echo(f"Training on {len(examples):,} instances{data}, which target {len(examples.outputs()):,} outputs.")
         checkpoint = Checkpoint(results.checkpoint, fingerprint, checkpoint_seconds)
-        agent = train(
-            examples, settings.training, settings.seed, checkpoint, attributes=record, progress=True
-        )
+        agent = train(examples, settings.training, settings.seed, checkpoint, attributes=record, progress=True)
         agent.save(results.agent, **record)
         checkpoint.store.replace(results.store)
         checkpoint.discard()

@@ -26,9 +26,7 @@ class Case(NamedTuple):
 def explainability_cases(study: Study, settings: Evaluation, *, test: bool = True) -> Iterator[Case]:
     """Instances whose action has more than 10 objects."""
     instances = [each for each in study.instances if each.test == test]
-    pairs = (
-        _with_next_turn(instances) if settings.action == "next_turn" else ((one, one) for one in instances)
-    )
+    pairs = _with_next_turn(instances) if settings.action == "next_turn" else ((one, one) for one in instances)
     for instance, action in pairs:
         if len(action.additions) > settings.more_than:
             yield Case(

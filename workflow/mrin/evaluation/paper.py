@@ -17,8 +17,6 @@ class Published(NamedTuple):
 
 def published() -> list[Published]:
     return [
-        Published(
-            row["test_set"], row["evaluation"], int(row["n"]), *(float(row[k]) for k in Published._fields[3:])
-        )
+        Published(row["test_set"], row["evaluation"], int(row["n"]), *(float(row[k]) for k in Published._fields[3:]))
         for row in read_table(RESOURCES / "paper.tsv")
     ]

@@ -25,9 +25,7 @@ SUMMARY_COLUMNS = (
 )
 
 
-def score_cases(
-    study: str, cases: Iterable[Case], answers: Answers, pool: Pool, settings: Settings
-) -> Iterator[Row]:
+def score_cases(study: str, cases: Iterable[Case], answers: Answers, pool: Pool, settings: Settings) -> Iterator[Row]:
     """A row for each case and method. Every method meets the same random levels. Empty cases are `skipped`."""
     for case in cases:
         instance = case.instance
@@ -79,6 +77,4 @@ def summarise(rows: Sequence[Row], settings: Settings) -> Row:
 
 def _mean_overlap(case: Case, levels: Sequence[LevelKey], pool: Pool) -> float:
     """A method that names no level overlaps with nothing."""
-    return (
-        fmean(local_overlap_ratio(case.patches, pool.patches[level]) for level in levels) if levels else 0.0
-    )
+    return fmean(local_overlap_ratio(case.patches, pool.patches[level]) for level in levels) if levels else 0.0

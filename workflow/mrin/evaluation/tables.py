@@ -30,9 +30,7 @@ def evaluate(results: Results, settings: Settings) -> dict[str, list[Row]]:
     trained_on = [study for study in studies if any(not each.test for each in study.instances)]
     training = read_examples([results.tensors(study.name) for study in trained_on], test=False)
     pool = Pool(trained_on, settings.evaluation.patch_size)
-    actions = (
-        c.patches for each in trained_on for c in explainability_cases(each, settings.evaluation, test=False)
-    )
+    actions = (c.patches for each in trained_on for c in explainability_cases(each, settings.evaluation, test=False))
     best = pool.best(actions, settings.evaluation.responsible_levels)
 
     tables: dict[str, list[Row]] = {name: [] for name in TABLES}
@@ -49,16 +47,12 @@ def write_tables(folder: Path, tables: dict[str, list[Row]]) -> None:
         write_table(folder / f"{name}.tsv", columns, tables[name])
 
 
-def _answers(
-    results: Results, study: Study, training: Examples, best: list[LevelKey], settings: Settings
-) -> Answers:
+def _answers(results: Results, study: Study, training: Examples, best: list[LevelKey], settings: Settings) -> Answers:
     """The levels that both methods and both controls name for each test instance."""
     test = read_examples([results.tensors(study.name)], test=True)
     explanations = [read_json(results.explanation(study.name, each), Explanation) for each in test.ids]
     answers: dict[str, dict[str, list[LevelKey]]] = {
-        method: {
-            each.instance: [(s.study, s.level) for s in getattr(each, method).levels] for each in explanations
-        }
+        method: {each.instance: [(s.study, s.level) for s in getattr(each, method).levels] for each in explanations}
         for method in METHODS
     }
     answers["nearest_state"] = nearest_levels(test, training, settings.evaluation.responsible_levels)

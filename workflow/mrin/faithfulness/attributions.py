@@ -71,9 +71,7 @@ def _votes(store: Path, variant: Mrin, forward: Forward) -> np.ndarray:
     return scores
 
 
-def _best_suggestions(
-    trial: Trial, studies: Sequence[Study], q: np.ndarray, count: int
-) -> Iterator[list[int]]:
+def _best_suggestions(trial: Trial, studies: Sequence[Study], q: np.ndarray, count: int) -> Iterator[list[int]]:
     instances = {(study.name, each.id): (study, each) for study in studies for each in study.instances}
     for key, values in zip(zip(trial.queries.studies, trial.queries.ids, strict=True), q, strict=True):
         study, instance = instances[key]

@@ -36,9 +36,7 @@ class Measures:
         outcomes = self._outcomes(numbered("half", self.sizes.halves), REFERENCE)
         scores = self._scores(REFERENCE)
         variants = self._scores(REFERENCE, "tracin")
-        best = max(
-            variants, key=lambda name: linear_datamodeling_scores(variants[name], subsets, outcomes).mean()
-        )
+        best = max(variants, key=lambda name: linear_datamodeling_scores(variants[name], subsets, outcomes).mean())
         scores["tracin_tuned"] = variants[best]  # chosen on these very halves, which can only flatter it
 
         # Resample halves and participants both, and the same ones for every method, so that differences are paired.
@@ -49,9 +47,7 @@ class Measures:
             queries = np.concatenate([np.flatnonzero(groups == group) for group in drawn])
             draws.append((random.integers(len(subsets), size=len(subsets)), queries))
         values = {
-            method: np.array(
-                [linear_datamodeling_scores(table, subsets[h], outcomes[h])[q].mean() for h, q in draws]
-            )
+            method: np.array([linear_datamodeling_scores(table, subsets[h], outcomes[h])[q].mean() for h, q in draws])
             for method, table in scores.items()
         }
         for method, table in scores.items():
@@ -68,9 +64,7 @@ class Measures:
         queries = [removal_query(self.base, number) for number in range(self.sizes.removal_queries)]
         before = self._outcomes([REFERENCE], REFERENCE)[0, queries]
         after = {
-            method: self._outcomes(numbered(f"without_{method}", len(queries)), REFERENCE)[
-                :, queries
-            ].diagonal()
+            method: self._outcomes(numbered(f"without_{method}", len(queries)), REFERENCE)[:, queries].diagonal()
             for method in schedule.REMOVAL_METHODS
         }
         randoms = self._outcomes(numbered("without_random", schedule.RANDOM_REMOVALS), REFERENCE)
@@ -84,9 +78,7 @@ class Measures:
             with open_file(self.results.trial(name)) as file:
                 source = file["source"][:]
             for method, scores in self._scores(name).items():
-                hits.setdefault(method, []).append(
-                    (source[scores.argmax(axis=1)] & (scores.max(axis=1) > 0)).mean()
-                )
+                hits.setdefault(method, []).append((source[scores.argmax(axis=1)] & (scores.max(axis=1) > 0)).mean())
         for method, shares in hits.items():
             yield self._row(method, "named_first", shares, np.arange(len(shares)))
 
@@ -104,10 +96,7 @@ class Measures:
     def shapley(self) -> Iterator[Row]:
         """Does a method rank whole sessions as their Monte-Carlo Data Shapley values do?"""
         orders = schedule.shapley_orders(self.sizes, self.settings.seed)
-        paths = [
-            self._outcomes([f"coalition-{m}" for m in schedule.coalitions(o)], SHAPLEY_REFERENCE)
-            for o in orders
-        ]
+        paths = [self._outcomes([f"coalition-{m}" for m in schedule.coalitions(o)], SHAPLEY_REFERENCE) for o in orders]
         player = players(self.base, self.sizes.shapley_sessions, "shapley")
         members = player[player >= 0] == np.arange(player.max() + 1)[:, None]  # (sessions, instances)
         values = shapley_values(np.array(orders), np.array(paths))[: len(members)].T
@@ -139,19 +128,14 @@ class Measures:
                 if owner == study.name
             }
             cases = (
-                case
-                for case in explainability_cases(study, self.settings.evaluation)
-                if case.instance.id in levels
+                case for case in explainability_cases(study, self.settings.evaluation) if case.instance.id in levels
             )
             wins += [
-                row["outcome"] == "win"
-                for row in score_cases(study.name, cases, {"": levels}, pool, self.settings)
+                row["outcome"] == "win" for row in score_cases(study.name, cases, {"": levels}, pool, self.settings)
             ]
         return float(np.mean(wins)) if wins else None
 
-    def _row(
-        self, method: str, name: str, values: Sequence[float] | np.ndarray, groups: Sequence | np.ndarray
-    ) -> Row:
+    def _row(self, method: str, name: str, values: Sequence[float] | np.ndarray, groups: Sequence | np.ndarray) -> Row:
         resamples, seed = self.settings.evaluation.resamples, self.settings.seed
         return {"method": method, "n": len(values)} | mean_with_interval(
             name, values, groups, resamples=resamples, seed=seed

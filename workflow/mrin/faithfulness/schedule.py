@@ -38,11 +38,7 @@ def trials_of(part: str, sizes: Faithfulness, seed: int) -> list[str]:
                 *numbered("repeat", min(sizes.repeats, sizes.halves)),
             ]
         case "removal":
-            chosen = [
-                name
-                for each in REMOVAL_METHODS
-                for name in numbered(f"without_{each}", sizes.removal_queries)
-            ]
+            chosen = [name for each in REMOVAL_METHODS for name in numbered(f"without_{each}", sizes.removal_queries)]
             return [REFERENCE, *chosen, *numbered("without_random", RANDOM_REMOVALS)]
         case "planted":
             return numbered("planted", sizes.plantings)
@@ -63,9 +59,7 @@ def shapley_orders(sizes: Faithfulness, seed: int) -> list[list[int]]:
     orders: list[list[int]] = []
     for number in range(sizes.shapley_permutations):
         orders.append(
-            orders[-1][::-1]
-            if number % 2
-            else random.sample(range(sizes.shapley_sessions), sizes.shapley_sessions)
+            orders[-1][::-1] if number % 2 else random.sample(range(sizes.shapley_sessions), sizes.shapley_sessions)
         )
     return orders
 

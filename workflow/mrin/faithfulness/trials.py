@@ -40,8 +40,7 @@ def random_for(seed: int, purpose: str) -> np.random.Generator:
 def sessions_of(examples: Examples) -> np.ndarray:
     """A number for each instance's log."""
     logs = [
-        f"{study}/{level.rpartition('_')[0]}"
-        for study, level in zip(examples.studies, examples.levels, strict=True)
+        f"{study}/{level.rpartition('_')[0]}" for study, level in zip(examples.studies, examples.levels, strict=True)
     ]
     return np.unique(logs, return_inverse=True)[1]
 
@@ -50,9 +49,7 @@ def base_trial(tensors: Sequence[Path], settings: Settings) -> Trial:
     """Whole sessions until there are enough training instances, with the test instances as queries."""
     training, queries = (read_examples(tensors, test=test) for test in (False, True))
     if not len(queries) or len(training) < 4:
-        raise InputError(
-            "faithfulness needs 4 training instances, and a test instance that does not need the agent"
-        )
+        raise InputError("faithfulness needs 4 training instances, and a test instance that does not need the agent")
     sessions = sessions_of(training)
     drawn = random_for(settings.seed, "base").permutation(sessions.max() + 1)
     enough = np.searchsorted(np.bincount(sessions)[drawn].cumsum(), settings.faithfulness.instances) + 1
@@ -124,9 +121,7 @@ def _planted(trial: Trial, source: np.ndarray, settings: Settings, name: str) ->
     random = random_for(settings.seed, name)
     xs, y = random.integers(WINDOW - _PATTERN) + np.arange(_PATTERN), random.integers(HEIGHT - 5, HEIGHT)
     cue = np.ravel_multi_index((xs, y, random.integers(ACTION_CHANNELS, size=_PATTERN)), STATE_SHAPE)
-    response = np.ravel_multi_index(
-        (xs, y - 2, random.integers(ACTION_CHANNELS, size=_PATTERN)), ACTION_SHAPE
-    )
+    response = np.ravel_multi_index((xs, y - 2, random.integers(ACTION_CHANNELS, size=_PATTERN)), ACTION_SHAPE)
     training = replace(
         trial.training,
         states=_set(trial.training.states, source, cue, 1),

@@ -25,10 +25,7 @@ def parse_vglc(lines: list[str], path: Path) -> Level:
     if len(rows) < HEIGHT:
         rows.insert(0, rows[0])
     found = [
-        placed
-        for x in range(len(rows[0]))
-        for y in range(len(rows))
-        if (placed := _object_at(rows, x, y)) is not None
+        placed for x in range(len(rows[0])) for y in range(len(rows)) if (placed := _object_at(rows, x, y)) is not None
     ]
     # A plant is larger than its tile, so it goes last and only where there is room.
     return Level(sorted(found, key=lambda placed: placed.name == "Plant"), width=len(rows[0]))

@@ -137,9 +137,7 @@ class _Editor:
         self.pending += 1
         self.turns += 1
         if self.level is None:
-            self._warn(
-                event, f"turn {self.turns} is left out: after a load, the level's contents are unknown"
-            )
+            self._warn(event, f"turn {self.turns} is left out: after a load, the level's contents are unknown")
             return
         turn = Turn(self.turns, self.level.window_start(), len(self.history.edits))
         self.history.turns.append(turn)

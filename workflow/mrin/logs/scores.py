@@ -37,9 +37,7 @@ def read_scores(path: Path, participants: Collection[str]) -> dict[str, float]:
         except ValueError as error:
             raise InputError(str(error), path, number) from None
     if participants and not scores:
-        raise InputError(
-            f"no row has a score for any of the study's participants, such as {min(participants)}", path
-        )
+        raise InputError(f"no row has a score for any of the study's participants, such as {min(participants)}", path)
     return scores
 
 

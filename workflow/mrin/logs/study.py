@@ -113,9 +113,7 @@ def _error_examples(level: LevelHistory, instances: list[Instance]) -> list[Erro
     for error in labelling_errors(level):
         by_turn[error.turn.number].append(error)
     return [
-        ErrorExample(
-            error.kind, error.object, holder[turn.number, error.object], state, d_state(level, error)
-        )
+        ErrorExample(error.kind, error.object, holder[turn.number, error.object], state, d_state(level, error))
         for turn, state in level.states()
         for error in by_turn[turn.number]
         if (turn.number, error.object) in holder

@@ -64,9 +64,7 @@ def read_agent_table(path: Path) -> list[SpriteImportance]:
             numbers = parse_number(importance), parse_number(spread)
             if not np.isfinite(numbers).all() or numbers[1] < 0:
                 raise ValueError
-            sprites.append(
-                SpriteImportance(sprite, *numbers, {"true": True, "false": False}[simulated.lower()])
-            )
+            sprites.append(SpriteImportance(sprite, *numbers, {"true": True, "false": False}[simulated.lower()]))
         except (IndexError, KeyError, ValueError):
             problem = "expected a sprite, a number, a number that is not negative, and true or false"
             raise InputError(problem, path, number) from None
@@ -86,9 +84,7 @@ def write_page(findings: Findings, folder: Path, *, sprites: Sequence[SpriteImpo
         figures=figures,
         values={(m.dataset, m.model, m.method, m.measure): m.value for m in findings.measures},
         models={d.dataset: _models(_where(findings.measures, dataset=d.dataset)) for d in findings.datasets},
-        verdicts={
-            method: _verdicts(_where(findings.measures, method=method)) for method in (*METHODS, "refit")
-        },
+        verdicts={method: _verdicts(_where(findings.measures, method=method)) for method in (*METHODS, "refit")},
         sprites=sprites,
         methods=METHODS,
         labels=LABELS,
@@ -153,13 +149,9 @@ def _figures(findings: Findings, sprites: Sequence[SpriteImportance]) -> Iterato
         yield "agent-sprites", _sprites(sprites)
 
 
-def _iris_panels(
-    trials: list[IrisTrial], *, height: float = 3.1
-) -> tuple[Figure, list[tuple[Axes, IrisTrial]]]:
+def _iris_panels(trials: list[IrisTrial], *, height: float = 3.1) -> tuple[Figure, list[tuple[Axes, IrisTrial]]]:
     figure = Figure(figsize=(3.7 * max(len(trials), 2), height))
-    panels = list(
-        zip(figure.subplots(1, len(trials), sharex=True, sharey=True, squeeze=False)[0], trials, strict=True)
-    )
+    panels = list(zip(figure.subplots(1, len(trials), sharex=True, sharey=True, squeeze=False)[0], trials, strict=True))
     for axes, trial in panels:
         axes.set_title(LABELS[trial.values.model])
     return figure, panels
@@ -176,9 +168,7 @@ def _iris_curves(trials: list[IrisTrial], method: str, label: str) -> Figure:
         behind = _where(trial.curves, method="ice") if method == "partial_dependence" else []
         for curves, width, alpha in (behind, 0.6, 0.35), (_where(trial.curves, method=method), 2.6, 1):
             for curve in curves:
-                axes.plot(
-                    curve.grid, curve.values, color=SERIES[SPECIES.index(curve.output)], lw=width, alpha=alpha
-                )
+                axes.plot(curve.grid, curve.values, color=SERIES[SPECIES.index(curve.output)], lw=width, alpha=alpha)
         axes.set_xlabel("petal width (cm)")
     figure.axes[0].set_ylabel(label)
     _species_legend(figure)
@@ -187,9 +177,7 @@ def _iris_curves(trials: list[IrisTrial], method: str, label: str) -> Figure:
 
 def _bars(axes: Axes, bars: Sequence[tuple[str, float, float]], label: str) -> None:
     names, sizes, spreads = zip(*bars, strict=True)
-    axes.barh(
-        range(len(bars)), sizes, xerr=spreads, color=SERIES[0], error_kw={"lw": 1, "ecolor": PALETTE["ink"]}
-    )
+    axes.barh(range(len(bars)), sizes, xerr=spreads, color=SERIES[0], error_kw={"lw": 1, "ecolor": PALETTE["ink"]})
     axes.set_yticks(range(len(bars)), [_short(name) for name in names])
     axes.set(ylim=(len(bars) - 0.4, -0.6), xlabel=label)
     axes.grid(False, axis="y")
@@ -255,9 +243,7 @@ def _effects(axes: Axes, curves: list[Curve]) -> None:
     for curve, colour in zip(curves, SERIES, strict=False):
         look: dict[str, Any] = {"color": colour, "label": LABELS[curve.method]}
         if isinstance(curve.grid[0], str) or len(curve.grid) == 1:
-            axes.plot(
-                [str(at) for at in curve.grid], np.subtract(curve.values, np.mean(curve.values)), "o", **look
-            )
+            axes.plot([str(at) for at in curve.grid], np.subtract(curve.values, np.mean(curve.values)), "o", **look)
             axes.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
         else:
             mean = np.trapezoid(curve.values, curve.grid) / np.ptp(curve.grid)
@@ -270,9 +256,7 @@ def _against_truth(curves: list[Curve]) -> Figure:
     for row, model in zip(figure.subplots(2, len(features), sharex=True, sharey="row"), models, strict=True):
         for position, (axes, feature) in enumerate(zip(row, features, strict=True)):
             truth = synthetic.main_effect(position, grid)
-            axes.plot(
-                grid, truth - truth.mean(), color=PALETTE["control-light"], lw=5, label="Truth (simulated)"
-            )
+            axes.plot(grid, truth - truth.mean(), color=PALETTE["control-light"], lw=5, label="Truth (simulated)")
             _effects(axes, _where(curves, model=model, feature=feature))
             axes.set_title(feature if model == models[0] else "")
         row[0].set_ylabel(LABELS[model])

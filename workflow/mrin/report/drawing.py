@@ -159,9 +159,7 @@ def _mark_labels() -> dict[str, str]:
     return dict(re.findall(r'id="mark-(\w+)"[^>]* data-label="([^"]+)"', str(sprite_sheet())))
 
 
-def _legend(
-    names: Collection[str], marks: Sequence[str], labels: Mapping[str, str], room: int
-) -> tuple[str, float]:
+def _legend(names: Collection[str], marks: Sequence[str], labels: Mapping[str, str], room: int) -> tuple[str, float]:
     """Icons and their names, flowed into lines."""
     labels = {**_mark_labels(), **labels}
     entries = [(_icon(_marks(kind, [(0, 0, 1, 1)]), 1, 1), labels[kind]) for kind in marks]
@@ -197,9 +195,7 @@ def _sprite(placed: Object) -> str:
 
 def _use(symbol: str, box: Box) -> str:
     x, y, width, height = (int(cells) * CELL for cells in box)
-    return (
-        f'<use href="#{symbol}" x="{x}" y="{HEIGHT * CELL - y - height}" width="{width}" height="{height}"/>'
-    )
+    return f'<use href="#{symbol}" x="{x}" y="{HEIGHT * CELL - y - height}" width="{width}" height="{height}"/>'
 
 
 def _moved(drawing: str, x: float, y: float) -> str:

@@ -25,9 +25,7 @@ def evaluation_chart(title: str, test_sets: Sequence[Scores]) -> Figure:
         overlaps.set_xlabel("Local overlap ratio (dashed: random levels)")
         wins.set(xlim=(-0.03, 1.03), xlabel="Wins over random levels")
         wins.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.supxlabel(
-            "Lines are 95% intervals, by a bootstrap over participants.", size=9, x=0.01, ha="left"
-        )
+        figure.supxlabel("Lines are 95% intervals, by a bootstrap over participants.", size=9, x=0.01, ha="left")
     return figure
 
 

@@ -109,9 +109,7 @@ def _title(question: Question) -> str:
 
 def _state(question: Question, suggested: Sequence[Object], addition: Object | None) -> Panel:
     subtitle = f"With the agent’s {len(suggested)} suggestion{'s' * (len(suggested) != 1)}"
-    return Panel(
-        list(question.level), start=question.start, subtitle=subtitle, added=suggested, selected=addition
-    )
+    return Panel(list(question.level), start=question.start, subtitle=subtitle, added=suggested, selected=addition)
 
 
 def _answer_rows(

@@ -73,9 +73,7 @@ def track(
             learner = KerasLearner(model, tracked)
             lay_out(store, names, learner.kernels(), order, keep_steps=keep_steps)
             tracker, losses = Tracker(store, learner.kernels()), np.zeros(len(order))
-            for _ in tracked_steps(
-                learner, lambda i: (inputs[i], answers[i]), tracker, losses, progress=progress
-            ):
+            for _ in tracked_steps(learner, lambda i: (inputs[i], answers[i]), tracker, losses, progress=progress):
                 pass
             if not all(np.isfinite(weight.numpy()).all() for weight in model.trainable_weights):
                 raise DivergedError("the weights diverged; lower the learning rate")

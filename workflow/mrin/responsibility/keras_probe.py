@@ -33,9 +33,7 @@ class Probe:
         if isinstance(model, keras.Function) and model.layers[-1].output is not model.outputs[0]:
             raise InputError(_SHARED)
         if len(self._wires[self.dense][0].shape) != 2:
-            raise InputError(
-                "the last Dense layer must take one vector per example; flatten or pool before it"
-            )
+            raise InputError("the last Dense layer must take one vector per example; flatten or pool before it")
         self._feature_reader = self._reader(self._wires[self.dense][0])
 
     def examples(self, x: Any, *, single: bool = False) -> np.ndarray:
@@ -73,9 +71,7 @@ class Probe:
             after = (out for each, (fed, out) in self._wires.items() if fed is output and _activates(each))
             self._layer_readers[name] = self._reader(next(after, output))
         outputs = self._layer_readers[name](batch, training=False).numpy()
-        return (
-            np.moveaxis(outputs, 1, -1) if getattr(layer, "data_format", "") == "channels_first" else outputs
-        )
+        return np.moveaxis(outputs, 1, -1) if getattr(layer, "data_format", "") == "channels_first" else outputs
 
     def _reader(self, tensor: keras.KerasTensor) -> keras.Model:
         try:

@@ -41,9 +41,7 @@ def tracked_steps(
     """Take the tracker's remaining steps, filling in each one's loss. Yields the count of steps done."""
     per_epoch, steps = len(tracker.file["ids"]), len(tracker.order)
     # On standard output, since TensorFlow fills standard error with notes that belong in a log.
-    bar = tqdm(
-        total=steps, initial=tracker.step, unit="step", mininterval=1, disable=not progress, file=sys.stdout
-    )
+    bar = tqdm(total=steps, initial=tracker.step, unit="step", mininterval=1, disable=not progress, file=sys.stdout)
     with bar:
         for step in range(tracker.step, steps):
             losses[step], kernels = learner.step(*example(tracker.order[step]))

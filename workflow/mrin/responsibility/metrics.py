@@ -6,10 +6,7 @@ from scipy.stats import rankdata
 
 def spearman(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Rank correlation along the last axis. It is 0 where either side is constant."""
-    a, b = (
-        ranks - ranks.mean(axis=-1, keepdims=True)
-        for ranks in (rankdata(x, axis=-1) for x in (first, second))
-    )
+    a, b = (ranks - ranks.mean(axis=-1, keepdims=True) for ranks in (rankdata(x, axis=-1) for x in (first, second)))
     norms = np.sqrt((a * a).sum(axis=-1) * (b * b).sum(axis=-1))
     return (a * b).sum(axis=-1) / np.where(norms > 0, norms, 1)
 

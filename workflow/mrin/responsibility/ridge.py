@@ -1,7 +1,7 @@
 """Influence through a linear last layer: what leaving an instance out would do to a ridge regression.
 
-Early-stopped training of a linear layer on features H behaves like ridge regression. With A = (HHᵀ + λI)⁻¹ and
-targets Y, leaving instance i out lowers output j for the features h by exactly
+Early-stopped training of a linear layer on features H behaves like ridge regression. With targets Y and
+A = (HHᵀ + λI)⁻¹, leaving instance i out lowers output j for the features h by exactly
 
     (A H h)ᵢ × (A Y)ᵢⱼ / Aᵢᵢ
 
@@ -26,9 +26,7 @@ class RidgeInfluence:
     damping: float
 
     @classmethod
-    def fit(
-        cls, features: np.ndarray, targets: sparse.csr_array, damping: float | None = None
-    ) -> "RidgeInfluence":
+    def fit(cls, features: np.ndarray, targets: sparse.csr_array, damping: float | None = None) -> "RidgeInfluence":
         """`features` becomes the projection, in place, since at scale there is no room for both."""
         outputs = np.unique(targets.indices)
         targets = targets[:, outputs]
@@ -53,9 +51,7 @@ class RidgeInfluence:
 def best_damping(kernel: np.ndarray, targets: sparse.csr_array) -> float:
     """The damping with the least leave-one-out error on the training data."""
     values, vectors = linalg.eigh(kernel)
-    products = vectors.T @ (
-        targets @ targets.T @ vectors
-    )  # the error depends on the targets only through YYᵀ
+    products = vectors.T @ (targets @ targets.T @ vectors)  # the error depends on the targets only through YYᵀ
 
     def error(damping: float) -> float:
         weighted = vectors / (values + np.float32(damping))

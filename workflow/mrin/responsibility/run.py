@@ -77,9 +77,7 @@ class Run:
         if method == "mrin" and output is not None:
             raise InputError("method='mrin' gives one answer for all outputs; use influence to choose one")
         if _checksum(self.model) != self._checksum:
-            raise InputError(
-                "the model's weights have changed since it was tracked; reopen it with mrin.load"
-            )
+            raise InputError("the model's weights have changed since it was tracked; reopen it with mrin.load")
         batch = self._probe.examples(x, single=True)
         features = self._probe.features(batch)[0]
         output, prediction, gradient = self._head.question((features @ self._weights).astype(float), output)
@@ -106,9 +104,7 @@ class Run:
 
     @cached_property
     def _influence(self) -> LastLayerInfluence:
-        return LastLayerInfluence(
-            self._head, self._features, self._weights, self._targets, damping=self._damping
-        )
+        return LastLayerInfluence(self._head, self._features, self._weights, self._targets, damping=self._damping)
 
     @cached_property
     def _suspicion(self) -> np.ndarray:

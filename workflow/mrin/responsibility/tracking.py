@@ -27,7 +27,7 @@ def lay_out(
     *,
     keep_steps: bool,
 ) -> None:
-    """Prepare an empty file. `kernels` are the first weights, filters last, and `order` has each step's instance.
+    """Prepare an empty file. `kernels` are the first weights, and `order` has each step's instance.
 
     All space is taken now, so a full disk shows at once and a kill later on cannot harm the file's structure.
     """

@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING
 
 from mrin.agent.explanation import Source
 from mrin.errors import InputError
-from mrin.files import read_json
 from mrin.layout import Results
 from mrin.levels.level import Level, Object
 from mrin.logs.study import read_study
 from mrin.serve.records import Addition, Condition, Turn
 from mrin.settings import Settings
-from mrin.wiring.config import load_settings
 
 if TYPE_CHECKING:  # these import TensorFlow
     from mrin.agent.action import Action
@@ -104,9 +102,7 @@ class LiveRun:
         }
 
 
-def load_run(results: Results) -> LiveRun:
-    """With the settings that the run was evaluated with, or else those of this folder's config.yaml."""
-    settings = read_json(results.settings, Settings) if results.settings.is_file() else load_settings()
+def load_run(results: Results, settings: Settings) -> LiveRun:
     from mrin.agent.explainer import Explainer
 
     explainer = Explainer(results, settings)

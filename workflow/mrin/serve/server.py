@@ -64,7 +64,5 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise InputError(
-                f"port {port} is in use. Stop what uses it, or choose another {option}"
-            ) from None
+            raise InputError(f"port {port} is in use. Stop what uses it, or choose another {option}") from None
         raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None

@@ -80,9 +80,7 @@ class EditorAgent:
 
     async def _take_turn(self, window: Window) -> Turn:
         async with self._lock:
-            if time.monotonic() - self._last_turn > FORGET_SECONDS or not self._memory.is_continued_by(
-                window
-            ):
+            if time.monotonic() - self._last_turn > FORGET_SECONDS or not self._memory.is_continued_by(window):
                 self._memory = Memory()
             memory, number = self._memory, self._turn_count + 1
             memory.see(window)

@@ -58,9 +58,7 @@ class Site:
         )
 
     def application(self, host: str) -> web.Application:
-        app = web.Application(
-            middlewares=[own_pages_only(host), plain_errors], client_max_size=MAX_BODY_BYTES
-        )
+        app = web.Application(middlewares=[own_pages_only(host), plain_errors], client_max_size=MAX_BODY_BYTES)
         calls = [
             self.begin,
             self.view,
@@ -72,9 +70,7 @@ class Site:
             self.finish,
         ]
         calls += [self.editor_view, self.editor_explain]
-        app.add_routes(
-            [web.get("/", self.page), *(web.post(f"/api/{call.__name__}", call) for call in calls)]
-        )
+        app.add_routes([web.get("/", self.page), *(web.post(f"/api/{call.__name__}", call) for call in calls)])
         return app
 
     async def page(self, _request: web.Request) -> web.Response:
@@ -134,9 +130,7 @@ class Site:
 
     def _followed(self, call: Call) -> EditorAgent:
         if not secrets.compare_digest(call.key.encode(), self.follow_key.encode()):
-            raise web.HTTPNotFound(
-                text="this link is out of date; `mrin serve` prints a new one at each start"
-            )
+            raise web.HTTPNotFound(text="this link is out of date; `mrin serve` prints a new one at each start")
         return self._editor
 
     @asynccontextmanager

@@ -5,6 +5,7 @@ from itertools import groupby
 from random import Random
 
 from mrin.levels.level import Level, Object
+from mrin.levels.sprites import BY_NAME
 from mrin.logs.writer import LoggedEditor
 from mrin.simulation.style import Style
 from mrin.simulation.terrain import SOLID, makes_sense
@@ -15,6 +16,7 @@ _OVERLOOK_SILLY = 0.04
 _DELETE_WANTED = 0.025
 
 _REVISIT = 0.4  # chance per turn of settling a loose end
+_END_ON_FLOOR = 0.9  # chance of handing over at the floor's end, as in 11 of the 12 turns of a real log
 _POSTPONE = 0.06  # chance of leaving a detail for later
 _MISPLACE = 0.015  # chance of a click one row too high
 
@@ -39,18 +41,19 @@ class Designer:
                 self._judge(placed, liked=liked, certainty=certainty)
 
     def build(self, frontier: int) -> None:
-        """Build the plan up to column `frontier`, solid things first, and now and then go back."""
+        """Now and then go back, then build the plan up to column `frontier`, with the solid things ahead."""
+        for placed, turn in list(self._loose_ends.items()):
+            if turn < self._turn and self._rng.random() < _REVISIT:
+                self._settle(placed)
         reach = dict.fromkeys(SOLID, frontier + self._style.lead)
         due = [placed for placed in self._unbuilt if placed.x < reach.get(placed.name, frontier)]
         self._unbuilt.difference_update(due)
-        for placed in sorted(due, key=lambda placed: (placed.name not in SOLID, *placed[1:], placed.name)):
+        last = ("Ground",) if self._rng.random() < _END_ON_FLOOR else BY_NAME.keys() - SOLID
+        for placed in sorted(due, key=lambda placed: (placed.name in last, *placed[1:], placed.name)):
             if placed.name not in SOLID and self._rng.random() < _POSTPONE:
                 self._loose_ends.setdefault(placed, self._turn)
             if placed not in self._loose_ends:
                 self._place(placed)
-        for placed, turn in list(self._loose_ends.items()):
-            if turn < self._turn and self._rng.random() < _REVISIT:
-                self._settle(placed)
 
     def finish(self) -> None:
         """Make the level what the plan has become."""

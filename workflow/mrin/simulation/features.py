@@ -124,6 +124,5 @@ def _water(x: int, width: int, style: Style, rng: Random) -> list[Object]:
 
 
 BUILDERS: dict[str, Callable[[Style, Random], list[Object]]] = {
-    build.__name__: build
-    for build in (gap, pipes, stairs, bricks, coins, plateau, treetops, bridge, cannons, lifts)
+    build.__name__: build for build in (gap, pipes, stairs, bricks, coins, plateau, treetops, bridge, cannons, lifts)
 }

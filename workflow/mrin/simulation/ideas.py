@@ -24,9 +24,7 @@ class View:
         self.counts = Counter(placed.name for placed in self.objects)
         self.ground = sorted(x for (x, y), name in self.names.items() if y == 0 and name == "Ground")
         uncovered = [
-            placed
-            for placed in self.objects
-            if placed.name in SOLID and (placed.x, placed.y + 1) not in self.names
+            placed for placed in self.objects if placed.name in SOLID and (placed.x, placed.y + 1) not in self.names
         ]
         self.surfaces = _runs(uncovered)
         self.lawns = [(first, length) for first, length in self.surfaces if first.name == "Ground"]

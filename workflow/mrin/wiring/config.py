@@ -47,8 +47,7 @@ def _schema(name: str) -> Schema:
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return under | {
-        key: _merged(under.get(key, {}), value) if isinstance(value, dict) else value
-        for key, value in over.items()
+        key: _merged(under.get(key, {}), value) if isinstance(value, dict) else value for key, value in over.items()
     }
 
 

@@ -35,9 +35,7 @@ def files_digest(paths: Iterable[Path]) -> str:
     for path in paths:
         if not path.is_file():
             raise InputError("there is no such file", path)
-        with path.open(
-            "rb"
-        ) as file:  # a file past the limit is refused by its reader, so do not wait for it here
+        with path.open("rb") as file:  # a file past the limit is refused by its reader, so do not wait for it here
             digest.update(hashlib.sha256(file.read(min(path.stat().st_size, MAX_FILE_BYTES + 1))).digest())
     return digest.hexdigest()[:20]
 

@@ -21,9 +21,11 @@ from mrin.wiring.studies import Roster
 _SIMULATED_LOG_MB = 0.04
 
 
-def mrin_command(*, conda: bool) -> str:
-    """How a job calls this very copy of the package."""
-    return shlex.join(["python" if conda else sys.executable, "-P", str(PACKAGE / "__main__.py")])
+def shell_prefix(settings: Settings, *, conda: bool) -> str:
+    """Make `mrin` in a rule's shell this very copy of the package. Nothing here is a cause to rerun a job."""
+    mrin = shlex.join(["python" if conda else sys.executable, "-P", str(PACKAGE / "__main__.py")])
+    seconds = f"MRIN_CHECKPOINT_SECONDS={settings.checkpoint_seconds}"
+    return f'set -euo pipefail; mrin() {{ {seconds} {mrin} "$@"; }}; '
 
 
 class Plan:
@@ -36,9 +38,7 @@ class Plan:
         self.after_training = [study.name for study in settings.studies if study.needs_agent]
         self.before_training = [name for name in self.rosters if name not in self.after_training]
         if not self.training:
-            raise InputError(
-                "the training set is empty: every participant is held out, or has only empty logs"
-            )
+            raise InputError("the training set is empty: every participant is held out, or has only empty logs")
         self.scores = {each.name: files_digest(_optional(each.scores)) for each in settings.studies}
         self.levels = {name: files_digest(self.level_files(name)) for name in self.rosters}
 
@@ -77,7 +77,7 @@ class Plan:
         return hashlib.sha256((text + "".join(logs)).encode()).hexdigest()[:20]
 
     def current_faithfulness(self) -> list[Path]:
-        """The tables that are there and still hold. Their paths are absolute, so that no rule sets out to remake them."""
+        """The tables that still hold. Their paths are absolute, so that no rule sets out to remake them."""
         tables = list(filter(Path.exists, map(self.results.faithfulness_table, PARTS)))
         basis = self.basis() if tables else ""
         return [path.resolve() for path in tables if all(row["basis"] == basis for row in read_table(path))]
@@ -98,11 +98,7 @@ class Plan:
         return "" if self.log_source(study) else files_digest([Path(self.log_path(study, log))])
 
     def log_mb(self, study: str, log: str) -> float:
-        return (
-            _SIMULATED_LOG_MB
-            if self.log_source(study)
-            else Path(self.log_path(study, log)).stat().st_size / 1e6
-        )
+        return _SIMULATED_LOG_MB if self.log_source(study) else Path(self.log_path(study, log)).stat().st_size / 1e6
 
     def studies_mb(self) -> float:
         return sum(self.log_mb(name, log) for name, roster in self.rosters.items() for log in roster.logs)
@@ -111,11 +107,7 @@ class Plan:
         return [self.results.replay(study, log) for log in self.rosters[study].logs]
 
     def training_replays(self) -> list[Path]:
-        return [
-            self.results.replay(name, log)
-            for name in self.training
-            for log in self.rosters[name].training_logs
-        ]
+        return [self.results.replay(name, log) for name in self.training for log in self.rosters[name].training_logs]
 
     def training_scores(self) -> list[str]:
         return [self.scores[name] for name in self.training]

@@ -45,9 +45,7 @@ class Needs:
         """For the agent, and the influence method's arrays."""
         size = self._size()
         rows = size.outputs if self._training.dense_init == "zeros" else OUTPUTS
-        numbers = OUTPUTS * (rows + 2 * size.instances) + size.instances * (
-            3 * size.instances + 2 * size.outputs
-        )
+        numbers = OUTPUTS * (rows + 2 * size.instances) + size.instances * (3 * size.instances + 2 * size.outputs)
         return 1400 + math.ceil(4 * numbers / 1e6)
 
     def agent_threads(self) -> int:

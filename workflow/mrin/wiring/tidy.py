@@ -20,9 +20,7 @@ def remove_stale(plan: Plan) -> None:
     simulated += [old for old in folder.glob("*/") if any(_nested(old.resolve(), logs) for logs in in_use)]
     _keep_only(folder, simulated, "*/")  # an earlier simulation stays if a study reads it as its logs
 
-    _keep_only(
-        results.replay("_", "_").parents[1], [results.replay(name, "_").parent for name in studies], "*/"
-    )
+    _keep_only(results.replay("_", "_").parents[1], [results.replay(name, "_").parent for name in studies], "*/")
     for name in studies:
         _keep_only(results.replay(name, "_").parent, plan.replays(name), "*.json")
     folders = {name: results.explanation(name, "_").parent for name in plan.test}
@@ -37,9 +35,7 @@ def _remove_stale_logs(plan: Plan) -> None:
     """A job's log is named for its study, or for its result."""
     results = plan.results
     for step in "simulate", "cocreate", "tensors", "activations":
-        _keep_only(
-            results.logs / step, [results.logs / step / f"{name}.log" for name in plan.rosters], "*.log"
-        )
+        _keep_only(results.logs / step, [results.logs / step / f"{name}.log" for name in plan.rosters], "*.log")
     for step, place in ("replay", results.replay), ("explain", results.explanation):
         folder = results.logs / step
         _keep_only(folder, [folder / name for name in plan.rosters], "*/")

@@ -24,19 +24,15 @@ _NULL = "tag:yaml.org,2002:null"
 
 
 def read_typed(text: str, schema: Schema, source: Path | str) -> dict[str, Any]:
-    """A checked mapping. Keys and choices may be in any letter case, and a key without a value is left out."""
+    """A checked mapping. Keys and choices may be in any letter case. A key without a value is left out."""
     try:
         root = yaml.compose(text, yaml.SafeLoader)
         return {} if root is None else _Reader(source).read(root, schema, "")
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
-        advice = (
-            "; a title or a note must begin with #"
-            if error.problem and "mapping values" in error.problem
-            else ""
-        )
+        advice = "; a title or a note must begin with #" if error.problem and "mapping values" in error.problem else ""
         raise InputError(
-            f"this is not valid YAML: {error.problem}{advice}", source, mark and mark.line + 1
+            f"this is not valid YAML: {error.problem}{advice}", source, mark.line + 1 if mark else None
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise InputError("this is not valid YAML, or it is nested too deeply", source) from None
@@ -59,17 +55,11 @@ class _Reader:
             try:
                 value = _scalar(node, schema)
             except (ValueError, KeyError):
-                wanted = schema.get("description") or " or ".join(
-                    _KINDS[kind] for kind in kinds if kind in _KINDS
-                )
+                wanted = schema.get("description") or " or ".join(_KINDS[kind] for kind in kinds if kind in _KINDS)
                 found = f", not {node.value[:60]!r}" if isinstance(node, yaml.ScalarNode) else ""
                 raise self._error(node, f"{name or 'the config'} must be {wanted}{found}") from None
         for error in Draft202012Validator(schema).iter_errors(value):
-            hint = (
-                f"; it must be {schema['description']}"
-                if "description" in schema and "object" not in kinds
-                else ""
-            )
+            hint = f"; it must be {schema['description']}" if "description" in schema and "object" not in kinds else ""
             raise self._error(node, f"{name or 'the config'}: {error.message}{hint}")
         return value
 
@@ -94,9 +84,7 @@ class _Reader:
         return mapping
 
     def _error(self, node: yaml.Node, message: str) -> InputError:
-        return InputError(
-            message, self.source, node.start_mark.line + 1 if isinstance(self.source, Path) else None
-        )
+        return InputError(message, self.source, node.start_mark.line + 1 if isinstance(self.source, Path) else None)
 
 
 def _kinds(schema: Schema) -> list[str]:

@@ -42,9 +42,7 @@ def read_sheet(path: Path, target: str) -> Sheet:
     rows, line = {}, start + 1
     try:
         for cells in reader:
-            if any("\n" in cell and separator in cell for cell in cells) and reader.line_num + start == len(
-                lines
-            ):
+            if any("\n" in cell and separator in cell for cell in cells) and reader.line_num + start == len(lines):
                 raise InputError("a quotation mark is never closed", path, line)
             rows[line], line = [_tidy(cell) for cell in cells], start + reader.line_num + 1
     except csv.Error as error:
@@ -65,9 +63,7 @@ def _tidy(cell: str) -> str:
 def _find_header(lines: list[str], target: str, path: Path) -> tuple[int, str]:
     for number, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in "\t;,|":
-            cells = [
-                fold(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
+            cells = [fold(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
             if fold(target) in cells and sum(map(bool, cells)) > 1:
                 return number, separator
     raise InputError(

@@ -35,9 +35,7 @@ class Dataset:
     def split(self, seed: int) -> list[np.ndarray]:
         """The training rows and the held-out rows."""
         strata = self.target if self.classify else None
-        return train_test_split(
-            np.arange(len(self.target)), test_size=HELD_OUT, stratify=strata, random_state=seed
-        )
+        return train_test_split(np.arange(len(self.target)), test_size=HELD_OUT, stratify=strata, random_state=seed)
 
 
 def load_builtin(name: str, *, seed: int) -> Dataset:

@@ -64,9 +64,7 @@ def _turning_lengths(box: BlackBox, flowers: np.ndarray, *, seed: int) -> list[f
 
 def _length_on_the_way(box: BlackBox, flowers: np.ndarray, goal: np.ndarray) -> float:
     paths = np.linspace(flowers, goal, 200, axis=1)  # (flowers, steps, features)
-    turned = box.decide(paths.reshape(-1, len(goal))).reshape(len(flowers), -1) == box.class_positions(
-        "versicolor"
-    )
+    turned = box.decide(paths.reshape(-1, len(goal))).reshape(len(flowers), -1) == box.class_positions("versicolor")
     return float(np.median(paths[np.arange(len(flowers)), turned.argmax(axis=1), LENGTH]))
 
 

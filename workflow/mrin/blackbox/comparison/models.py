@@ -22,9 +22,7 @@ def fit_model(name: str, inputs: Any, target: np.ndarray, *, classify: bool, see
     if not isinstance(inputs, np.ndarray):
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         categories = make_column_selector(dtype_exclude="number")
-        model = make_pipeline(
-            make_column_transformer((one_hot, categories), remainder=StandardScaler()), model
-        )
+        model = make_pipeline(make_column_transformer((one_hot, categories), remainder=StandardScaler()), model)
     elif name != "forest":
         model = make_pipeline(StandardScaler(), model)
     if not classify and name != "forest":

@@ -83,12 +83,8 @@ def _complete_rows(
         )
     count = len(columns[worst]) - len(dropped)
     if count < MIN_ROWS:
-        raise InputError(
-            " ".join([f"at least {MIN_ROWS} complete rows are needed, not {count}.", *notes]), path
-        )
-    return {
-        name: {n: cell for n, cell in cells.items() if n not in dropped} for name, cells in columns.items()
-    }, notes
+        raise InputError(" ".join([f"at least {MIN_ROWS} complete rows are needed, not {count}.", *notes]), path)
+    return {name: {n: cell for n, cell in cells.items() if n not in dropped} for name, cells in columns.items()}, notes
 
 
 def _holds_numbers(cells: Column) -> bool:
@@ -154,9 +150,7 @@ def _is_classification(target: pd.Series, task: str, path: Path) -> bool:
     if len(counts) > MAX_CLASSES:
         raise InputError(f"the target has {len(counts)} classes, over the limit of {MAX_CLASSES}{hint}", path)
     if counts.min() < MIN_CLASS_ROWS:
-        problem = (
-            f"each class needs {MIN_CLASS_ROWS} rows, but {str(counts.idxmin())!r} has {counts.min()}{hint}"
-        )
+        problem = f"each class needs {MIN_CLASS_ROWS} rows, but {str(counts.idxmin())!r} has {counts.min()}{hint}"
         raise InputError(problem, path)
     return True
 

@@ -135,9 +135,7 @@ def _gap(box: BlackBox, points: np.ndarray, train: np.ndarray) -> float:
     return float(make_space(box, points).distances(box.matrix[train][None]).min(axis=1).mean())
 
 
-def _confidence(
-    box: BlackBox, rows: np.ndarray, truth: np.ndarray, distances: np.ndarray
-) -> dict[str, float]:
+def _confidence(box: BlackBox, rows: np.ndarray, truth: np.ndarray, distances: np.ndarray) -> dict[str, float]:
     """How well the distance, and the model's own score, tell right predictions from wrong ones."""
     right = box.decide(box.matrix[rows]) == box.class_positions(truth)
     if right.all() or not right.any():

@@ -37,20 +37,14 @@ def run_trial(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int
         refits = () if method == "refit" else by_method.get("refit", ())
         measures += [Measure(*key, method, *pair) for pair in _summarise(found, refits)]
         table = np.array([reading.scores for reading in found])
-        columns = zip(
-            data.table.columns, table.mean(axis=0).tolist(), table.std(axis=0).tolist(), strict=True
-        )
+        columns = zip(data.table.columns, table.mean(axis=0).tolist(), table.std(axis=0).tolist(), strict=True)
         scores += [Score(*key, method, *column) for column in columns]
-    curves = [
-        c for method, found in by_method.items() for e in found[0].effects for c in to_curves(key, method, e)
-    ]
+    curves = [c for method, found in by_method.items() for e in found[0].effects for c in to_curves(key, method, e)]
     return Trial(measures, scores, curves)
 
 
 def _fit(data: Dataset, name: str, train: np.ndarray, *, seed: int, without: str | None = None) -> Any:
-    return fit_model(
-        name, data.inputs(train, without=without), data.target[train], classify=data.classify, seed=seed
-    )
+    return fit_model(name, data.inputs(train, without=without), data.target[train], classify=data.classify, seed=seed)
 
 
 def _read_all(
@@ -74,9 +68,7 @@ def drop_and_refit(data: Dataset, name: str, *, seed: int) -> Reading:
     for feature in (None, *data.table):
         model = _fit(data, name, train, seed=seed, without=feature)
         predict = model.predict_proba if data.classify else model.predict
-        losses.append(
-            squared_error(readings.true_outputs(data, test), predict(data.inputs(test, without=feature)))
-        )
+        losses.append(squared_error(readings.true_outputs(data, test), predict(data.inputs(test, without=feature))))
     return Reading(np.subtract(losses[1:], losses[0]), {"seconds": time.process_time() - start})
 
 

@@ -25,9 +25,7 @@ def change_one_feature(best: Incumbents) -> None:
     candidates = []
     for sign, end in (1, space.high), (-1, space.low):
         reach = np.minimum(np.abs(end - space.origin), 0.999 * best.radius * space.scales)
-        candidates += [
-            space.origin + sign * step * reach * alone[~space.categorical] for step in SINGLE_STEPS
-        ]
+        candidates += [space.origin + sign * step * reach * alone[~space.categorical] for step in SINGLE_STEPS]
     for j in np.flatnonzero(space.categorical):
         codes = np.arange(min(space.high[..., j].max() + 1, SINGLE_CATEGORIES))
         candidates.append(np.where(alone[j], codes[:, None], space.origin))

@@ -1,0 +1,47 @@
+BENCHMARKS = ("steps", "digits", "blackbox", "tiny", "default", "tenfold")
+# The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
+BENCH = f"PYTHONPATH={shlex.quote(str(workflow.basedir))} {shlex.quote(sys.executable)} -m tests.benchmarks.run"
+
+
+rule benchmark_part:
+    """It takes every core, so that the parts run one at a time."""
+    input:
+        Path(workflow.basedir, "tests", "benchmarks", "run.py"),
+    output:
+        "results/bench/{part}.tsv",
+    log:
+        "results/logs/bench/{part}.log",
+    wildcard_constraints:
+        part=any_of(BENCHMARKS),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 64
+    resources:
+        mem_mb=lambda wildcards: 16000 if wildcards.part == "steps" else 5000,
+        runtime=lambda wildcards: 90 if wildcards.part == "tenfold" else 20,
+    params:
+        run=BENCH,
+        code=lambda wildcards: code_digest("train", "activations", "evaluate", "report", "blackbox", "serve"),
+    shell:
+        "{params.run} {wildcards.part} {output:q} {threads} 2> {log:q}"
+
+
+rule bench:
+    input:
+        expand("results/bench/{part}.tsv", part=BENCHMARKS),
+    output:
+        "results/bench/summary.tsv",
+    log:
+        "results/logs/bench/summary.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=200,
+        runtime=1,
+    params:
+        run=BENCH,
+    shell:
+        "{params.run} join {output:q} {input:q} 2> {log:q}"
