@@ -196,3 +196,27 @@ def test_the_real_log_p02(shared_data):
     assert [turn.additions for turn in level.turns] == [[]]
     assert len(level.objects) == 98
     assert level.objects == list(read_level(shared_data / "morai-maker/levels/p022.csv"))
+
+
+def test_a_2018_reload_after_the_lines_of_a_load_deletes_nothing(replay):
+    turn = ai("Coin at 1, 5")
+    reload = "; ".join(f"{line}@30" for line in [*PLAY_TEST.split("; "), "Added Coin at 1, 5"])
+    assert replay(f"{turn}; {reload}; Added Bush at 4, 2@30") == replay(f"{turn}; Added Bush at 4, 2")
+
+
+def test_a_player_turn_within_a_play_test_does_not_lose_the_level(replay):
+    late = PLAY_TEST.replace("End Run", "Player Turn; End Run")
+    done = replay(f"Ended Turn; Added Coin at 1, 5; {late}; {ai('Coin at 2, 5')}")
+    assert [names(level.objects) for level in done.levels] == [["Coin at 1, 5", "Coin at 2, 5"]]
+
+
+@pytest.mark.parametrize("lines", range(1, 7))
+def test_a_log_cut_within_a_play_test_keeps_its_level(replay, lines):
+    script = ai("Coin at 1, 5")
+    cut = "; ".join(PLAY_TEST.split("; ")[:lines])
+    assert replay(f"{script}; {cut}", end=False).levels == replay(script, end=False).levels
+
+
+def test_too_many_turns_are_refused(replay):
+    with pytest.raises(InputError, match="line 5003: the log is over the limit of 5,000 AI turns"):
+        replay("Ended Turn;" * 5001)

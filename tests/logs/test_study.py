@@ -158,3 +158,24 @@ def test_scores_that_cannot_be_used(tmp_path, text, participants, message):
     (tmp_path / "scores.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_scores(tmp_path / "scores.csv", participants)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "First_Reuse,ID\n1,1\n-1,2\n",
+        ",id,First_Reuse\n0,1,1\n1,2,-1\n2,9,1\n",
+        'id,note,First_Reuse\n1,"fun,\n\n2, or so",1\n2,"so" so,-1\n',
+        'id,First_Reuse,note\n1,1,"fun\n2,1,stars"\n2,-1,\n',
+    ],
+)
+def test_row_numbers_and_notes_of_several_lines_are_not_ids(tmp_path, text):
+    (tmp_path / "scores.csv").write_text(text)
+    assert read_scores(tmp_path / "scores.csv", ["0001", "0002"]) == {"0001": 1, "0002": -1}
+
+
+@pytest.mark.parametrize("rest", ["2,-1,\n", "2,-1,\n" * 30_000], ids=["short", "long"])
+def test_an_open_quote_does_not_swallow_scores(tmp_path, rest):
+    (tmp_path / "scores.csv").write_text('id,First_Reuse,note\n1,1,"fun\n' + rest)
+    with pytest.raises(InputError, match=r"line 2: .*quote"):
+        read_scores(tmp_path / "scores.csv", ["1", "2"])

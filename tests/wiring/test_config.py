@@ -92,3 +92,14 @@ def test_text_in_a_table_does_not_become_a_formula(tmp_path):
     write_table(tmp_path / "t.tsv", ["a", "b", "c"], [{"a": "=1+1", "b": -0.5, "c": "x\ty"}])
     assert read_table(tmp_path / "t.tsv") == [{"a": "=1+1", "b": "-0.5", "c": "x\ty"}]
     assert "\n'=1+1\t-0.5\t" in (tmp_path / "t.tsv").read_text()
+
+
+@pytest.mark.parametrize("logs", [r'"\U99999999"', r'"\U00110000"', r'"a\0"', r'"\ud800"', "~no-such-user/logs"])
+def test_a_path_that_cannot_exist_is_refused(load, logs):
+    with pytest.raises(InputError, match=r"config\.yaml"):
+        load(f"studies: [{{name: a, logs: {logs}}}]")
+
+
+def test_aliases_cannot_multiply_the_work(load):
+    with pytest.raises(InputError, match="over the limit of 10,000 values"):
+        load("studies:\n- &a {name: a, test: [" + "a," * 200 + "]}\n" + "- *a\n" * 99)

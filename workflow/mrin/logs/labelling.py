@@ -1,6 +1,6 @@
 """Labelling errors: AI additions that the designer later judged the other way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mrin.levels.level import Object
@@ -31,9 +31,13 @@ def labelling_errors(level: LevelHistory) -> Iterator[LabellingError]:
                 yield LabellingError(kind, addition, turn, last_edit[addition])
 
 
-def d_state(level: LevelHistory, error: LabellingError) -> list[Object]:
-    """Every object that is in the I-state or in the C-state, but not in both."""
-    changed: set[Object] = set()
-    for edit in level.edits[error.turn.begin : error.contradiction]:
-        changed ^= {edit.object}
-    return sorted(changed)
+def d_states(level: LevelHistory, errors: Sequence[LabellingError]) -> list[list[Object]]:
+    """For each error, every object that is in the I-state or in the C-state, but not in both."""
+    wanted = {count for error in errors for count in (error.turn.begin, error.contradiction)}
+    objects: set[Object] = set()
+    after = {0: objects.copy()}
+    for count, edit in enumerate(level.edits, 1):
+        objects ^= {edit.object}
+        if count in wanted:
+            after[count] = objects.copy()
+    return [sorted(after[error.turn.begin] ^ after[error.contradiction]) for error in errors]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mrin.errors import InputError
 from mrin.levels.level import MAX_WIDTH, Level, Object
 from mrin.levels.sprites import GRID_WIDTH
 from mrin.logs.events import Event, Kind, read_events
@@ -10,6 +11,7 @@ from mrin.logs.history import Edit, LevelHistory, Replay, Turn
 
 _RELOAD = [Kind.LOAD_START, Kind.GRID_CLEARED, Kind.LOAD_END]
 _MAX_WARNINGS = 50
+MAX_TURNS = 5_000  # each has its own state, so the work grows with turns times objects
 
 
 def replay_log(path: Path) -> Replay:
@@ -24,6 +26,9 @@ def current_level(path: Path) -> Level | None:
 
 def _replay(path: Path) -> tuple[Replay, Level | None]:
     events, warnings = read_events(path)
+    hand_overs = [event.line for event in events if event.kind is Kind.ENDED_TURN]
+    if len(hand_overs) > MAX_TURNS:
+        raise InputError(f"the log is over the limit of {MAX_TURNS:,} AI turns", path, hand_overs[MAX_TURNS])
     editor = _Editor(events, warnings)
     for event in _without_reloads(events, toggling=editor.toggling):
         editor.play(event)
@@ -43,22 +48,25 @@ def _replay(path: Path) -> tuple[Replay, Level | None]:
 def _without_reloads(events: Sequence[Event], *, toggling: bool) -> Iterator[Event]:
     """Drop the lines by which the editor puts a level back after a play-test."""
     at = 0
+    seen: set[Object | None] = set()
     while at < len(events):
         yield events[at]
+        seen.add(events[at].object)
         at += 1
         if events[at - 1].kind is not Kind.STARTING_RUN:
             continue
-        while at < len(events) and events[at].kind in (Kind.ADDED, Kind.END_RUN):
+        while at < len(events) and events[at].kind in (Kind.ADDED, Kind.END_RUN, Kind.PLAYER_TURN):
             at += 1
         if at == len(events) or events[at].kind is not Kind.GRID_CLEARED:
             continue
         cleared_at = events[at].time
         following = [event.kind for event in events[at + 1 : at + 4]]
         at += 1
-        if following == _RELOAD[: len(following)]:
-            at += len(following)
-            continue
+        loaded = following == _RELOAD[: len(following)]
+        at += len(following) if loaded else 0
         while toggling and at < len(events) and _is_2018_reload(events[at], cleared_at):
+            if loaded and (events[at].object is None or events[at].object not in seen):
+                break  # a current log that happens to have no Remove, and a tied time
             at += 1
 
 

@@ -1,7 +1,8 @@
 """The scores file: which of their two partners each participant would use again."""
 
+import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import product
 from pathlib import Path
 
@@ -15,19 +16,19 @@ def read_scores(path: Path, participants: Collection[str]) -> dict[str, float]:
     lines = read_lines(path)
     header, separator, names = _find_header(lines, path)
     column = names.index("firstreuse")
+    id_column = names.index("id") if "id" in names else 0  # R and pandas put row numbers first
     known: dict[str, list[str]] = {}
     for participant in participants:
         known.setdefault(_loose(participant), []).append(participant)
 
     scores: dict[str, float] = {}
-    for number, line in enumerate(lines[header:], header + 1):
-        cells = split_cells(line, separator)
-        if not any(cells) or _loose(cells[0]) not in known:
+    for number, cells in _rows(lines, header, separator, path):
+        if len(cells) <= id_column or _loose(cells[id_column]) not in known:
             continue
         try:
-            participant, *others = known[_loose(cells[0])]
+            participant, *others = known[_loose(cells[id_column])]
             if others:
-                raise ValueError(f"id {cells[0]} could be participant {participant} or {others[0]}")
+                raise ValueError(f"id {cells[id_column]} could be participant {participant} or {others[0]}")
             if len(cells) <= column or any(cells[len(names) :]):
                 raise ValueError(f"the row has {len(cells)} cells, and the header has {len(names)}")
             if cells[column]:
@@ -50,9 +51,23 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
     """Its line, the separator that splits it, and its names without case or spacing."""
     for (number, line), separator in product(enumerate(lines, 1), ",;\t"):
         names = [re.sub(r"[\s_-]", "", cell.casefold()) for cell in split_cells(line, separator)]
-        if "firstreuse" in names[1:]:
+        if "firstreuse" in (names if "id" in names else names[1:]):
             return number, separator, names
-    raise InputError("no header has the id first and a First_Reuse column", path)
+    raise InputError("no header has a First_Reuse column and the id, first or named id", path)
+
+
+def _rows(lines: list[str], header: int, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row below the header, with its first line. A quoted answer may run over several."""
+    rows = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True)
+    done = header
+    try:
+        for cells in rows:
+            if row := lines[done + 1 : header + rows.line_num]:  # a stray quote would swallow these lines
+                next(csv.reader([lines[done], *row], delimiter=separator, skipinitialspace=True, strict=True))
+            yield done + 1, [cell.strip() for cell in cells]
+            done = header + rows.line_num
+    except csv.Error:
+        raise InputError("a quote in this row is not closed at the end of its cell", path, done + 1) from None
 
 
 def _parse_score(text: str) -> float:
@@ -67,5 +82,5 @@ def _parse_score(text: str) -> float:
 
 def _loose(participant: str) -> str:
     """An id as a spreadsheet leaves it: 0215 may have become 215 or 215.0."""
-    number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", participant)
-    return number[1] if number else fold(participant)
+    number = re.fullmatch(r"(\d+)(?:[.,]0+)?", participant)
+    return (number[1].lstrip("0") or "0") if number else fold(participant)

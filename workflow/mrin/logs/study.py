@@ -1,6 +1,5 @@
 """A whole study: its instances, final levels and labelling errors, and what became of each log."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from mrin.levels.level import Object
 from mrin.logs.folder import LogFile
 from mrin.logs.history import LevelHistory, Replay
 from mrin.logs.instances import Instance, level_id, level_instances
-from mrin.logs.labelling import d_state, labelling_errors
+from mrin.logs.labelling import d_states, labelling_errors
 from mrin.logs.scores import round_score
 from mrin.settings import Targets
 
@@ -109,14 +108,11 @@ def assemble_study(
 
 def _error_examples(level: LevelHistory, instances: list[Instance]) -> list[ErrorExample]:
     holder = {(each.turn, addition): each.id for each in instances for addition in each.additions}
-    by_turn = defaultdict(list)
-    for error in labelling_errors(level):
-        by_turn[error.turn.number].append(error)
+    errors = [error for error in labelling_errors(level) if (error.turn.number, error.object) in holder]
+    i_states = {turn.number: state for turn, state in level.states()}
     return [
-        ErrorExample(error.kind, error.object, holder[turn.number, error.object], state, d_state(level, error))
-        for turn, state in level.states()
-        for error in by_turn[turn.number]
-        if (turn.number, error.object) in holder
+        ErrorExample(error.kind, error.object, holder[error.turn.number, error.object], i_states[error.turn.number], d)
+        for error, d in zip(errors, d_states(level, errors), strict=True)
     ]
 
 

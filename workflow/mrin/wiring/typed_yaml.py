@@ -21,6 +21,7 @@ _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 _KINDS = {"object": "a mapping", "array": "a list", "string": "text", "number": "a number"}
 _KINDS |= {"integer": "a whole number", "boolean": "true or false"}
 _NULL = "tag:yaml.org,2002:null"
+MAX_VALUES = 10_000  # an alias counts as all that it stands for
 
 
 def read_typed(text: str, schema: Schema, source: Path | str) -> dict[str, Any]:
@@ -34,15 +35,21 @@ def read_typed(text: str, schema: Schema, source: Path | str) -> dict[str, Any]:
         raise InputError(
             f"this is not valid YAML: {error.problem}{advice}", source, mark.line + 1 if mark else None
         ) from None
-    except (yaml.YAMLError, RecursionError):
+    except InputError:
+        raise
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two: an escape past Unicode
         raise InputError("this is not valid YAML, or it is nested too deeply", source) from None
 
 
 class _Reader:
     def __init__(self, source: Path | str) -> None:
         self.source = source
+        self.values = 0
 
     def read(self, node: yaml.Node, schema: Schema, name: str) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise self._error(node, f"the config is over the limit of {MAX_VALUES:,} values")
         kinds = _kinds(schema)
         value: Any
         if "object" in kinds and (isinstance(node, yaml.MappingNode) or node.tag == _NULL):
@@ -54,6 +61,10 @@ class _Reader:
         else:
             try:
                 value = _scalar(node, schema)
+            except RecursionError:
+                raise
+            except RuntimeError:
+                raise self._error(node, f"{name}: there is no home folder for {node.value[:60]!r}") from None
             except (ValueError, KeyError):
                 wanted = schema.get("description") or " or ".join(_KINDS[kind] for kind in kinds if kind in _KINDS)
                 found = f", not {node.value[:60]!r}" if isinstance(node, yaml.ScalarNode) else ""
@@ -92,9 +103,9 @@ def _kinds(schema: Schema) -> list[str]:
 
 
 def _scalar(node: yaml.Node, schema: Schema) -> object:
-    """Raises ValueError or KeyError."""
+    """Raises ValueError or KeyError, and RuntimeError for a `~user` who does not exist."""
     kinds = _kinds(schema)
-    if not isinstance(node, yaml.ScalarNode):
+    if not isinstance(node, yaml.ScalarNode) or re.search(r"[\0\ud800-\udfff]", node.value):
         raise ValueError
     text = node.value.strip()
     if "string" in kinds:
