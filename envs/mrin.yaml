@@ -1,20 +1,23 @@
 # For `--sdm conda`. The rules bring the package itself; these are its dependencies.
+# They come from pip, as in any other installation: conda-forge's TensorFlow lags, and does not solve on some CPUs.
 channels:
   - conda-forge
 dependencies:
   - python>=3.11,<3.14
-  - click>=8.2
-  - h5py>=3.11
-  - jinja2>=3.1
-  - keras>=3.8
-  - matplotlib-base>=3.9
-  - msgspec>=0.19
-  - numba>=0.61
-  - numpy>=2.0
-  - pandas>=2.2
-  - psutil>=6
-  - scikit-learn>=1.7
-  - scipy>=1.15
-  - tensorflow-cpu>=2.19
-  - threadpoolctl>=3.5
-  - tqdm>=4.66
+  - pip
+  - pip:
+      - click>=8.2
+      - h5py>=3.11
+      - jinja2>=3.1
+      - keras>=3.8
+      - matplotlib>=3.9
+      - msgspec>=0.19
+      - numba>=0.61
+      - numpy>=2.0
+      - pandas>=2.2
+      - psutil>=6
+      - scikit-learn>=1.7
+      - scipy>=1.15
+      - tensorflow>=2.19
+      - threadpoolctl>=3.5
+      - tqdm>=4.66

@@ -104,6 +104,13 @@ def test_an_interrupted_training_resumes_to_the_same_bits(tmp_path, monkeypatch,
     np.testing.assert_array_equal(own.sum(axis=0), store["conv2/sums"][5])
 
 
+def test_a_kill_after_the_last_step_loses_nothing(tmp_path, capsys):
+    settings = replace(SETTINGS, epochs=1)
+    first = run(tmp_path, settings, seconds=0)
+    assert_same_bits(run(tmp_path, settings), first)
+    assert "Resuming" in capsys.readouterr().out
+
+
 def test_a_checkpoint_of_other_inputs_is_never_used(tmp_path, monkeypatch, fused):
     interrupt(tmp_path, replace(SETTINGS, learning_rate=1e-3), monkeypatch)
     assert_same_bits(run(tmp_path, fingerprint="other"), fused)

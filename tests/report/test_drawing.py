@@ -5,8 +5,12 @@ import pytest
 
 from mrin.levels.level import Object
 from mrin.levels.sprites import SPRITES
-from mrin.report.drawing import Panel, draw_figure, draw_legend, draw_level
+from mrin.report.drawing import Panel, draw_figure
 from mrin.report.pages import sprite_sheet
+
+
+def draw_level(panel):
+    return draw_figure([[panel]], legend=False)
 
 
 def find(svg, tag):
@@ -79,4 +83,5 @@ def test_the_legend_names_only_what_is_shown():
     panel = Panel([Object("Ground", 0, 0), Object("Pipe", 70, 0)], added=[Object("Coin", 1, 1)])
     named = [text for text in texts(draw_figure([[panel]], labels={"added": "New"})) if not text.isdigit()]
     assert named == ["New", "Ground", "Coin"]
-    assert texts(draw_legend()) == [sprite.name for sprite in SPRITES]
+    every = Panel([Object(sprite.name, 0, 0) for sprite in SPRITES])
+    assert texts(draw_figure([[every]]))[-34:] == [sprite.name for sprite in SPRITES]

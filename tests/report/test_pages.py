@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from mrin.levels.level import Object
 from mrin.report import charts, pages
-from mrin.report.drawing import Panel, draw_level
+from mrin.report.drawing import Panel, draw_figure
 
 PAGE = """{% extends "base.html" %}
 {% block content %}<p>{{ name }}</p><svg id="level"></svg><div id="key"></div>{% endblock %}
@@ -78,6 +78,6 @@ def test_a_page_works_offline_and_draws_what_python_draws(tmp_path):
         assert page.evaluate("objects => Levels.objectAt(objects, [13, 3])", objects) == ["Pipe", 12, 2]
         assert page.inner_text("main p") == '<b>&"x'
         assert page.locator("#key span").all_inner_texts() == ["Added by the AI", "Pipe"]
-        in_python = draw_level(Panel(**options)).rpartition("</defs>")[2]
+        in_python = draw_figure([[Panel(**options)]], legend=False).rpartition("</defs>")[2]
         assert re.findall('<use [^>]*"', page.inner_html("#level")) == re.findall('<use [^>]*"', in_python)
     assert events == [path.as_uri()]

@@ -1,6 +1,7 @@
 """Caching and interruption, on a small study of ordinary log files."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -95,6 +96,12 @@ def test_a_changed_training_log_retrains_even_with_an_older_date(folder):
     assert {"replay": 1, "train": 1}.items() <= planned(folder).items()
 
 
+def test_moving_the_logs_neither_parses_nor_retrains(folder):
+    (folder / "logs").rename(folder / "renamed")
+    edit(folder / "config.yaml", "logs: logs", "logs: renamed")
+    assert not {"replay", "train"} & planned(folder).keys()
+
+
 def test_adding_a_log_parses_only_that_one(folder):
     write_log(folder / "logs/new-1.txt", ai("Coin at 1, 5"))
     assert {"replay": 1, "train": 1}.items() <= planned(folder).items()
@@ -115,6 +122,15 @@ def test_removing_a_test_log_and_a_study_leaves_nothing_stale_and_does_not_retra
     assert not [name for name in left if "0215-2" in name or "other" in name]
     assert "other" not in (folder / "results/evaluation/summary.tsv").read_text()
     assert planned(folder) == {}
+
+
+def test_a_change_to_test_data_hides_no_other_change(folder):
+    edit(folder / "config.yaml", "  - {name: other, logs: more logs, test: 1}\n", "")
+    assert "train" in planned(folder, "--config", "training={epochs: 1}")
+    edit(folder / "config.yaml", "training:", "influence: {top_k: 1}\ntraining:")
+    assert "localrule train" not in mrin(folder, "run", "explain", "train").stdout
+    explanation = json.loads((folder / "results/explanations/main/0215-1_t02.json").read_text())
+    assert explanation["settings"]["influence"] == {"top_k": 1}
 
 
 def test_a_deleted_explanation_is_rebuilt_alone(folder):
@@ -147,7 +163,7 @@ def test_each_part_of_faithfulness_can_be_asked_for_alone(folder):
 
 
 def test_a_killed_run_resumes_to_the_same_bits(original, folder):
-    shutil.rmtree(folder / "results/training")
+    (folder / "results/training/mrin.h5").unlink()
     command = [sys.executable, "-m", "mrin", "run", "train", "--config", "checkpoint_seconds=0"]
     run = subprocess.Popen(
         command, cwd=folder, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -162,7 +178,8 @@ def test_a_killed_run_resumes_to_the_same_bits(original, folder):
         with contextlib.suppress(ProcessLookupError):
             os.killpg(run.pid, signal.SIGKILL)
         run.wait()
-    assert not (folder / "results/training/mrin.h5").exists()
+    for name in "training/mrin.h5", "training/influence.h5", "evaluation/summary.tsv", "report.html":
+        assert not (folder / "results" / name).exists()
     assert "Resuming from the checkpoint" in mrin(folder, "run", "train").stdout
     for name, dataset in ("mrin.h5", "conv1/sums"), ("mrin.h5", "loss"), ("agent.h5", "dense/weights"):
         with (

@@ -10,6 +10,7 @@ class Results:
         self.root = root
         self.logs = root / "logs"  # of the jobs
         self.checked = root / "checked.json"
+        self.causes = root / "training" / "causes.txt"
         self.store = root / "training" / "mrin.h5"
         self.agent = root / "training" / "agent.h5"
         self.keras = root / "training" / "agent.keras"
@@ -55,6 +56,12 @@ class Results:
 
     def faithfulness_table(self, part: str) -> Path:
         return self.faithfulness / f"{part}.tsv"
+
+    def of_the_agent(self) -> list[Path]:
+        """The files that are true of one trained agent only, and that commands or people read."""
+        folders = self.evaluation, self.figures, *self.explanation("_", "_").parents[1].glob("*/")
+        listed = [path for folder in folders for path in folder.glob("*") if path.suffix in (".tsv", ".json", ".svg")]
+        return [self.store, self.agent, self.keras, self.influence, self.report, *listed]
 
     def finished(self) -> "Results":
         """Itself, if an agent has been trained here."""

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from msgspec import Struct, field, json
+import msgspec
+from msgspec import Struct, field
 
 from mrin.errors import InputError
 
@@ -102,7 +103,10 @@ class Settings(Struct, frozen=True):
                 return study
         raise InputError(f"the settings have no study {name}, only {', '.join(s.name for s in self.studies)}")
 
+    def json(self, *keys: str, **more: object) -> str:
+        """Some of the settings."""
+        return msgspec.json.encode({key: getattr(self, key) for key in keys} | more).decode()
+
     def record(self, *keys: str, **more: object) -> dict[str, Any]:
-        """What a result says of how it was made: the seed, and the settings that it depends on as JSON."""
-        chosen = {key: getattr(self, key) for key in keys} | more
-        return {"seed": self.seed, "settings": json.encode(chosen).decode()}
+        """What a result says of how it was made: the seed, and the settings that it depends on."""
+        return {"seed": self.seed, "settings": self.json(*keys, **more)}

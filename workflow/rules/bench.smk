@@ -1,12 +1,13 @@
 BENCHMARKS = ("steps", "digits", "blackbox", "tiny", "default", "tenfold")
 # The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
+BENCHMARK_FOLDER = Path(workflow.basedir, "tests", "benchmarks")
 BENCH = f"PYTHONPATH={shlex.quote(str(workflow.basedir))} {shlex.quote(sys.executable)} -m tests.benchmarks.run"
 
 
 rule benchmark_part:
     """It takes every core, so that the parts run one at a time."""
     input:
-        Path(workflow.basedir, "tests", "benchmarks", "run.py"),
+        sorted(BENCHMARK_FOLDER.glob("*.py")) or BENCHMARK_FOLDER,
     output:
         "results/bench/{part}.tsv",
     log:

@@ -12,7 +12,7 @@ from snakemake.settings.types import DeploymentMethod
 from mrin.errors import InputError
 from mrin.faithfulness import schedule
 from mrin.layout import Results
-from mrin.wiring import closing, locks, tidy
+from mrin.wiring import closing, locks, tidy, trials
 from mrin.wiring.config import load_settings
 from mrin.wiring.fingerprints import code_digest, files_digest
 from mrin.wiring.plan import Plan, shell_prefix
@@ -53,10 +53,7 @@ def explanations(wildcards):
 
 
 def faithfulness_tables(wildcards):
-    """For the report: those that this run was asked for, and those of an earlier run that still hold."""
-    targets = workflow.dag_settings.targets
-    asked = [RESULTS.faithfulness_table(part) for part in schedule.PARTS if {part, "faithfulness"} & set(targets)]
-    return asked + [path for path in PLAN.current_faithfulness() if path.name not in {each.name for each in asked}]
+    return trials.tables_to_report(PLAN, workflow.dag_settings.targets)
 
 
 def own_tables_digest(wildcards):

@@ -19,7 +19,7 @@ rule retrain:
         mem_mb=lambda wildcards, input: NEEDS.training_memory(),
         runtime=lambda wildcards, input: NEEDS.training_time(SETTINGS.faithfulness.instances),
     params:
-        settings=lambda wildcards: PLAN.trial(wildcards.trial),
+        settings=lambda wildcards: trials.trial_settings(PLAN, wildcards.trial),
         code=code_digest("retrain"),
     shell:
         "mrin retrain {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
@@ -42,7 +42,7 @@ rule attribute:
         mem_mb=lambda wildcards, input: NEEDS.attribution_memory(SETTINGS.faithfulness.instances),
         runtime=lambda wildcards, input: NEEDS.training_time(SETTINGS.faithfulness.instances),
     params:
-        settings=lambda wildcards: PLAN.trial(wildcards.trial),
+        settings=lambda wildcards: trials.trial_settings(PLAN, wildcards.trial),
         code=code_digest("attribute"),
     shell:
         "mrin attribute {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
@@ -69,7 +69,7 @@ rule measure:
         runtime=input_time,
     params:
         settings=PLAN.section("seed", "evaluation", "faithfulness"),
-        basis=lambda wildcards: PLAN.basis(),
+        basis=lambda wildcards: trials.basis(PLAN),
         code=code_digest("faithfulness"),
     shell:
         "mrin faithfulness measure {wildcards.part} {input.tensors:q} --settings {params.settings:q}"

@@ -58,7 +58,8 @@ rule replay:
         mem_mb=lambda wildcards: reading_memory(PLAN.log_mb(wildcards.study, wildcards.log)),
         runtime=1,
     params:
-        path=lambda wildcards: PLAN.log_path(wildcards.study, wildcards.log),
+        # Snakemake does not track a param that takes `output`, so moving the logs reruns nothing.
+        path=lambda wildcards, output: PLAN.log_path(wildcards.study, wildcards.log),
         contents=lambda wildcards: PLAN.log_digest(wildcards.study, wildcards.log),
         code=code_digest("replay"),
     shell:
@@ -82,7 +83,7 @@ rule study_tensors:
         runtime=input_time,
     params:
         settings=lambda wildcards: PLAN.section("seed", "targets", studies=[wildcards.study]),
-        scores=lambda wildcards: PLAN.scores[wildcards.study],
+        scores=lambda wildcards: PLAN.scores_text(wildcards.study),
         code=code_digest("tensors"),
     shell:
         "mrin tensors {wildcards.study:q} --settings {params.settings:q} 2> {log:q}"

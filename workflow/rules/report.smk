@@ -2,6 +2,7 @@ rule write_report:
     input:
         [RESULTS.study(study) for study in PLAN.rosters],
         RESULTS.store,
+        RESULTS.influence,
         rules.evaluate.output,
         explanations,
         faithfulness=faithfulness_tables,

@@ -1,4 +1,9 @@
-rule check:
+# Test data is checked before training, yet is no cause to retrain, so `train` takes it as ancient() input.
+# While Snakemake means to remake such an input, it overlooks every other reason to run the jobs after it.
+# Hence `check` is a checkpoint, after which it looks again, and `training_causes` keeps a dry run true.
+
+
+checkpoint check:
     """Every study that does not need the agent is read in full before training starts."""
     input:
         [RESULTS.tensors(study) for study in PLAN.before_training],
@@ -18,9 +23,30 @@ rule check:
         "mrin check {input:q} 2> {log:q}"
 
 
+rule training_causes:
+    output:
+        RESULTS.causes,
+    log:
+        "results/logs/training_causes.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=50,
+        runtime=1,
+    params:
+        settings=PLAN.section("seed", "targets", "training"),
+        logs_and_scores=PLAN.training_digest(),
+        code=code_digest("tensors", "train"),
+    shell:
+        "printf '%s\\n' {params:q} > {output:q} 2> {log:q}"
+
+
 rule train:
     """Reruns for the training participants' replays, and not for the tensor files, which hold test data too."""
     input:
+        causes=RESULTS.causes,
         replays=PLAN.training_replays(),
         tensors=ancient(TRAINING_TENSORS),
         checked=ancient(RESULTS.checked),
@@ -37,9 +63,6 @@ rule train:
         runtime=lambda wildcards, input: NEEDS.training_time(),
     params:
         settings=PLAN.section("seed", "targets", "training"),
-        studies=PLAN.training,
-        scores=PLAN.training_scores(),
-        code=code_digest("tensors", "train"),
     shell:
         "mrin train {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
 

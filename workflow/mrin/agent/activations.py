@@ -37,7 +37,7 @@ def write_activations(
         file["ids"] = text_array(examples.ids)
         for rows, forward in agent.batches(examples):
             batch = instances[rows]
-            levels = [Level(each.state, study.levels[each.level].width) for each in batch]
+            levels = [study.state(each) for each in batch]
             actions = [
                 suggest(q, level, each.start, settings.suggestions)
                 for q, level, each in zip(forward.q, levels, batch, strict=True)

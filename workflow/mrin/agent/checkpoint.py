@@ -32,8 +32,8 @@ class Checkpoint:
 
     def usable(self) -> bool:
         try:
-            with open_file(self._path) as file, open_file(self.store) as store:
-                return file.attrs["fingerprint"] == self.fingerprint and "loss" not in store
+            with open_file(self._path) as file, open_file(self.store):
+                return file.attrs["fingerprint"] == self.fingerprint
         except InputError:
             return False
 

@@ -126,7 +126,7 @@ def explain_instance(activations: Path, instance: str, store: Path, settings: Se
             mrin=run.mrin_answer(file["fed"][row], file["outputs"][row]),
             influence=run.influence_answer(file["influence"][row], settings.influence.top_k),
             seed=settings.seed,
-            settings=msgspec.json.decode(settings.record("mrin", "influence", "suggestions")["settings"]),
+            settings=msgspec.json.decode(settings.json("mrin", "influence", "suggestions")),
         )
 
 

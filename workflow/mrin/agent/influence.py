@@ -28,7 +28,12 @@ def influence_scores(influence: RidgeInfluence, features: np.ndarray, outputs: S
 
     `features` has a row per query, or one row for them all.
     """
-    chosen = np.zeros((len(outputs), features.shape[1]), np.float32)
+    return influence.scores(features, sparse.csr_array(chosen_outputs(outputs, features.shape[1]), dtype=np.float32))
+
+
+def chosen_outputs(outputs: Sequence[Sequence[int]], size: int) -> np.ndarray:
+    """(queries, size): which outputs each query asks about."""
+    chosen = np.zeros((len(outputs), size), bool)
     for row, columns in zip(chosen, outputs, strict=True):
-        row[list(columns)] = 1
-    return influence.scores(features, sparse.csr_array(chosen))
+        row[list(columns)] = True
+    return chosen

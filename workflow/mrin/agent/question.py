@@ -64,7 +64,7 @@ def instance_question(name: str, studies: dict[str, Study], results: Results) ->
         raise InputError(f"{name} is neither a file nor an instance of this run, such as {', '.join(like)}")
     study, instance = known[found[0]]
     stored = results.explanation(study.name, instance.id)
-    level = Level(instance.state, study.levels[instance.level].width)
+    level = study.state(instance)
     return Question(found[0], level, instance.start, study.simulated, stored if stored.is_file() else None)
 
 

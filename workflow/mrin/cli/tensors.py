@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import click
 import msgspec
 
@@ -8,7 +6,6 @@ from mrin.cli.options import results_option, settings_option
 from mrin.files import read_json, write_json, write_table
 from mrin.layout import Results
 from mrin.logs.history import Replay
-from mrin.logs.scores import read_scores
 from mrin.logs.study import Intake, assemble_study
 from mrin.settings import Settings
 from mrin.wiring.studies import Roster
@@ -22,13 +19,12 @@ def command(study: str, settings: Settings, results: Results) -> None:
     """Turn a STUDY's replays into its instances, its tensors and its intake table."""
     chosen = settings.study(study)
     roster = Roster.of(chosen, results, settings.seed)
-    participants = {log.participant for log in roster.logs.values()}
     assembled = assemble_study(
         study,
         ((log, read_json(results.replay(study, log.id), Replay)) for log in roster.logs.values()),
         simulated=chosen.simulate is not None,
         test=roster.test,
-        scores=read_scores(Path(chosen.scores), participants) if chosen.scores else None,
+        scores=roster.scores(),
         rewards=settings.targets,
     )
     write_tensors(results.tensors(study), assembled, settings.record("targets", studies=[chosen]))

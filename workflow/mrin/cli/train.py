@@ -31,9 +31,10 @@ def command(
     examples = read_examples(tensors, test=False)
     record = settings.record("training", "targets") | {"simulated": any_simulated(tensors)}
     fingerprint = f"{examples.digest()} {code_digest('train')} {record}"
-    record["examples"] = examples.digest()
     with sole_use(results.checkpoint):
         check_needs(settings.training, len(examples.outputs()), len(examples), results.checkpoint)
+        for path in results.of_the_agent():  # else they would pass for this training's, even if it fails
+            path.unlink(missing_ok=True)
         data = " (simulated)" * record["simulated"]
         click.echo(f"Training on {len(examples):,} instances{data}, which target {len(examples.outputs()):,} outputs.")
         checkpoint = Checkpoint(results.checkpoint, fingerprint, checkpoint_seconds)

@@ -27,7 +27,7 @@ TABLES = {
 def evaluate(results: Results, settings: Settings) -> dict[str, list[Row]]:
     """The rows of each table."""
     studies = [read_study(results.study(each.name)) for each in settings.studies]
-    trained_on = [study for study in studies if any(not each.test for each in study.instances)]
+    trained_on = list(filter(Study.is_trained_on, studies))
     training = read_examples([results.tensors(study.name) for study in trained_on], test=False)
     pool = Pool(trained_on, settings.evaluation.patch_size)
     actions = (c.patches for each in trained_on for c in explainability_cases(each, settings.evaluation, test=False))

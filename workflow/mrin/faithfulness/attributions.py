@@ -7,14 +7,13 @@ import h5py
 import numpy as np
 
 from mrin.agent.explanation import INPUT_OF, Responsibility
-from mrin.agent.influence import influence_scores
+from mrin.agent.influence import chosen_outputs, influence_scores
 from mrin.agent.model import Forward
 from mrin.agent.suggestions import suggest
 from mrin.evaluation.pool import state_similarity
 from mrin.faithfulness.retraining import store_q, trained
 from mrin.faithfulness.tracin import TracIn
 from mrin.faithfulness.trials import Trial, random_for
-from mrin.levels.level import Level
 from mrin.levels.tensors import output_of
 from mrin.logs.study import Study
 from mrin.responsibility.ridge import RidgeInfluence
@@ -40,9 +39,7 @@ def attribute(file: h5py.File, trial: Trial, studies: Sequence[Study], settings:
         outputs = list(_best_suggestions(trial, studies, forward.q, settings.faithfulness.outputs))
     else:
         outputs = [trial.outputs.tolist()] * len(trial.queries)
-    chosen = np.zeros(forward.q.shape, bool)
-    for row, columns in zip(chosen, outputs, strict=True):
-        row[columns] = True
+    chosen = chosen_outputs(outputs, forward.q.shape[1])
 
     influence = RidgeInfluence.fit(agent.features(trial.training), trial.training.targets)
     variants = tracin.variants(chosen)
@@ -75,6 +72,6 @@ def _best_suggestions(trial: Trial, studies: Sequence[Study], q: np.ndarray, cou
     instances = {(study.name, each.id): (study, each) for study in studies for each in study.instances}
     for key, values in zip(zip(trial.queries.studies, trial.queries.ids, strict=True), q, strict=True):
         study, instance = instances[key]
-        level = Level(instance.state, study.levels[instance.level].width)
+        level = study.state(instance)
         best = suggest(values, level, instance.start, Suggestions(threshold=-np.inf, limit=count))
         yield [output_of(each.object, instance.start) for each in best]

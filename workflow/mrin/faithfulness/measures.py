@@ -51,7 +51,7 @@ class Measures:
             for method, table in scores.items()
         }
         for method, table in scores.items():
-            row = {"method": method, "n": len(table), "distinct": len(set(table.argmax(axis=1)))}
+            row = {"method": method, "n": len(table), "distinct": len(set(_top_instances(table)) - {-1})}
             row |= _with_percentiles("lds", values[method])
             row |= _with_percentiles("influence_lead", values["influence"] - values[method])
             yield row | {"variant": best if method == "tracin_tuned" else None}
@@ -78,7 +78,7 @@ class Measures:
             with open_file(self.results.trial(name)) as file:
                 source = file["source"][:]
             for method, scores in self._scores(name).items():
-                hits.setdefault(method, []).append((source[scores.argmax(axis=1)] & (scores.max(axis=1) > 0)).mean())
+                hits.setdefault(method, []).append(np.isin(_top_instances(scores), np.flatnonzero(source)).mean())
         for method, shares in hits.items():
             yield self._row(method, "named_first", shares, np.arange(len(shares)))
 
@@ -87,8 +87,8 @@ class Measures:
         runs = [self._scores(name) for name in numbered("seed", self.sizes.seeds)]
         pool = Pool(self.studies, self.settings.evaluation.patch_size)
         for method in (each for each in runs[0] if each != "random"):
-            answers = [scores[method].argmax(axis=1) for scores in runs]
-            same = np.mean([first == second for first, second in combinations(answers, 2)], axis=0)
+            answers = [_top_instances(scores[method]) for scores in runs]
+            same = np.mean([(first == second) & (first >= 0) for first, second in combinations(answers, 2)], axis=0)
             rates = [rate for each in answers if (rate := self._win_rate(each, pool)) is not None]
             spread = {"win_rate_min": min(rates, default=None), "win_rate_max": max(rates, default=None)}
             yield self._row(method, "same_answer", same, self.participants) | spread
@@ -123,7 +123,7 @@ class Measures:
         wins = []
         for study in self.studies:
             levels = {
-                instance: [(training.studies[answer], training.levels[answer])]
+                instance: [(training.studies[answer], training.levels[answer])] if answer >= 0 else []
                 for instance, owner, answer in zip(queries.ids, queries.studies, answers, strict=True)
                 if owner == study.name
             }
@@ -149,6 +149,11 @@ def noise_ceiling(outcomes: np.ndarray, again: np.ndarray) -> float:
     """
     noise = np.square(outcomes[: len(again)] - again).mean(axis=0) / 2
     return float(np.sqrt(np.clip(1 - noise / np.maximum(outcomes.var(axis=0, ddof=1), 1e-60), 0, 1)).mean())
+
+
+def _top_instances(scores: np.ndarray) -> np.ndarray:
+    """Each query's answer, or −1 where no instance supports it."""
+    return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), -1)
 
 
 def _with_percentiles(name: str, values: np.ndarray) -> Mapping[str, float]:

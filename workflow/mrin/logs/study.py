@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from mrin.files import read_json
-from mrin.levels.level import Object
+from mrin.levels.level import Level, Object
 from mrin.logs.folder import LogFile
 from mrin.logs.history import LevelHistory, Replay
 from mrin.logs.instances import Instance, level_id, level_instances
@@ -53,6 +53,13 @@ class Study(Struct):
     levels: dict[str, FinalLevel] = {}
     errors: list[ErrorExample] = []  # of test participants
     intake: list[Intake] = []
+
+    def state(self, instance: Instance) -> Level:
+        """The level around an instance's window, as the designer handed it over."""
+        return Level(instance.state, self.levels[instance.level].width)
+
+    def is_trained_on(self) -> bool:
+        return not all(each.test for each in self.instances)
 
     def is_test_set(self) -> bool:
         return any(log.split == "test" for log in self.intake)

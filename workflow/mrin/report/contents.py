@@ -43,7 +43,7 @@ class Contents:
 
     @cached_property
     def trained_on(self) -> list[Study]:
-        return [study for study in self.studies.values() if any(not each.test for each in study.instances)]
+        return list(filter(Study.is_trained_on, self.studies.values()))
 
     @property
     def training_kind(self) -> str:

@@ -53,11 +53,6 @@ class Panel:
         }
 
 
-def draw_level(panel: Panel, *, legend: bool = False) -> str:
-    """One panel as an SVG document."""
-    return draw_figure([[panel]], legend=legend)
-
-
 def draw_figure(
     rows: Sequence[Sequence[Panel]],
     *,
@@ -76,12 +71,6 @@ def draw_figure(
         names = {o.name for p in panels for o in p.visible([*p.objects, *p.added, *p.removed])}
         blocks.append(_legend(names, marks, labels or {}, width - 2 * MARGIN))
     return _document(blocks, width, title or rows[0][0].title or "A level")
-
-
-def draw_legend(names: Collection[str] | None = None, *, marks: Sequence[str] = (), width: int = 720) -> str:
-    """The key to some sprites, or all, and to some kinds of mark, as an SVG document."""
-    names = [sprite.name for sprite in SPRITES] if names is None else names
-    return _document([_legend(names, marks, {}, width - 2 * MARGIN)], width, "Legend")
 
 
 def _document(blocks: Iterable[tuple[str, float]], width: int, title: str) -> str:

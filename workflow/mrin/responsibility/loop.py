@@ -57,4 +57,4 @@ def tracked_steps(
     if not all(np.isfinite(kernel).all() for kernel in learner.kernels().values()):
         raise DivergedError("the weights diverged at the last step; lower the learning rate")
     tracker.finish()
-    tracker.file["loss"] = losses.reshape(-1, per_epoch).mean(axis=1)
+    tracker.file["loss"][...] = losses.reshape(-1, per_epoch).mean(axis=1)

@@ -1,6 +1,6 @@
 """Streams each step's weight changes into HDF5, and finds the most responsible instance for each weight.
 
-The file has `ids`, and for each tracked layer a group with:
+The file has `ids`, each epoch's `loss`, and for each tracked layer a group with:
 
     sums     (n, filters, ...)      each instance's signed changes, summed over training
     mrin     (filters, ...)         the instance with the largest |sum|, or −1 if the weight never changed
@@ -31,17 +31,24 @@ def lay_out(
 
     All space is taken now, so a full disk shows at once and a kill later on cannot harm the file's structure.
     """
-    early = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+
+    def allocate(name: str, shape: tuple[int, ...], kind: str = "f4") -> None:
+        early = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        file.create_dataset(name, shape, kind, dcpl=early, fillvalue=0, fill_time="alloc")
+
     file["ids"] = text_array(ids)
     file["layers"] = text_array(kernels)
     file["step_instances"] = order
+    allocate("loss", (len(order) // len(ids),), "f8")
     lengths = {"sums": len(ids), "steps": len(order)} if keep_steps else {"sums": len(ids)}
     for layer, kernel in kernels.items():
         initial = file.create_dataset(f"{layer}/initial", data=_filters_first(kernel), dtype="f4")
         for name, length in lengths.items():
-            shape = (length, *initial.shape)
-            file.create_dataset(f"{layer}/{name}", shape, "f4", dcpl=early, fillvalue=0, fill_time="alloc")
+            allocate(f"{layer}/{name}", (length, *initial.shape))
+        allocate(f"{layer}/final", initial.shape)
+        allocate(f"{layer}/mrin", initial.shape, "i4")
+        allocate(f"{layer}/totals", (len(ids), len(initial)))
     file.flush()
 
 
@@ -89,8 +96,8 @@ class Tracker:
         self.flush()
         for layer, weights in zip(self.layers, self._weights, strict=True):
             group = self.file[layer]
-            group["final"] = _filters_first(weights[0])
-            group["mrin"], group["totals"] = most_responsible_instances(group["sums"])
+            group["final"][...] = _filters_first(weights[0])
+            group["mrin"][...], group["totals"][...] = most_responsible_instances(group["sums"])
 
 
 def most_responsible_instances(sums: h5py.Dataset | np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from mrin.errors import InputError
 from mrin.files import MAX_FILE_BYTES
 from mrin.paths import PACKAGE, RESOURCES
 
-_IMPORT = re.compile(r"^\s*from mrin\.([\w.]+) import \(?([\w\s,]*)", re.MULTILINE)
+_IMPORT = re.compile(r"^ *from mrin\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _RESOURCE = re.compile(r'RESOURCES / "([^"]+)"')
 # Settings reach a step as values, and the layout only says where files lie.
 _IGNORED = {PACKAGE / "settings.py", PACKAGE / "layout.py", Path(__file__).resolve()}

@@ -6,16 +6,12 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
-
 from mrin.errors import InputError
-from mrin.faithfulness.schedule import EXPLAINED, PARTS, PLAIN
-from mrin.files import read_table
 from mrin.layout import Results
 from mrin.levels.files import level_files
 from mrin.paths import PACKAGE
 from mrin.settings import Settings
-from mrin.wiring.fingerprints import code_digest, files_digest
+from mrin.wiring.fingerprints import files_digest
 from mrin.wiring.studies import Roster
 
 _SIMULATED_LOG_MB = 0.04
@@ -39,48 +35,19 @@ class Plan:
         self.before_training = [name for name in self.rosters if name not in self.after_training]
         if not self.training:
             raise InputError("the training set is empty: every participant is held out, or has only empty logs")
-        self.scores = {each.name: files_digest(_optional(each.scores)) for each in settings.studies}
+        _refuse_leaks(self.rosters.values())
+        self.scores = {name: roster.scores() for name, roster in self.rosters.items()}
         self.levels = {name: files_digest(self.level_files(name)) for name in self.rosters}
 
     def section(self, *keys: str, studies: Iterable[str] = ()) -> str:
         """The JSON of some settings, which is all that a job learns of the config."""
-        chosen = {key: getattr(self.settings, key) for key in keys}
-        if listed := [self.rosters[name].settings for name in studies]:
-            chosen["studies"] = listed
-        return msgspec.json.encode(chosen).decode()
+        listed = [self.settings.study(name) for name in studies]
+        return self.settings.json(*keys, studies=listed) if listed else self.settings.json(*keys)
 
     def simulation(self, study: str, *keys: str) -> str:
         """As `section`, but without the study's split, which the simulator does not depend on."""
-        chosen = msgspec.json.decode(self.section("seed", *keys, studies=[study]))
-        chosen["studies"] = [{key: chosen["studies"][0][key] for key in ("name", "simulate")}]
-        return msgspec.json.encode(chosen).decode()
-
-    def trial(self, name: str) -> str:
-        """As `section`, for one retraining of the faithfulness target."""
-        keys = (EXPLAINED | PLAIN)[name.partition("-")[0]]
-        sizes = {key: getattr(self.settings.faithfulness, key) for key in keys}
-        return msgspec.json.encode(
-            msgspec.json.decode(self.section("seed", "targets", "training")) | {"faithfulness": sizes}
-        ).decode()
-
-    def basis(self) -> str:
-        """A digest of all that the faithfulness tables rest on, but for their own sizes."""
-        names = self.before_training
-        logs = [
-            self.log_digest(name, log) + self.scores[name] + self.levels[name]
-            for name in names
-            for log in self.rosters[name].logs
-        ]
-        text = self.section("seed", "targets", "training", studies=names) + code_digest(
-            "simulate", "replay", "tensors", "attribute"
-        )
-        return hashlib.sha256((text + "".join(logs)).encode()).hexdigest()[:20]
-
-    def current_faithfulness(self) -> list[Path]:
-        """The tables that still hold. Their paths are absolute, so that no rule sets out to remake them."""
-        tables = list(filter(Path.exists, map(self.results.faithfulness_table, PARTS)))
-        basis = self.basis() if tables else ""
-        return [path.resolve() for path in tables if all(row["basis"] == basis for row in read_table(path))]
+        unsplit = {"name": study, "simulate": self.settings.study(study).simulate}
+        return self.settings.json("seed", *keys, studies=[unsplit])
 
     def level_files(self, study: str) -> list[Path]:
         simulate = self.rosters[study].settings.simulate
@@ -109,9 +76,26 @@ class Plan:
     def training_replays(self) -> list[Path]:
         return [self.results.replay(name, log) for name in self.training for log in self.rosters[name].training_logs]
 
-    def training_scores(self) -> list[str]:
-        return [self.scores[name] for name in self.training]
+    def scores_text(self, study: str) -> str:
+        return repr(sorted((self.scores[study] or {}).items()))
+
+    def training_digest(self) -> str:
+        """Of which logs are trained on, and their scores."""
+        logs = [
+            (name, log, (self.scores[name] or {}).get(self.rosters[name].logs[log].participant))
+            for name in self.training
+            for log in self.rosters[name].training_logs
+        ]
+        return hashlib.sha256(repr(logs).encode()).hexdigest()[:20]
 
 
-def _optional(path: str | None) -> list[Path]:
-    return [Path(path)] if path else []
+def _refuse_leaks(rosters: Iterable[Roster]) -> None:
+    """Two studies may share a folder, but no log may be both trained on and tested."""
+    sides: dict[tuple[Path, bool], str] = {}
+    for roster in rosters:
+        for log in roster.logs.values() if roster.settings.logs else ():
+            path, test = Path(log.path).resolve(), log.participant in roster.test
+            if (path, not test) in sides and not log.empty:
+                studies = f"{sides[path, not test]} and {roster.settings.name}"
+                raise InputError(f"of the studies {studies}, one trains on this log and one tests on it", log.path)
+            sides[path, test] = roster.settings.name

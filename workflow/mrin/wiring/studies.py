@@ -6,6 +6,7 @@ from pathlib import Path
 from mrin.errors import InputError
 from mrin.layout import Results
 from mrin.logs.folder import LogFile, find_logs, held_out, name_log
+from mrin.logs.scores import read_scores
 from mrin.settings import StudySettings
 
 
@@ -22,6 +23,11 @@ class Roster:
             return cls(study, {log.id: log for log in logs}, held_out(logs, study.test, seed))
         except InputError as error:
             raise InputError(f"study {study.name}: {error}") from None
+
+    def scores(self) -> dict[str, float] | None:
+        """Each participant's score for round 1, if the study has a scores file."""
+        participants = {log.participant for log in self.logs.values()}
+        return read_scores(Path(self.settings.scores), participants) if self.settings.scores else None
 
     @property
     def training_logs(self) -> list[str]:
