@@ -108,3 +108,8 @@ def test_the_interval_resamples_participants_and_not_examples():
     assert by_participant == {"m": 0.5, "m_low": 0, "m_high": 1}
     independent = mean_with_interval("m", values, range(200), resamples=2000, seed=0)
     assert independent["m_high"] == pytest.approx(0.5 + 1.96 * 0.5 / 200**0.5, abs=0.01)
+
+
+def test_three_wins_in_three_are_no_certainty():
+    found = mean_with_interval("m", [1, 1, 1], ["a", "b", "c"], resamples=200, seed=0, share=True)
+    assert found == pytest.approx({"m": 1, "m_low": 3 / (3 + 1.96**2), "m_high": 1}, abs=1e-4)

@@ -16,7 +16,7 @@ from tests.scripts import ai, write_log
 
 @pytest.mark.parametrize("command", ["replay", "tensors", "evaluate"])
 def test_a_steps_digest_covers_every_module_that_it_imports(command, monkeypatch):
-    code = f"import sys, mrin.cli.{command}; print(*(m.__file__ for n, m in sys.modules.items() if 'mrin.' in n), sep='\\n')"
+    code = f"import sys, mrin.cli.{command}\nfor n, m in sys.modules.items(): 'mrin.' in n and print(m.__file__)"
     imported = {Path(line) for line in subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()}
     monkeypatch.setattr(fingerprints, "files_digest", set)
     missed = imported - fingerprints.code_digest.__wrapped__(command)

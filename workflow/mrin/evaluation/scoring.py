@@ -71,7 +71,9 @@ def summarise(rows: Sequence[Row], settings: Settings) -> Row:
     measures["win_rate"] = [float(row["outcome"] == "win") for row in scored]
     for name, values in measures.items():
         resamples = settings.evaluation.resamples
-        summary |= mean_with_interval(name, values, participants, resamples=resamples, seed=settings.seed)
+        summary |= mean_with_interval(
+            name, values, participants, resamples=resamples, seed=settings.seed, share=name == "win_rate"
+        )
     return summary
 
 

@@ -138,7 +138,7 @@ class Measures:
     def _row(self, method: str, name: str, values: Sequence[float] | np.ndarray, groups: Sequence | np.ndarray) -> Row:
         resamples, seed = self.settings.evaluation.resamples, self.settings.seed
         return {"method": method, "n": len(values)} | mean_with_interval(
-            name, values, groups, resamples=resamples, seed=seed
+            name, values, groups, resamples=resamples, seed=seed, share=name in ("named_first", "same_answer")
         )
 
 
