@@ -13,6 +13,7 @@ def mean_with_interval(
     *,
     resamples: int,
     seed: int,
+    share: bool = False,
 ) -> dict[str, float | None]:
     """Columns `name`, `name_low` and `name_high`, by a percentile bootstrap that resamples whole groups.
 
