@@ -71,3 +71,9 @@ faithfulness:  # only for the `faithfulness` target
   seeds: 5
   shapley_sessions: 8
   shapley_permutations: 8
+
+# Only for the `blackbox` target. docs/blackbox.md has the rest of its settings.
+# blackbox:
+#   models: [svm, forest, network]
+#   datasets:  # tables of your own, beside the built-in ones
+#     - {name: houses, path: houses.csv, target: price}

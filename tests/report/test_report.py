@@ -161,7 +161,9 @@ def test_stepping_sorting_and_filtering(visit, contents):
     page.keyboard.press("ArrowDown")
     assert page.inner_text("#position") == f"3 of {len(contents.explanations)}"
 
-    explanation = next(each for each in reversed(contents.explanations) if each.influence.opponents)
+    explanation = next(
+        each for each in reversed(contents.explanations) if each.influence.opponents and each.influence.instances[1:]
+    )
     page.fill("[name=search]", explanation.instance.upper())
     page.click("#supporters button:text('2')")
     assert explanation.influence.instances[1].instance in page.inner_text("#panels")

@@ -63,7 +63,8 @@ def _on_one_thread(job: Callable[..., Any], *arguments: Any, seed: int) -> Any:
 
 def _summary(data: Dataset) -> DatasetSummary:
     task = "classification" if data.classify else "regression"
-    return DatasetSummary(data.name, data.simulated, task, *data.table.shape, " ".join(data.notes))
+    rows, features = data.table.shape
+    return DatasetSummary(data.name, data.simulated, task, rows, features, " ".join(data.notes))
 
 
 def write_tables(findings: Findings, folder: Path) -> None:
