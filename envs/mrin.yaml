@@ -18,6 +18,6 @@ dependencies:
       - psutil>=6
       - scikit-learn>=1.7
       - scipy>=1.15
-      - tensorflow>=2.19
+      - tensorflow>=2.22
       - threadpoolctl>=3.5
       - tqdm>=4.66
