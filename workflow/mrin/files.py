@@ -87,12 +87,16 @@ def write_json(path: Path, record: object, *, indent: int = 0) -> None:
         scratch.write_bytes((msgspec.json.format(text, indent=indent) if indent else text) + b"\n")
 
 
+class _Stamp(msgspec.Struct):
+    format_version: int | msgspec.UnsetType = msgspec.UNSET
+
+
 def read_json(path: Path, kind: type[T]) -> T:
     """What `write_json` stored."""
+    text = path.read_bytes()
     try:
-        found = msgspec.json.decode(path.read_bytes(), type=dict)
-        check_stamp(found, path)
-        return msgspec.convert(found, kind)
+        check_stamp(msgspec.to_builtins(msgspec.json.decode(text, type=_Stamp)), path)
+        return msgspec.json.decode(text, type=kind)
     except msgspec.MsgspecError as error:
         raise InputError(f"the file is damaged ({error}); delete it and run again", path) from None
 

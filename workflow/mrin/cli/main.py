@@ -1,6 +1,7 @@
 """The `mrin` command. A subcommand's module is imported only when it runs, so that small jobs start at once."""
 
 import errno
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -70,3 +71,4 @@ class _LazyGroup(click.Group):
 def main() -> None:
     """Which training examples taught a model to do what it did?"""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    gc.set_threshold(100_000)  # a study is millions of tuples, and collecting among them triples the time to read it
