@@ -54,6 +54,10 @@ class _LazyGroup(click.Group):
                 formatter.write_dl(list(commands.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Before the command's module is imported. oneDNN is no faster on this network, and announces itself regardless.
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+        gc.set_threshold(100_000)  # a study is millions of tuples: collecting among them triples its reading time
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -70,5 +74,3 @@ class _LazyGroup(click.Group):
 @click.version_option(__version__, prog_name="mrin")
 def main() -> None:
     """Which training examples taught a model to do what it did?"""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    gc.set_threshold(100_000)  # a study is millions of tuples, and collecting among them triples the time to read it
