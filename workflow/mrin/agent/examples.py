@@ -39,7 +39,7 @@ class Examples:
         """The outputs that are ever a target."""
         return np.unique(self.targets.indices)
 
-    def batches(self, size: int = 256) -> Iterator[slice]:
+    def batches(self, size: int = 64) -> Iterator[slice]:
         return (slice(first, min(first + size, len(self))) for first in range(0, len(self), size))
 
     def dense_states(self) -> np.ndarray:
