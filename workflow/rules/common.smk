@@ -75,7 +75,7 @@ wildcard_constraints:
 
 onsuccess:
     tidy.remove_stale(PLAN)
-    closing.say_results(RESULTS)
+    closing.say_results(RESULTS, SETTINGS)
 
 
 onerror:

@@ -1,6 +1,6 @@
 """The summary that ends a run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tabulate import tabulate
@@ -15,9 +15,12 @@ _TITLES = {
 _HEADER = ("test set", "method", "n", "overlap", "random", "wins", "95% interval", "distinct")
 
 
-def summary_text(folder: Path) -> str:
-    """The tables in an evaluation's folder, beside the paper's figures."""
-    rows = read_table(folder / "summary.tsv")
+def summary_text(folder: Path, real: Collection[str]) -> str:
+    """The tables in an evaluation's folder, beside the paper's figures. `real` names the studies with people."""
+    rows, by_kind, agent_rows = (
+        [row | {"test_set": _test_set(row, real)} for row in read_table(folder / f"{name}.tsv")]
+        for name in ("summary", "by_kind", "agent")
+    )
     if not rows:
         return "No study has test participants, so there is nothing to evaluate."
     parts = []
@@ -39,20 +42,14 @@ def summary_text(folder: Path) -> str:
         ]
         parts.append(_table(title, _HEADER, ours + papers))
     kinds = [
-        (_test_set(row), row["evaluation"], *_line(row)[1:6])
-        for row in read_table(folder / "by_kind.tsv")
+        (row["test_set"], row["evaluation"], *_line(row)[1:6])
+        for row in by_kind
         if row["method"] in ("mrin", "influence")
     ]
     parts.append(_table("Labelling errors by kind", (_HEADER[0], "kind", *_HEADER[1:6]), kinds))
     agent = [
-        (
-            _test_set(row),
-            row["predictor"],
-            row["n"],
-            _number(row["relative_error"]),
-            _number(row["precision_at_10"]),
-        )
-        for row in read_table(folder / "agent.tsv")
+        (row["test_set"], row["predictor"], row["n"], _number(row["relative_error"]), _number(row["precision_at_10"]))
+        for row in agent_rows
     ]
     header = ("test set", "predictor", "n", "error (zeros = 1)", "precision at 10")
     parts.append(_table("The agent, beside a baseline that ignores the state", header, agent))
@@ -64,11 +61,12 @@ def _line(row: dict[str, str]) -> tuple[object, ...]:
     low, high = (_number(row[f"win_rate_{end}"], ".0%") for end in ("low", "high"))
     numbers = _number(row["overlap"]), _number(row["random_overlap"]), _number(row["win_rate"], ".0%")
     interval = f"{low} to {high}" if row["win_rate_low"] else "-"
-    return _test_set(row), row["method"], row["n"], *numbers, interval, row["distinct"]
+    return row["test_set"], row["method"], row["n"], *numbers, interval, row["distinct"]
 
 
-def _test_set(row: dict[str, str]) -> str:
-    return row["study"] + " (simulated)" * (row["simulated"] == "True")
+def _test_set(row: dict[str, str], real: Collection[str]) -> str:
+    note = " (simulated training data)" if row["study"] in real else " (simulated)"
+    return row["study"] + note * (row["simulated"] == "True")
 
 
 def _number(text: str, form: str = ".3f") -> str:

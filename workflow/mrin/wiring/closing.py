@@ -5,15 +5,17 @@ import time
 
 from mrin.evaluation.printout import summary_text
 from mrin.layout import Results
+from mrin.settings import Settings
 
 _BEGAN = time.time()
 
 
-def say_results(results: Results) -> None:
+def say_results(results: Results, settings: Settings) -> None:
     """The summary if this run made it, and where the results are."""
     summary = results.evaluation / "summary.tsv"
     if summary.exists() and summary.stat().st_mtime >= _BEGAN:
-        print(f"\n{summary_text(results.evaluation)}")
+        real = [study.name for study in settings.studies if study.logs]
+        print(f"\n{summary_text(results.evaluation, real)}")
     print(f"\nThe results are in {results.root.resolve()}")
     for path in (
         results.report,
