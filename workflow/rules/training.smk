@@ -78,7 +78,7 @@ rule export:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=lambda wildcards, input: 6000 + input.size_mb,
+        mem_mb=lambda wildcards, input: 8000 + input.size_mb,
         runtime=10,
     params:
         code=code_digest("export"),

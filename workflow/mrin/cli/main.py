@@ -46,6 +46,9 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        if cmd_name in ("explain", "serve", "export"):  # oneDNN announces itself at any level, and only training gains
+            os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
         return import_module(f"mrin.cli.{cmd_name.replace('-', '_')}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -54,9 +57,6 @@ class _LazyGroup(click.Group):
                 formatter.write_dl(list(commands.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Before the command's module is imported. oneDNN is no faster on this network, and announces itself regardless.
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
         gc.set_threshold(100_000)  # a study is millions of tuples: collecting among them triples its reading time
         try:
             return super().invoke(ctx)
