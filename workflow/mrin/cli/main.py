@@ -39,6 +39,15 @@ STEPS = {
 }
 
 
+def _prepare_process(command: str) -> None:
+    """Call before the command's module is imported: TensorFlow reads the environment then."""
+    gc.set_threshold(100_000)  # a study is millions of tuples: collecting among them triples its reading time
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # oneDNN announces itself at any level. The workflow keeps it, since the Keras engine is far slower without.
+    if command in ("explain", "serve", "export"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*COMMANDS, *STEPS]
@@ -46,9 +55,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-        if cmd_name in ("explain", "serve", "export"):  # oneDNN announces itself at any level, and only training gains
-            os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+        _prepare_process(cmd_name)
         return import_module(f"mrin.cli.{cmd_name.replace('-', '_')}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -57,7 +64,6 @@ class _LazyGroup(click.Group):
                 formatter.write_dl(list(commands.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        gc.set_threshold(100_000)  # a study is millions of tuples: collecting among them triples its reading time
         try:
             return super().invoke(ctx)
         except InputError as error:
