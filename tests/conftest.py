@@ -1,9 +1,10 @@
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.running import TINY_CONFIG, mrin
+from tests.running import TINY_CONFIG, mrin, released_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -24,4 +25,24 @@ def finished_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished run")
     (folder / "config.yaml").write_text(TINY_CONFIG)
     (folder / "output.txt").write_text(mrin(folder, "run").stdout)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def release_1(tmp_path_factory):
+    """The source of the release that wrote format 1, for `released_python`."""
+    folder = tmp_path_factory.mktemp("release")
+    archive = subprocess.run(["git", "-C", Path(__file__).parents[1], "archive", "6bbc566"], capture_output=True)
+    if archive.returncode:
+        pytest.skip("the release's commit is not in this copy's git history")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def released_run(release_1, tmp_path_factory):
+    """As `finished_run`, but made by that release. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("released run")
+    (folder / "config.yaml").write_text(TINY_CONFIG)
+    released_python(release_1, folder, "-m", "mrin", "run")
     return folder

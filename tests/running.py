@@ -1,5 +1,6 @@
 """Running the command and the workflow as a user does."""
 
+import os
 import subprocess
 import sys
 
@@ -19,3 +20,12 @@ def mrin(folder, *arguments, check=True):
     assert "Traceback" not in done.stdout, done.stdout
     assert done.returncode == 0 or not check, done.stdout
     return done
+
+
+def released_python(source, folder, *arguments):
+    """Run Python in `folder` with the package of `source`, a checkout of a release, and return what it printed."""
+    environment = os.environ | {"PYTHONPATH": str(source / "workflow")}
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

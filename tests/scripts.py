@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from mrin.agent.examples import Examples
+from mrin.data.examples import Examples
 
 PLAY_TEST = "Starting Run; End Run; Grid Cleared; Load Grid Start; Grid Cleared; Load Grid End"
 LOAD = "Load Grid Start; Grid Cleared; Load Grid End"

@@ -8,13 +8,15 @@ from mrin.paths import PACKAGE
 
 MAY_IMPORT = {
     "levels": set(),
-    "responsibility": set(),
+    "attribution": set(),
     "blackbox": set(),
     "logs": {"levels"},
     "simulation": {"levels", "logs"},
-    "agent": {"levels", "logs", "responsibility", "blackbox"},
+    "data": {"levels", "logs", "attribution"},
 }
-MAY_IMPORT["evaluation"] = MAY_IMPORT["agent"] | {"agent"}
+MAY_IMPORT["agent"] = MAY_IMPORT["data"] | {"data"}
+MAY_IMPORT["explain"] = MAY_IMPORT["agent"] | {"agent", "blackbox"}
+MAY_IMPORT["evaluation"] = MAY_IMPORT["explain"] | {"explain"}
 MAY_IMPORT["faithfulness"] = MAY_IMPORT["evaluation"] | {"evaluation"}
 MAY_IMPORT["report"] = MAY_IMPORT["wiring"] = MAY_IMPORT["faithfulness"] | {"faithfulness"}
 MAY_IMPORT["serve"] = MAY_IMPORT["report"] | {"report"}

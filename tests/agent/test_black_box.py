@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from mrin.agent.action import act
-from mrin.agent.importance import sprite_importance
-from mrin.agent.model import Agent
-from mrin.agent.network import build_convolutions
-from mrin.agent.screening import narrowed, toggle_effects
-from mrin.agent.why_not import why_not
+from mrin.agent.paper.model import Agent
+from mrin.agent.paper.network import build_convolutions
+from mrin.agent.paper.screening import narrowed, toggle_effects
 from mrin.errors import InputError
+from mrin.explain.importance import sprite_importance
+from mrin.explain.why_not import why_not
 from mrin.levels.level import Level, Object
 from mrin.levels.sprites import BY_NAME, WINDOW
 from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE, output_of, state_tensor

@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from mrin.agent import checkpoint as checkpoints
-from mrin.agent import needs
 from mrin.agent.checkpoint import Checkpoint
-from mrin.agent.model import Agent
+from mrin.agent.paper import needs
+from mrin.agent.paper.model import Agent
 from mrin.agent.training import train
 from mrin.errors import InputError
 from mrin.settings import Training

@@ -13,8 +13,8 @@ from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 
 import mrin
-from mrin.responsibility.loop import shuffled_order
-from mrin.responsibility.metrics import linear_datamodeling_scores, spearman
+from mrin.attribution.loop import shuffled_order
+from mrin.attribution.metrics import linear_datamodeling_scores, spearman
 from tests.benchmarks.digits import LAYERS, digits, network
 
 TRAINING, QUERIES, EPOCHS, HALVES, REPEATS = 500, 100, 5, 40, 3

@@ -10,14 +10,14 @@ import numpy as np
 from numba import njit, prange
 from scipy import sparse
 
-from mrin.agent.examples import Examples
-from mrin.agent.fused import FusedEngine
-from mrin.agent.network import CONVOLUTIONS
-from mrin.agent.reference import KerasEngine
+from mrin.agent.paper.fused import FusedEngine
+from mrin.agent.paper.network import CONVOLUTIONS
+from mrin.agent.paper.reference import KerasEngine
 from mrin.agent.training import use_threads
+from mrin.attribution.loop import shuffled_order, tracked_steps
+from mrin.attribution.tracking import Tracker, lay_out
+from mrin.data.examples import Examples
 from mrin.hdf5 import open_file
-from mrin.responsibility.loop import shuffled_order, tracked_steps
-from mrin.responsibility.tracking import Tracker, lay_out
 from mrin.settings import Training
 
 

@@ -89,7 +89,7 @@ def opening(page):
 
 
 def queries(results, log):
-    from mrin.agent.explainer import Explainer
+    from mrin.explain.explainer import Explainer
     from mrin.layout import Results
     from mrin.levels.level import Level
     from mrin.logs.replay import replay_log

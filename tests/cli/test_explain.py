@@ -6,15 +6,16 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
-from mrin.agent.explanation import Explanation, InfluenceAnswer
-from mrin.agent.question import Question
 from mrin.cli.main import main
-from mrin.files import read_json, read_table, write_json
+from mrin.explain.explanation import InfluenceAnswer, InstanceExplanation
+from mrin.explain.question import Question
+from mrin.files import read_json, write_json
 from mrin.layout import Results
 from mrin.levels.level import Level, Object
 from mrin.logs.instances import Instance
 from mrin.logs.study import FinalLevel, Study, read_study
 from mrin.report.picture import draw_explanation
+from mrin.tables import read_table
 
 RESULTS = Results()
 
@@ -29,7 +30,7 @@ def stored(finished_run, tmp_path, monkeypatch):
         "Player Turn:  time = 2\nStudy End:  time = 3\n"
     )
     monkeypatch.chdir(tmp_path)
-    return read_json(RESULTS.explanations("tiny")[2], Explanation)
+    return read_json(RESULTS.explanations("tiny")[2], InstanceExplanation)
 
 
 def explain(*arguments, fails=False):

@@ -8,15 +8,15 @@ from click.testing import CliRunner
 
 from mrin.agent.checkpoint import Checkpoint
 from mrin.agent.training import train
+from mrin.attribution.loop import shuffled_order
 from mrin.cli.main import main
 from mrin.faithfulness import schedule
 from mrin.faithfulness.measures import noise_ceiling
 from mrin.faithfulness.tracin import TracIn
 from mrin.faithfulness.trials import Trial, design, sessions_of
-from mrin.files import read_table
 from mrin.layout import Results
-from mrin.responsibility.loop import shuffled_order
 from mrin.settings import Faithfulness, Settings, Training
+from mrin.tables import read_table
 from tests.scripts import random_examples
 
 BASE = Trial(random_examples(40, width=40), random_examples(12, width=40, seed=1), seed=0)

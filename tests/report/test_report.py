@@ -11,9 +11,9 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
-from mrin.agent.explanation import METHODS, Explanation
 from mrin.cli.main import main
-from mrin.files import read_json, write_table
+from mrin.explain.explanation import METHODS, InstanceExplanation
+from mrin.files import read_json
 from mrin.layout import Results
 from mrin.levels.level import Object
 from mrin.logs.study import ErrorExample, FinalLevel, Study
@@ -22,6 +22,7 @@ from mrin.report.document import draw_figures, render_report
 from mrin.report.example import matching_patches, typical_explanation
 from mrin.report.scores import read_checks
 from mrin.settings import Settings
+from mrin.tables import write_table
 from tests.running import mrin
 
 FIGURES = {"explanation", "explainability", "labelling_error", "loss"}
@@ -88,7 +89,7 @@ def renamed(contents, names):
     return replace(
         contents,
         studies=msgspec.convert(walk(msgspec.to_builtins(contents.studies)), dict[str, Study]),
-        explanations=msgspec.convert(walk(msgspec.to_builtins(contents.explanations)), list[Explanation]),
+        explanations=msgspec.convert(walk(msgspec.to_builtins(contents.explanations)), list[InstanceExplanation]),
         tables=walk(contents.tables),
         filters={
             layer: [each._replace(source=each.source and tuple(walk(each.source))) for each in filters]

@@ -5,11 +5,11 @@ from threading import Event
 
 import pytest
 
-from mrin.agent.explainer import Explainer
 from mrin.cli.finished import run_settings
+from mrin.explain.explainer import Explainer
 from mrin.files import read_json
 from mrin.layout import Results
-from mrin.serve.run import load_run
+from mrin.serve.live import load_run
 from mrin.serve.server import open_ports, serving
 from mrin.settings import Settings
 

@@ -7,7 +7,7 @@ import pytest
 from mrin.levels.level import Level, Object
 from mrin.serve import protocol
 from mrin.serve.protocol import Window, encode_reply, parse_request
-from mrin.serve.records import Addition, Turn
+from mrin.serve.records import Addition, TurnRecord
 from mrin.serve.unity import Memory
 from tests.serve.clients import FLOOR, Designer, editor_additions, editor_request, editor_turn, exchange, post
 
@@ -17,7 +17,7 @@ SHIFTED = [each.shifted(30) for each in FLOOR]
 def test_both_directions_count_x_from_the_window():
     assert parse_request(b"3*1*0-39*2*8-|12") == (12, [("Ground", 15, 1), ("Pipe", 51, 2)])
     assert parse_request(b"|0") == (0, [])
-    turn = Turn(1, 12, [Addition(Object("Coin", 15, 6), 0.25, {}), Addition(Object("Bar", 12, 0), 1e-7, {})])
+    turn = TurnRecord(1, 12, [Addition(Object("Coin", 15, 6), 0.25, {}), Addition(Object("Bar", 12, 0), 1e-7, {})])
     assert encode_reply(turn) == b"3,6,10,0.250000*0,0,4,0.000000*"
 
 

@@ -2,9 +2,9 @@ import msgspec
 import pytest
 
 from mrin.errors import InputError
-from mrin.files import read_table, write_table
 from mrin.paths import ROOT
 from mrin.settings import Settings
+from mrin.tables import read_table, write_table
 from mrin.wiring.config import _schema, load_settings
 
 

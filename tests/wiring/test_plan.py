@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from mrin.errors import InputError
-from mrin.files import write_table
 from mrin.layout import Results
 from mrin.settings import Settings, StudySettings, Training
+from mrin.tables import write_table
 from mrin.wiring import fingerprints
 from mrin.wiring.plan import Plan
 from mrin.wiring.trials import basis, tables_to_report

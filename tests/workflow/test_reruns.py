@@ -142,7 +142,7 @@ def test_a_deleted_explanation_is_rebuilt_alone(folder):
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize(("module", "retrains"), [("levels/overlap.py", False), ("agent/kernel.py", True)])
+@pytest.mark.parametrize(("module", "retrains"), [("levels/overlap.py", False), ("agent/paper/kernel.py", True)])
 def test_only_the_training_code_retrains(folder, tmp_path, module, retrains):
     clone = tmp_path / "a clone"
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "results", "tests", "docs", "__pycache__"))

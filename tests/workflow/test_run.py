@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mrin import __version__
-from mrin.files import read_table
+from mrin.tables import read_table
 from tests.running import mrin
 from tests.scripts import ai, write_log
 

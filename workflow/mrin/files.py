@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -99,31 +99,3 @@ def read_json(path: Path, kind: type[T]) -> T:
         return msgspec.json.decode(text, type=kind)
     except msgspec.MsgspecError as error:
         raise InputError(f"the file is damaged ({error}); delete it and run again", path) from None
-
-
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Store tab-separated values. None and NaN are left empty, and no text becomes a formula."""
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerow(columns)
-        table.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-
-
-def read_table(path: Path) -> list[dict[str, str]]:
-    """What `write_table` stored, as text."""
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = csv.DictReader(file, delimiter="\t")
-        return [{key: text[1:] if _quoted(text) else text for key, text in row.items()} for row in rows]
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return "" if value != value else f"{value:.6g}"
-    if isinstance(value, str) and _quoted("'" + value):
-        return "'" + value
-    return value
-
-
-def _quoted(text: str) -> bool:
-    """Whether an apostrophe is what keeps a spreadsheet from reading the rest as a formula."""
-    return text.startswith("'") and text.lstrip("' \t\r\n").startswith(("=", "+", "-", "@"))

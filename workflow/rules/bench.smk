@@ -1,7 +1,7 @@
 BENCHMARKS = ("steps", "digits", "blackbox", "tiny", "default", "tenfold")
 # The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
 BENCHMARK_FOLDER = Path(workflow.basedir, "tests", "benchmarks")
-BENCH = f"PYTHONPATH={shlex.quote(str(workflow.basedir))} {shlex.quote(sys.executable)} -m tests.benchmarks.run"
+BENCH = f"PYTHONPATH={shlex.quote(str(workflow.basedir))} {shlex.quote(sys.executable)} -m tests.benchmarks"
 
 
 rule benchmark_part:

@@ -1,1 +1,1 @@
-"""The paper's network, its training, its suggestions and their explanations."""
+"""What an agent is, how it suggests, and how it is trained."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from mrin.agent.model import Agent, Forward
+from mrin.agent.paper.model import Agent, Forward
 from mrin.agent.suggestions import Suggestion, suggest
 from mrin.levels.level import Level, Object
 from mrin.levels.tensors import state_tensor

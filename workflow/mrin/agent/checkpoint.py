@@ -12,10 +12,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from mrin.attribution.tracking import Tracker, row_blocks
 from mrin.errors import InputError
 from mrin.files import atomic, sync
 from mrin.hdf5 import open_file
-from mrin.responsibility.tracking import Tracker, row_blocks
 
 _TIME_SHARE = 1 / 40  # of training, at most, goes on checkpoints
 

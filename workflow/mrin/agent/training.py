@@ -7,14 +7,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mrin.agent.checkpoint import Checkpoint
-from mrin.agent.examples import Examples
-from mrin.agent.fused import FusedEngine
-from mrin.agent.model import Agent
-from mrin.agent.network import limit_threads
-from mrin.agent.reference import KerasEngine
+from mrin.agent.paper.fused import FusedEngine
+from mrin.agent.paper.model import Agent
+from mrin.agent.paper.network import limit_threads
+from mrin.agent.paper.reference import KerasEngine
+from mrin.attribution.loop import DivergedError, shuffled_order, tracked_steps
+from mrin.attribution.tracking import Tracker, lay_out
+from mrin.data.examples import Examples
 from mrin.hdf5 import open_file, text_array
-from mrin.responsibility.loop import DivergedError, shuffled_order, tracked_steps
-from mrin.responsibility.tracking import Tracker, lay_out
 from mrin.settings import Training
 
 # Adam bounds each step, so a runaway loss stays finite: it shows against that of predicting zeros.

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.activations import write_activations
-from mrin.agent.examples import read_examples
-from mrin.agent.influence import load_influence
-from mrin.agent.model import Agent
-from mrin.agent.network import limit_threads
+from mrin.agent.paper.model import Agent
+from mrin.agent.paper.network import limit_threads
 from mrin.cli.options import FILE, results_option, settings_option, threads_option
+from mrin.data.examples import read_examples
+from mrin.explain.activations import write_activations
+from mrin.explain.influence import load_influence
 from mrin.files import atomic
 from mrin.layout import Results
 from mrin.logs.study import read_study

@@ -40,7 +40,7 @@ def command(settings: str, seed: int, threads: int, out: Path, agent_table: Path
 
 
 def _write_findings(settings: BlackboxSettings, out: Path, *, seed: int, threads: int) -> None:
-    from mrin.blackbox.comparison.run import compare, load_datasets, write_tables
+    from mrin.blackbox.comparison.compare import compare, load_datasets, write_tables
 
     datasets = load_datasets(settings, seed=seed)
     for data in datasets:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.examples import read_examples
 from mrin.cli.options import FILE, results_option
+from mrin.data.examples import read_examples
 from mrin.errors import InputError
 from mrin.files import write_json
 from mrin.layout import Results

@@ -1,8 +1,8 @@
 import click
 
 from mrin.agent.action import act
-from mrin.agent.model import Agent
-from mrin.agent.network import limit_threads
+from mrin.agent.paper.model import Agent
+from mrin.agent.paper.network import limit_threads
 from mrin.cli.options import results_option, settings_option, threads_option
 from mrin.cli.simulate import simulate
 from mrin.layout import Results

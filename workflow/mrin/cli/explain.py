@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.explanation import Answer, Explanation, InfluenceAnswer, MrinAnswer, Source
-from mrin.agent.question import Question, file_question, instance_question, read_studies
 from mrin.agent.suggestions import Suggestion
 from mrin.cli.finished import run_settings
 from mrin.cli.options import NEW_FILE, results_option
+from mrin.explain.explanation import Answer, InfluenceAnswer, InstanceExplanation, MrinAnswer, Source
+from mrin.explain.question import Question, file_question, instance_question, read_studies
 from mrin.files import read_json
 from mrin.layout import Results
 from mrin.levels.level import Object
@@ -80,11 +80,11 @@ def _explain(
 ) -> str:
     note = ""
     if question.stored and not addition:
-        stored = read_json(question.stored, Explanation)
+        stored = read_json(question.stored, InstanceExplanation)
         suggestions, mrin, influence = stored.suggestions, stored.mrin, stored.influence
         question = question._replace(simulated=stored.simulated)
     else:
-        from mrin.agent.explainer import Explainer
+        from mrin.explain.explainer import Explainer
 
         explainer = Explainer(results, settings)
         question = question._replace(simulated=question.simulated or explainer.responsibility.simulated)
@@ -102,8 +102,8 @@ def _explain(
 
 
 def _prevent(question: Question, addition: Object, results: Results, settings: Settings) -> str:
-    from mrin.agent.explainer import Explainer
-    from mrin.agent.why_not import MAX_EDITS, why_not
+    from mrin.explain.explainer import Explainer
+    from mrin.explain.why_not import MAX_EDITS, why_not
 
     explainer = Explainer(results, settings)
     question = question._replace(simulated=question.simulated or explainer.responsibility.simulated)

@@ -1,7 +1,7 @@
 import click
 
-from mrin.agent.explanation import explain_instance
 from mrin.cli.options import results_option, settings_option
+from mrin.explain.explanation import explain_instance
 from mrin.files import write_json
 from mrin.layout import Results
 from mrin.settings import Settings

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.model import Agent
+from mrin.agent.paper.model import Agent
 from mrin.cli.options import NEW_FILE, results_option
 from mrin.files import atomic
 from mrin.layout import Results

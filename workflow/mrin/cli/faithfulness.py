@@ -2,15 +2,15 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.examples import any_simulated
 from mrin.cli.options import FILE, results_option, settings_option
+from mrin.data.examples import any_simulated
 from mrin.faithfulness.measures import Measures
 from mrin.faithfulness.schedule import PARTS
 from mrin.faithfulness.trials import base_trial
-from mrin.files import read_table, write_table
 from mrin.layout import Results
 from mrin.logs.study import read_study
 from mrin.settings import Settings
+from mrin.tables import read_table, write_table
 
 _HEADLINES = {
     "lds": ("lds", "distinct", "lds_low", "lds_high", "simulated"),

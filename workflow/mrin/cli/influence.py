@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.examples import read_examples
-from mrin.agent.influence import save_influence
-from mrin.agent.model import Agent
-from mrin.agent.network import limit_threads
+from mrin.agent.paper.model import Agent
+from mrin.agent.paper.network import limit_threads
+from mrin.attribution.ridge import RidgeInfluence
 from mrin.cli.options import FILE, results_option, threads_option
+from mrin.data.examples import read_examples
+from mrin.explain.influence import save_influence
 from mrin.hdf5 import open_file
 from mrin.layout import Results
-from mrin.responsibility.ridge import RidgeInfluence
 
 
 @click.command()

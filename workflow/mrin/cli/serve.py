@@ -10,8 +10,8 @@ from mrin.cli.finished import run_settings
 from mrin.cli.options import results_option
 from mrin.errors import InputError
 from mrin.layout import Results
+from mrin.serve.live import load_run
 from mrin.serve.records import Condition
-from mrin.serve.run import load_run
 
 if TYPE_CHECKING:
     from mrin.serve.server import Addresses

@@ -3,15 +3,15 @@ from pathlib import Path
 import click
 import numpy as np
 
-from mrin.agent.examples import any_simulated, read_examples
-from mrin.agent.importance import MAX_STATES, sprite_importance
-from mrin.agent.model import Agent
-from mrin.agent.network import limit_threads
+from mrin.agent.paper.model import Agent
+from mrin.agent.paper.network import limit_threads
 from mrin.cli.options import FILE, results_option, settings_option, threads_option
+from mrin.data.examples import any_simulated, read_examples
 from mrin.errors import InputError
-from mrin.files import write_table
+from mrin.explain.importance import MAX_STATES, sprite_importance
 from mrin.layout import Results
 from mrin.settings import Settings
+from mrin.tables import write_table
 
 COLUMNS = "sprite", "importance", "spread", "simulated"
 

@@ -1,13 +1,14 @@
 import click
 import msgspec
 
-from mrin.agent.examples import write_tensors
 from mrin.cli.options import results_option, settings_option
-from mrin.files import read_json, write_json, write_table
+from mrin.data.examples import write_tensors
+from mrin.files import read_json, write_json
 from mrin.layout import Results
 from mrin.logs.history import Replay
 from mrin.logs.study import Intake, assemble_study
 from mrin.settings import Settings
+from mrin.tables import write_table
 from mrin.wiring.studies import Roster
 
 

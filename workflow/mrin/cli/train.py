@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 
 from mrin.agent.checkpoint import Checkpoint, sole_use
-from mrin.agent.examples import any_simulated, read_examples
-from mrin.agent.needs import check_needs
+from mrin.agent.paper.needs import check_needs
 from mrin.agent.training import train, use_threads
 from mrin.cli.options import FILE, results_option, settings_option, threads_option
+from mrin.data.examples import any_simulated, read_examples
 from mrin.layout import Results
 from mrin.settings import Settings
 from mrin.wiring.fingerprints import code_digest

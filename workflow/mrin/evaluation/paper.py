@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from mrin.files import read_table
 from mrin.paths import RESOURCES
+from mrin.tables import read_table
 
 
 class Published(NamedTuple):

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from mrin.agent.examples import Examples
+from mrin.data.examples import Examples
 from mrin.levels.overlap import Patches, patches
 from mrin.logs.study import Study
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from mrin.evaluation.paper import published
-from mrin.files import read_table
+from mrin.tables import read_table
 
 _TITLES = {
     "explainability": "Explainability: does the responsible level hold the AI's action? (the paper's Table 1)",

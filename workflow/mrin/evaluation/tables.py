@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mrin.agent.examples import Examples, read_examples
-from mrin.agent.explanation import METHODS, Explanation
+from mrin.data.examples import Examples, read_examples
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR, explainability_cases, labelling_error_cases
 from mrin.evaluation.pool import LevelKey, Pool, nearest_levels
 from mrin.evaluation.scoring import EXAMPLE_COLUMNS, SUMMARY_COLUMNS, Answers, Row, score_cases, summarise
-from mrin.files import read_json, write_table
+from mrin.explain.explanation import METHODS, InstanceExplanation
+from mrin.files import read_json
 from mrin.hdf5 import open_file
 from mrin.layout import Results
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE
 from mrin.logs.study import Study, read_study
 from mrin.settings import Settings
+from mrin.tables import write_table
 
 TABLES = {
     "summary": SUMMARY_COLUMNS,
@@ -50,7 +51,7 @@ def write_tables(folder: Path, tables: dict[str, list[Row]]) -> None:
 def _answers(results: Results, study: Study, training: Examples, best: list[LevelKey], settings: Settings) -> Answers:
     """The levels that both methods and both controls name for each test instance."""
     test = read_examples([results.tensors(study.name)], test=True)
-    explanations = [read_json(results.explanation(study.name, each), Explanation) for each in test.ids]
+    explanations = [read_json(results.explanation(study.name, each), InstanceExplanation) for each in test.ids]
     answers: dict[str, dict[str, list[LevelKey]]] = {
         method: {each.instance: [(s.study, s.level) for s in getattr(each, method).levels] for each in explanations}
         for method in METHODS

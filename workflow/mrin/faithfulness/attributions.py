@@ -6,17 +6,17 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from mrin.agent.explanation import INPUT_OF, Responsibility
-from mrin.agent.influence import chosen_outputs, influence_scores
-from mrin.agent.model import Forward
+from mrin.agent.paper.model import Forward
 from mrin.agent.suggestions import suggest
+from mrin.attribution.ridge import RidgeInfluence
 from mrin.evaluation.pool import state_similarity
+from mrin.explain.explanation import INPUT_OF, Responsibility
+from mrin.explain.influence import chosen_outputs, influence_scores
 from mrin.faithfulness.retraining import store_q, trained
 from mrin.faithfulness.tracin import TracIn
 from mrin.faithfulness.trials import Trial, random_for
 from mrin.levels.tensors import output_of
 from mrin.logs.study import Study
-from mrin.responsibility.ridge import RidgeInfluence
 from mrin.settings import Mrin, Settings, Suggestions
 
 VARIANTS = {

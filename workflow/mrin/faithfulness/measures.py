@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from mrin.attribution.metrics import linear_datamodeling_scores, shapley_values, spearman
 from mrin.evaluation.cases import explainability_cases
 from mrin.evaluation.pool import Pool
 from mrin.evaluation.scoring import Row, score_cases
@@ -15,7 +16,6 @@ from mrin.faithfulness.trials import Trial, half, players, random_for, removal_q
 from mrin.hdf5 import open_file
 from mrin.layout import Results
 from mrin.logs.study import Study
-from mrin.responsibility.metrics import linear_datamodeling_scores, shapley_values, spearman
 from mrin.settings import Settings
 
 _LDS_RESAMPLES = 300

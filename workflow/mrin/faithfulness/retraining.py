@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from mrin.agent.checkpoint import Checkpoint
-from mrin.agent.model import Agent
+from mrin.agent.paper.model import Agent
 from mrin.agent.training import train
 from mrin.faithfulness.trials import Trial
 from mrin.settings import Training

@@ -6,8 +6,8 @@ vectors times the product of the two error vectors. The learning rate is constan
 
 import numpy as np
 
-from mrin.agent.examples import Examples
-from mrin.agent.model import Agent
+from mrin.agent.paper.model import Agent
+from mrin.data.examples import Examples
 
 
 class TracIn:

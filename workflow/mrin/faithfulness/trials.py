@@ -8,14 +8,14 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
-from mrin.agent.examples import Examples, read_examples
+from mrin.attribution.loop import shuffled_order
+from mrin.data.examples import Examples, read_examples
 from mrin.errors import InputError
 from mrin.faithfulness.schedule import REFERENCE
 from mrin.hdf5 import open_file
 from mrin.layout import Results
 from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, WINDOW
 from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
-from mrin.responsibility.loop import shuffled_order
 from mrin.settings import Settings
 
 MAX_QUERIES = 300

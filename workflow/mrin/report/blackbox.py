@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from sklearn.datasets import load_iris
 
 from mrin.blackbox.comparison import synthetic
-from mrin.blackbox.comparison.records import METHODS, SOURCE, Curve, Findings, IrisTrial, Measure, Score
+from mrin.blackbox.comparison.records import METHODS, SOURCE, Curve, Findings, IrisAppraisal, Measure, Score
 from mrin.errors import InputError
 from mrin.files import atomic, parse_number, read_lines, split_cells
 from mrin.report.charts import PALETTE, SERIES, inline_svg, save_svg, style
@@ -149,11 +149,15 @@ def _figures(findings: Findings, sprites: Sequence[SpriteImportance]) -> Iterato
         yield "agent-sprites", _sprites(sprites)
 
 
-def _iris_panels(trials: list[IrisTrial], *, height: float = 3.1) -> tuple[Figure, list[tuple[Axes, IrisTrial]]]:
-    figure = Figure(figsize=(3.7 * max(len(trials), 2), height))
-    panels = list(zip(figure.subplots(1, len(trials), sharex=True, sharey=True, squeeze=False)[0], trials, strict=True))
-    for axes, trial in panels:
-        axes.set_title(LABELS[trial.values.model])
+def _iris_panels(
+    appraisals: list[IrisAppraisal], *, height: float = 3.1
+) -> tuple[Figure, list[tuple[Axes, IrisAppraisal]]]:
+    figure = Figure(figsize=(3.7 * max(len(appraisals), 2), height))
+    panels = list(
+        zip(figure.subplots(1, len(appraisals), sharex=True, sharey=True, squeeze=False)[0], appraisals, strict=True)
+    )
+    for axes, appraisal in panels:
+        axes.set_title(LABELS[appraisal.values.model])
     return figure, panels
 
 
@@ -162,11 +166,11 @@ def _species_legend(figure: Figure, *others: Any) -> None:
     figure.legend(handles=[*handles, *others], loc="outside lower center", ncols=5)
 
 
-def _iris_curves(trials: list[IrisTrial], method: str, label: str) -> Figure:
-    figure, panels = _iris_panels(trials)
-    for axes, trial in panels:
-        behind = _where(trial.curves, method="ice") if method == "partial_dependence" else []
-        for curves, width, alpha in (behind, 0.6, 0.35), (_where(trial.curves, method=method), 2.6, 1):
+def _iris_curves(appraisals: list[IrisAppraisal], method: str, label: str) -> Figure:
+    figure, panels = _iris_panels(appraisals)
+    for axes, appraisal in panels:
+        behind = _where(appraisal.curves, method="ice") if method == "partial_dependence" else []
+        for curves, width, alpha in (behind, 0.6, 0.35), (_where(appraisal.curves, method=method), 2.6, 1):
             for curve in curves:
                 axes.plot(curve.grid, curve.values, color=SERIES[SPECIES.index(curve.output)], lw=width, alpha=alpha)
         axes.set_xlabel("petal width (cm)")
@@ -188,11 +192,11 @@ def _short(name: str, width: int = 24) -> str:
     return name if len(name) <= width else name[: width - 1] + "…"
 
 
-def _iris_importance(trials: list[IrisTrial]) -> Figure:
-    figure, panels = _iris_panels(trials, height=2.7)
-    for axes, trial in panels:
-        _bars(axes, [(s.feature, s.score, s.spread) for s in trial.scores], "added error (points)")
-        length = [score.feature for score in trial.scores].index("petal length")
+def _iris_importance(appraisals: list[IrisAppraisal]) -> Figure:
+    figure, panels = _iris_panels(appraisals, height=2.7)
+    for axes, appraisal in panels:
+        _bars(axes, [(s.feature, s.score, s.spread) for s in appraisal.scores], "added error (points)")
+        length = [score.feature for score in appraisal.scores].index("petal length")
         [mark] = axes.plot(
             np.array(SOURCE["added_error"]), length, "D", color=PALETTE["paper"], label="the source's value"
         )
@@ -200,35 +204,37 @@ def _iris_importance(trials: list[IrisTrial]) -> Figure:
     return figure
 
 
-def _iris_counterfactual(trials: list[IrisTrial]) -> Figure:
-    figure, panels = _iris_panels(trials)
-    for axes, trial in panels:
-        places = np.arange(len(trial.flower))
+def _iris_counterfactual(appraisals: list[IrisAppraisal]) -> Figure:
+    figure, panels = _iris_panels(appraisals)
+    for axes, appraisal in panels:
+        places = np.arange(len(appraisal.flower))
         flowers = (
-            (trial.flower, "the flower: setosa"),
-            (trial.counterfactual, "its counterfactual: versicolor"),
+            (appraisal.flower, "the flower: setosa"),
+            (appraisal.counterfactual, "its counterfactual: versicolor"),
         )
         for side, (flower, label) in enumerate(flowers):
             if flower:
                 bars = axes.bar(places + 0.44 * side - 0.22, list(flower.values()), 0.42, label=label)
                 axes.bar_label(bars, fmt="%.2f", fontsize=8)
-        axes.set_xticks(places, [name.replace(" ", "\n") for name in trial.flower])
-        axes.set_xlabel("not found" if trial.distance is None else f"distance {trial.distance:.2f}")
+        axes.set_xticks(places, [name.replace(" ", "\n") for name in appraisal.flower])
+        axes.set_xlabel("not found" if appraisal.distance is None else f"distance {appraisal.distance:.2f}")
         axes.margins(y=0.1)
     figure.axes[0].set_ylabel("cm")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
 
-def _iris_boundary(trials: list[IrisTrial]) -> Figure:
-    figure, panels = _iris_panels(trials, height=3.4)
+def _iris_boundary(appraisals: list[IrisAppraisal]) -> Figure:
+    figure, panels = _iris_panels(appraisals, height=3.4)
     flowers, species = load_iris(return_X_y=True)
-    for axes, trial in panels:
+    for axes, appraisal in panels:
         for number, colour in enumerate(SERIES[:3]):
-            inside = np.equal(trial.regions, number)
-            axes.contourf(trial.lengths, trial.widths, inside, [0.5, 1.5], colors=[colour], alpha=0.16)
+            inside = np.equal(appraisal.regions, number)
+            axes.contourf(appraisal.lengths, appraisal.widths, inside, [0.5, 1.5], colors=[colour], alpha=0.16)
         axes.scatter(flowers[:, 2], flowers[:, 3], c=np.take(SERIES, species), s=9, linewidths=0)
-        path = np.array([list(f.values())[2:] for f in (trial.flower, trial.counterfactual or trial.flower)])
+        path = np.array(
+            [list(f.values())[2:] for f in (appraisal.flower, appraisal.counterfactual or appraisal.flower)]
+        )
         [start] = axes.plot(*path.T, "o-", markevery=[0], color=PALETTE["ink"], label="the flower")
         [end] = axes.plot(*path[1], "*", ms=13, color=PALETTE["ink"], mfc="white", label="its counterfactual")
         axes.set_xlabel("petal length (cm)")

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrin.agent.explanation import INPUT_OF, Explanation
+from mrin.attribution.voting import count_votes
 from mrin.evaluation.tables import TABLES
-from mrin.files import read_json, read_table
+from mrin.explain.explanation import INPUT_OF, InstanceExplanation
+from mrin.files import read_json
 from mrin.hdf5 import open_file, read_texts
 from mrin.layout import Results
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study, read_study
-from mrin.responsibility.voting import count_votes
 from mrin.settings import Settings
+from mrin.tables import read_table
 
 Row = dict[str, str]
 Key = tuple[str, str]  # a study, and an id in it
@@ -32,7 +33,7 @@ class Filter(NamedTuple):
 class Contents:
     settings: Settings
     studies: dict[str, Study]
-    explanations: list[Explanation]
+    explanations: list[InstanceExplanation]
     tables: dict[str, list[Row]]  # those of results/evaluation
     loss: np.ndarray  # of each epoch
     filters: dict[str, list[Filter]]  # of each layer
@@ -63,7 +64,7 @@ def kind_of(studies: list[Study]) -> str:
 def read_contents(results: Results, settings: Settings) -> Contents:
     studies = {each.name: read_study(results.study(each.name)) for each in settings.studies}
     explanations = [
-        read_json(results.explanation(name, each.id), Explanation)
+        read_json(results.explanation(name, each.id), InstanceExplanation)
         for name, study in studies.items()
         for each in study.instances
         if each.test

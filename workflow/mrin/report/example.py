@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from mrin.agent.explanation import Explanation
+from mrin.explain.explanation import InstanceExplanation
 from mrin.levels.overlap import Patches, local_overlap_ratio, locate_patches, patches
 from mrin.levels.sprites import WINDOW
 from mrin.logs.instances import Instance
@@ -13,7 +13,7 @@ from mrin.report.drawing import Panel, draw_figure
 Cell = tuple[int, int]
 
 
-def typical_explanation(contents: Contents) -> Explanation | None:
+def typical_explanation(contents: Contents) -> InstanceExplanation | None:
     """The one whose overlap under `influence` is the median, so that it is not a lucky one.
 
     It is taken from the turns large enough to be scored, and then from the agent's own, where there are any.
@@ -26,11 +26,11 @@ def typical_explanation(contents: Contents) -> Explanation | None:
         final = contents.studies[study].levels[level]
         return patches(final.objects, final.width, size=size)
 
-    def preference(each: Explanation) -> tuple[bool, bool]:
+    def preference(each: InstanceExplanation) -> tuple[bool, bool]:
         additions = contents.instances[each.study, each.instance].additions
         return len(additions) > settings.evaluation.more_than, settings.study(each.study).needs_agent
 
-    def overlap(each: Explanation) -> float:
+    def overlap(each: InstanceExplanation) -> float:
         instance, source = contents.instances[each.study, each.instance], each.influence.instances[0]
         action = patches(instance.additions, WINDOW, start=instance.start, size=size)
         return local_overlap_ratio(action, level_patches(source.study, source.level))
@@ -54,7 +54,7 @@ def matching_patches(instance: Instance, level: FinalLevel, size: int) -> tuple[
     return matches, len(keys)
 
 
-def draw_example(contents: Contents, explanation: Explanation) -> str:
+def draw_example(contents: Contents, explanation: InstanceExplanation) -> str:
     """The state and its action beside the most responsible instance, over that one's final level."""
     size, source = contents.settings.evaluation.patch_size, explanation.influence.instances[0]
     instance = contents.instances[explanation.study, explanation.instance]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
-from mrin.agent.explanation import METHODS, Explanation, Source
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
+from mrin.explain.explanation import METHODS, InstanceExplanation, Source
 from mrin.levels.level import Object
 from mrin.levels.sprites import HEIGHT, STATE_CHANNELS
 from mrin.report.contents import Contents, Key, Row
@@ -76,7 +76,7 @@ class _Builder:
             "responsibleLevels": settings.evaluation.responsible_levels,
         }
 
-    def _test(self, explanation: Explanation) -> dict[str, Any]:
+    def _test(self, explanation: InstanceExplanation) -> dict[str, Any]:
         study, instance = explanation.study, explanation.instance
         rows = self.scored.get((study, instance, ""))
         return {

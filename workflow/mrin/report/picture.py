@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mrin.agent.explanation import Answer
-from mrin.agent.question import Question
 from mrin.errors import InputError
+from mrin.explain.explanation import Answer
+from mrin.explain.question import Question
 from mrin.files import MAX_FILE_BYTES, atomic
 from mrin.levels.level import Object
 from mrin.levels.overlap import Patches, local_overlap_ratio, locate_patches

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from mrin.errors import InputError
 from mrin.evaluation.paper import published
-from mrin.files import read_table
 from mrin.report.contents import Contents, Row
+from mrin.tables import read_table
 
 
 class Estimate(NamedTuple):

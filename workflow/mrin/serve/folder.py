@@ -10,8 +10,8 @@ from pathlib import Path
 from mrin import __version__
 from mrin.errors import InputError
 from mrin.logs.folder import fold, name_log
+from mrin.serve.live import LiveRun
 from mrin.serve.records import Condition, Start, append_record
-from mrin.serve.run import LiveRun
 from mrin.serve.session import Session, records_path
 
 MAX_NAME_LENGTH = 40

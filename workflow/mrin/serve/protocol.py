@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mrin.levels.level import Object
 from mrin.levels.sprites import GRID_WIDTH, HEIGHT, SPRITES, WINDOW
-from mrin.serve.records import Turn
+from mrin.serve.records import TurnRecord
 
 MAX_REQUEST_BYTES = 16 * 2**10  # a window with both layers full is under 11 KiB
 STALL_SECONDS = 5.0
@@ -56,6 +56,6 @@ def parse_request(data: bytes) -> Window:
     return Window(start, [Object(SPRITES[channel].name, start + x, y) for x, y, channel in anchors])
 
 
-def encode_reply(turn: Turn) -> bytes:
+def encode_reply(turn: TurnRecord) -> bytes:
     placed = ((each.object.shifted(-turn.start), each.q) for each in turn.additions)
     return "".join(f"{each.x},{each.y},{each.sprite.channel},{q:.6f}*" for each, q in placed).encode()

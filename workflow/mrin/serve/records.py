@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from mrin.agent.explanation import Source
+from mrin.explain.explanation import Source
 from mrin.levels.level import Object
 
 Condition = Literal["both", "influence", "mrin", "random", "nothing"]
@@ -27,7 +27,7 @@ class Start(Struct, tag="start"):
     mrin_version: str
 
 
-class Turn(Struct, tag="turn"):
+class TurnRecord(Struct, tag="turn"):
     number: int  # from 1, as the log's reader counts
     start: int  # the window's first column
     additions: list[Addition]
@@ -45,7 +45,7 @@ class Kept(Opened, tag="kept"):
     """The designer pressed Keep."""
 
 
-Record = Start | Turn | Opened | Kept
+Record = Start | TurnRecord | Opened | Kept
 _DECODER = msgspec.json.Decoder(Record)
 
 
@@ -62,6 +62,6 @@ def read_records(path: Path) -> list[Record]:
     return records
 
 
-def turn_view(turn: Turn) -> dict:
+def turn_view(turn: TurnRecord) -> dict:
     """A turn as the page gets it, which is the same under every condition."""
     return {"number": turn.number, "start": turn.start, "additions": [each.object for each in turn.additions]}

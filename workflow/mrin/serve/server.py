@@ -13,8 +13,8 @@ from yarl import URL
 
 from mrin.errors import InputError
 from mrin.serve.folder import SessionFolder
+from mrin.serve.live import LiveRun
 from mrin.serve.records import Condition
-from mrin.serve.run import LiveRun
 from mrin.serve.unity import EditorAgent
 from mrin.serve.web import Site
 

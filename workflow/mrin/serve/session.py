@@ -11,8 +11,8 @@ from mrin.levels.level import Object
 from mrin.logs.events import Kind, read_events
 from mrin.logs.replay import current_level
 from mrin.logs.writer import LoggedEditor
-from mrin.serve.records import Addition, Kept, Opened, Start, Turn, append_record, read_records, turn_view
-from mrin.serve.run import LiveRun
+from mrin.serve.live import LiveRun
+from mrin.serve.records import Addition, Kept, Opened, Start, TurnRecord, append_record, read_records, turn_view
 
 MAX_FILE_BYTES = 16 * 2**20  # half of what the log's reader takes
 
@@ -45,7 +45,7 @@ class Session:
         self._seen = {event.object for event in events[cleared:] if event.object}  # since the level began
         self._turn_count = kinds.count(Kind.ENDED_TURN)
         numbers = range(kinds[:cleared].count(Kind.ENDED_TURN) + 1, self._turn_count + 1)
-        self._turns = {r.number: r for r in records if isinstance(r, Turn) and r.number in numbers}
+        self._turns = {r.number: r for r in records if isinstance(r, TurnRecord) and r.number in numbers}
         self._kept = {(r.turn, r.addition) for r in records if isinstance(r, Kept)}
         self._mend(kinds)
         self.stale = False

@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 
 from mrin.errors import InputError
 from mrin.levels.level import Level, Object, in_window
+from mrin.serve.live import LiveRun
 from mrin.serve.protocol import Window, encode_reply, read_request
-from mrin.serve.records import Condition, Turn, turn_view
-from mrin.serve.run import LiveRun
+from mrin.serve.records import Condition, TurnRecord, turn_view
 
 FORGET_SECONDS = 15 * 60
 FOLLOWED_TURNS = 50
@@ -24,7 +24,7 @@ class Memory:
     def __init__(self) -> None:
         self.level = Level()
         self.seen: set[Object] = set()  # all that has stood in it; what is gone was deleted
-        self.turns: deque[Turn] = deque(maxlen=FOLLOWED_TURNS)
+        self.turns: deque[TurnRecord] = deque(maxlen=FOLLOWED_TURNS)
         self._offered: set[Object] = set()
 
     def is_continued_by(self, window: Window) -> bool:
@@ -38,7 +38,7 @@ class Memory:
         self.level = Level([*window.objects, *(each for each in self.level if each not in replaced)])
         self.seen.update(window.objects)
 
-    def offer(self, turn: Turn) -> None:
+    def offer(self, turn: TurnRecord) -> None:
         self.turns.append(turn)
         for addition in turn.additions:
             self.level.add(addition.object)
@@ -78,7 +78,7 @@ class EditorAgent:
                 return self._run.explanation(turn.additions[index], self._show)
         raise InputError("the editor’s level has no such addition")
 
-    async def _take_turn(self, window: Window) -> Turn:
+    async def _take_turn(self, window: Window) -> TurnRecord:
         async with self._lock:
             if time.monotonic() - self._last_turn > FORGET_SECONDS or not self._memory.is_continued_by(window):
                 self._memory = Memory()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from mrin.agent.needs import OUTPUTS, memory_needed, trained_rows
+from mrin.agent.paper.needs import OUTPUTS, memory_needed, trained_rows
 from mrin.files import read_json
 from mrin.settings import Training
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from mrin.faithfulness.schedule import EXPLAINED, PARTS, PLAIN
-from mrin.files import read_table
+from mrin.tables import read_table
 from mrin.wiring.fingerprints import code_digest
 from mrin.wiring.plan import Plan
 

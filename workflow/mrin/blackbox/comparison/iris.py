@@ -5,10 +5,10 @@ from statistics import median
 import numpy as np
 
 from mrin.blackbox.ale import accumulated_local_effects
+from mrin.blackbox.comparison.appraisal import to_curves
 from mrin.blackbox.comparison.datasets import load_builtin
 from mrin.blackbox.comparison.models import fit_model
-from mrin.blackbox.comparison.records import Curve, IrisTrial, IrisValues, Score
-from mrin.blackbox.comparison.trial import to_curves
+from mrin.blackbox.comparison.records import Curve, IrisAppraisal, IrisValues, Score
 from mrin.blackbox.counterfactual.explain import counterfactuals
 from mrin.blackbox.dependence import individual_expectations
 from mrin.blackbox.importance import permutation_importance
@@ -20,7 +20,7 @@ SHUFFLES = 30
 FLOWERS_DRAWN = 15
 
 
-def run_iris(name: str, *, seed: int) -> IrisTrial:
+def run_iris(name: str, *, seed: int) -> IrisAppraisal:
     data = load_builtin("iris", seed=seed)
     train, test = data.split(seed)
     model = fit_model(name, data.inputs(train), data.target[train], classify=True, seed=seed)
@@ -46,7 +46,7 @@ def run_iris(name: str, *, seed: int) -> IrisTrial:
     # answer lies in the plane of the last figure.
     [answer] = counterfactuals(box, setosas[0], "versicolor", fixed=[0, 1], seed=seed)
     names = box.features.names
-    return IrisTrial(
+    return IrisAppraisal(
         values,
         [Score(*key, "importance", feature, *pair) for feature, pair in zip(names, points, strict=True)],
         _petal_width_curves(box, key),

@@ -48,7 +48,7 @@ class DatasetSummary(Struct, frozen=True):
     notes: str
 
 
-class Trial(Struct, frozen=True):
+class Appraisal(Struct, frozen=True):
     """One model on one dataset."""
 
     measures: list[Measure]
@@ -70,7 +70,7 @@ class IrisValues(Struct, frozen=True):
     turns_on_the_way: float  # cm: the median, when all features move straight to the mean versicolor
 
 
-class IrisTrial(Struct, frozen=True):
+class IrisAppraisal(Struct, frozen=True):
     values: IrisValues
     scores: list[Score]
     curves: list[Curve]
@@ -86,7 +86,7 @@ class Findings(Struct, frozen=True):
     seed: int
     seeds: int
     rows: int
-    iris: list[IrisTrial]
+    iris: list[IrisAppraisal]
     datasets: list[DatasetSummary]
     measures: list[Measure]
     scores: list[Score]

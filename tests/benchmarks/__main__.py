@@ -1,0 +1,55 @@
+"""Run one part of the `bench` target: python -m tests.benchmarks PART OUT.tsv [THREADS]
+
+Each measurement has a process of its own, so that its peak memory is its own.
+"""
+
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from mrin.tables import read_table, write_table
+from tests.benchmarks.watching import watch
+
+COLUMNS = ("case", "variant", "seconds", "peak_mb", "note")
+
+
+def measurements(threads):
+    """For each part, the (module, function, arguments) of generators of rows."""
+    return {
+        "steps": [
+            ("steps", "fused", [4000, threads]),
+            ("steps", "fused", [4000, threads, 8800]),
+            ("steps", "fused", [19_200, threads]),
+            ("steps", "keras_xla", [threads]),
+            ("steps", "authors", [threads]),
+        ],
+        "digits": [("digits", "run", [])],
+        "blackbox": [("blackbox", "run", [])],
+        **{size: [("studies", "run", [size, threads])] for size in ("tiny", "default", "tenfold")},
+    }
+
+
+def main(part, out, threads="2"):
+    rows = []
+    for measurement in measurements(int(threads))[part]:
+        command = [sys.executable, "-m", "tests.benchmarks", "measure", json.dumps(measurement)]
+        output, _, peak_mb = watch(command, stderr=None)
+        rows += [{"peak_mb": peak_mb} | json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    write_table(Path(out), COLUMNS, rows)
+
+
+def measure(text):
+    module, function, arguments = json.loads(text)
+    for row in getattr(import_module(f"tests.benchmarks.{module}"), function)(*arguments):
+        print(json.dumps(row), flush=True)
+        print(row, file=sys.stderr, flush=True)
+
+
+def join(out, *tables):
+    write_table(Path(out), COLUMNS, [row for table in tables for row in read_table(Path(table))])
+
+
+if __name__ == "__main__":
+    helpers = {"measure": measure, "join": join}
+    helpers[sys.argv[1]](*sys.argv[2:]) if sys.argv[1] in helpers else main(*sys.argv[1:])

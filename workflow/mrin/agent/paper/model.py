@@ -1,0 +1,96 @@
+"""A trained agent: its forward pass and its file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from mrin.agent.paper.network import CONVOLUTIONS, build_convolutions, build_network
+from mrin.attribution.tracking import row_blocks
+from mrin.data.examples import Examples
+from mrin.hdf5 import create_file, open_file
+
+
+class Forward(NamedTuple):
+    """A batch of states, and all that the network computes from them."""
+
+    layers: dict[str, np.ndarray]  # `state`, then each convolution's outputs
+    q: np.ndarray  # (n, outputs)
+
+    @property
+    def features(self) -> np.ndarray:
+        return self.layers["conv3"].reshape(len(self.q), -1)
+
+
+class Agent:
+    """The convolutions, and the dense layer's rows in use. Every other output is exactly 0."""
+
+    def __init__(
+        self,
+        convolutions: keras.Model,
+        outputs: np.ndarray,
+        weights: np.ndarray,
+        biases: np.ndarray,
+        slope: float,
+    ) -> None:
+        self.convolutions = convolutions
+        self.outputs = outputs  # (rows,): the output that each row computes
+        self.weights = weights  # (rows, features)
+        self.biases = biases
+        self.slope = slope
+        graph = tf.function(convolutions.call, autograph=False)
+        self._convolve = graph.get_concrete_function(tf.TensorSpec(convolutions.input_shape))
+
+    def convolve(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        outputs = self._convolve(tf.constant(states.astype(np.float32, copy=False)))
+        return {"state": states} | {name: each.numpy() for name, each in zip(CONVOLUTIONS, outputs, strict=True)}
+
+    def forward(self, states: np.ndarray) -> Forward:
+        layers = self.convolve(states)
+        features = layers["conv3"].reshape(len(states), -1)
+        summed = features @ self.weights.T + self.biases
+        q = np.zeros_like(features)  # there are as many outputs as features
+        q[:, self.outputs] = np.where(summed > 0, summed, np.float32(self.slope) * summed)
+        return Forward(layers, q)
+
+    def batches(self, examples: Examples) -> Iterator[tuple[slice, Forward]]:
+        for rows in examples.batches():
+            yield rows, self.forward(examples[rows].dense_states())
+
+    def features(self, examples: Examples) -> np.ndarray:
+        features = np.empty((len(examples), self.weights.shape[1]), np.float32)
+        for rows in examples.batches():
+            features[rows] = self.convolve(examples[rows].dense_states())["conv3"].reshape(-1, features.shape[1])
+        return features
+
+    def to_keras(self) -> keras.Model:
+        """A standard model that predicts the same."""
+        model = build_network(self.convolutions, self.slope)
+        size = self.weights.shape[1]
+        kernel, bias = np.zeros((size, size), np.float32), np.zeros(size, np.float32)
+        kernel[:, self.outputs], bias[self.outputs] = self.weights.T, self.biases
+        model.get_layer("dense").set_weights([kernel, bias])
+        return model
+
+    def save(self, path: Path, **attributes: object) -> None:
+        with create_file(path) as file:
+            file.attrs.update(attributes, width=self.convolutions.input_shape[1], slope=self.slope)
+            for name in CONVOLUTIONS:
+                file[f"{name}/kernel"], file[f"{name}/bias"] = self.convolutions.get_layer(name).get_weights()
+            file["dense/outputs"], file["dense/biases"] = self.outputs, self.biases
+            weights = file.create_dataset("dense/weights", self.weights.shape, "f4")
+            for rows in row_blocks(weights):  # h5py would copy a strided array whole
+                weights[rows] = self.weights[rows]
+
+    @classmethod
+    def load(cls, path: Path) -> "Agent":
+        with open_file(path) as file:
+            slope = float(file.attrs["slope"])
+            convolutions = build_convolutions(int(file.attrs["width"]), slope)
+            for name in CONVOLUTIONS:
+                convolutions.get_layer(name).set_weights([file[f"{name}/kernel"][:], file[f"{name}/bias"][:]])
+            outputs, weights, biases = (file[f"dense/{name}"][:] for name in ("outputs", "weights", "biases"))
+            return cls(convolutions, outputs, weights, biases, slope)

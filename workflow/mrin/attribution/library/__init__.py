@@ -1,0 +1,1 @@
+"""The library for a user's own Keras model."""

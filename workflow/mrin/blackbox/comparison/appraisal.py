@@ -1,0 +1,106 @@
+"""The utility of each method for one model on one dataset."""
+
+import time
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+
+from mrin.blackbox.comparison import readings, synthetic
+from mrin.blackbox.comparison.datasets import Dataset
+from mrin.blackbox.comparison.models import fit_model
+from mrin.blackbox.comparison.readings import Reading
+from mrin.blackbox.comparison.records import METHODS, Appraisal, Curve, Measure, Score
+from mrin.blackbox.importance import squared_error
+from mrin.blackbox.results import Effect
+from mrin.blackbox.settings import BlackboxSettings
+
+REFIT_SPLITS = 2
+
+
+def appraise(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int) -> Appraisal:
+    """`name` is a model to fit, or one of the simulated data's reference models."""
+    train, test = data.split(seed)
+    references = synthetic.reference_models(data.inputs()) if data.simulated else {}
+    model = references.get(name) or _fit(data, name, train, seed=seed)
+    runs = [_read_all(data, model, train, test, settings, seed=seed + k) for k in range(settings.seeds)]
+    by_method = dict(zip(METHODS, zip(*runs, strict=True), strict=True))
+    if name not in references:
+        by_method["refit"] = tuple(drop_and_refit(data, name, seed=seed + k) for k in range(REFIT_SPLITS))
+    key = data.name, data.simulated, name
+    measures = [Measure(*key, "model", *_quality(data, model, test))]
+    scores = []
+    for method, found in by_method.items():
+        refits = () if method == "refit" else by_method.get("refit", ())
+        measures += [Measure(*key, method, *pair) for pair in _summarise(found, refits)]
+        table = np.array([reading.scores for reading in found])
+        columns = zip(data.table.columns, table.mean(axis=0).tolist(), table.std(axis=0).tolist(), strict=True)
+        scores += [Score(*key, method, *column) for column in columns]
+    curves = [c for method, found in by_method.items() for e in found[0].effects for c in to_curves(key, method, e)]
+    return Appraisal(measures, scores, curves)
+
+
+def _fit(data: Dataset, name: str, train: np.ndarray, *, seed: int, without: str | None = None) -> Any:
+    return fit_model(name, data.inputs(train, without=without), data.target[train], classify=data.classify, seed=seed)
+
+
+def _read_all(
+    data: Dataset, model: Any, train: np.ndarray, test: np.ndarray, settings: BlackboxSettings, *, seed: int
+) -> tuple[Reading, ...]:
+    """A seed draws the rows too, with replacement: otherwise three of the methods could not vary at all."""
+    rows = np.random.default_rng(seed).choice(test, min(settings.rows, len(test)))
+    box = data.box(model, rows)
+    return (
+        *readings.read_dependence(data, box),
+        readings.read_ale(data, box),
+        readings.read_importance(data, box, rows, seed=seed),
+        readings.read_counterfactuals(data, data.box(model), rows, train, budget=settings.budget, seed=seed),
+    )
+
+
+def drop_and_refit(data: Dataset, name: str, *, seed: int) -> Reading:
+    """How much the held-out squared error grows when the model is trained without each feature."""
+    train, test = data.split(seed)
+    start, losses = time.process_time(), []
+    for feature in (None, *data.table):
+        model = _fit(data, name, train, seed=seed, without=feature)
+        predict = model.predict_proba if data.classify else model.predict
+        losses.append(squared_error(readings.true_outputs(data, test), predict(data.inputs(test, without=feature))))
+    return Reading(np.subtract(losses[1:], losses[0]), {"seconds": time.process_time() - start})
+
+
+def _quality(data: Dataset, model: Any, test: np.ndarray) -> tuple[str, float | None]:
+    box, truth = data.box(model, test), data.target[test]
+    decisions = box.decide(box.matrix)
+    if data.classify:
+        return "accuracy", float(np.mean(decisions == box.class_positions(truth)))
+    return "r2", _mean([1 - readings.ratio(squared_error(truth, decisions), truth.var())])
+
+
+def _summarise(found: Sequence[Reading], refits: Sequence[Reading]) -> Iterator[tuple[str, float | None]]:
+    for measure, values in pd.DataFrame([reading.measures for reading in found]).items():
+        yield str(measure), _mean(values)
+    yield "stability", _mean([rank_agreement(a.scores, b.scores) for a, b in combinations(found, 2)])
+    if refits:
+        refit = np.mean([reading.scores for reading in refits], axis=0)
+        yield "agreement", _mean([rank_agreement(reading.scores, refit) for reading in found])
+
+
+def rank_agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's correlation; not defined if either says that all features are alike."""
+    return float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else np.nan
+
+
+def _mean(values: Any) -> float | None:
+    defined = [value for value in values if np.isfinite(value)]
+    return float(np.mean(defined)) if defined else None
+
+
+def to_curves(key: tuple[str, bool, str], method: str, effect: Effect) -> list[Curve]:
+    return [
+        Curve(*key, method, effect.feature, str(output), effect.grid.tolist(), values.tolist())
+        for output, values in zip(effect.outputs, effect.values.T, strict=True)
+    ]

@@ -1,0 +1,81 @@
+"""Run the experiment and every appraisal, and store what they find."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from mrin.blackbox.comparison import synthetic
+from mrin.blackbox.comparison.appraisal import appraise
+from mrin.blackbox.comparison.datasets import Dataset, load_builtin
+from mrin.blackbox.comparison.iris import run_iris
+from mrin.blackbox.comparison.own_data import read_dataset
+from mrin.blackbox.comparison.records import (
+    SOURCE,
+    Curve,
+    DatasetSummary,
+    Findings,
+    IrisValues,
+    Measure,
+    Score,
+)
+from mrin.blackbox.settings import BlackboxSettings
+from mrin.errors import InputError
+from mrin.tables import write_table
+
+
+def load_datasets(settings: BlackboxSettings, *, seed: int) -> list[Dataset]:
+    names = [name.casefold() for name in (*settings.builtin, *(own.name for own in settings.datasets))]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two datasets are called {twice[0]!r}")
+    own = [read_dataset(entry, max_rows=settings.max_rows, seed=seed) for entry in settings.datasets]
+    return own + [load_builtin(name, seed=seed) for name in settings.builtin]
+
+
+def compare(datasets: list[Dataset], settings: BlackboxSettings, *, seed: int, threads: int) -> Findings:
+    models = list(dict.fromkeys(settings.models))
+    jobs = [delayed(_on_one_thread)(run_iris, name, seed=seed) for name in models]
+    for data in datasets:
+        names = [*models, synthetic.TRUE, synthetic.NEAR_DATA] if data.simulated else models
+        jobs += [delayed(_on_one_thread)(appraise, data, name, settings, seed=seed) for name in names]
+    done = Parallel(n_jobs=threads, batch_size=1)(jobs)
+    iris, appraisals = done[: len(models)], done[len(models) :]
+    return Findings(
+        seed=seed,
+        seeds=settings.seeds,
+        rows=settings.rows,
+        iris=iris,
+        datasets=[_summary(data) for data in datasets],
+        measures=[measure for appraisal in appraisals for measure in appraisal.measures],
+        scores=[score for appraisal in appraisals for score in appraisal.scores],
+        curves=[curve for appraisal in appraisals for curve in appraisal.curves],
+    )
+
+
+def _on_one_thread(job: Callable[..., Any], *arguments: Any, seed: int) -> Any:
+    """So that neither results nor processor times depend on `threads`."""
+    with threadpool_limits(1):
+        return job(*arguments, seed=seed)
+
+
+def _summary(data: Dataset) -> DatasetSummary:
+    task = "classification" if data.classify else "regression"
+    rows, features = data.table.shape
+    return DatasetSummary(data.name, data.simulated, task, rows, features, " ".join(data.notes))
+
+
+def write_tables(findings: Findings, folder: Path) -> None:
+    iris = [asdict(appraisal.values) for appraisal in findings.iris]
+    write_table(folder / "iris.tsv", IrisValues.__struct_fields__, [*iris, SOURCE])
+    write_table(folder / "datasets.tsv", DatasetSummary.__struct_fields__, map(asdict, findings.datasets))
+    write_table(folder / "measures.tsv", Measure.__struct_fields__, map(asdict, findings.measures))
+    write_table(folder / "features.tsv", Score.__struct_fields__, map(asdict, findings.scores))
+    points = (
+        asdict(curve) | {"at": at, "value": value}
+        for curve in findings.curves
+        for at, value in zip(curve.grid, curve.values, strict=True)
+    )
+    write_table(folder / "curves.tsv", [*Curve.__struct_fields__[:-2], "at", "value"], points)

@@ -1,0 +1,1 @@
+"""Instances as tensors, and the training set."""

@@ -1,0 +1,57 @@
+"""Which sprites in the state matter to the agent's suggestions: permutation importance over channels."""
+
+import numpy as np
+
+from mrin.agent.paper.model import Agent
+from mrin.agent.paper.screening import narrowed
+from mrin.agent.suggestions import suggest
+from mrin.blackbox.importance import permutation_importance
+from mrin.blackbox.model import BlackBox
+from mrin.blackbox.results import Importance
+from mrin.levels.level import Level, Object
+from mrin.levels.sprites import SPRITES, STATE_CHANNELS, WINDOW
+from mrin.levels.tensors import output_of
+from mrin.settings import Suggestions
+
+MAX_STATES = 150
+SHUFFLES = 3
+
+
+def sprite_importance(
+    agent: Agent, states: np.ndarray, settings: Suggestions, *, seed: int = 0, repeats: int = SHUFFLES
+) -> Importance:
+    """Σ|change in Q| / Σ|Q| over every state's own suggestions, when a channel is shuffled among the states.
+
+    The black box's table has a row per state and a column per sprite, and says which state gives that
+    channel. So shuffling a column moves whole channels.
+    """
+    q = agent.forward(states).q
+    suggested = np.zeros(q.shape, bool)
+    for row, state in enumerate(states):
+        action = suggest(q[row], _level(state), 0, settings)
+        suggested[row, [output_of(each.object, 0) for each in action]] = True
+    outputs = np.flatnonzero(suggested.any(axis=0))
+    few, counted = narrowed(agent, outputs.tolist()), suggested[:, outputs]
+    unshuffled = few.forward(states).q[:, outputs]
+    channels = np.ascontiguousarray(np.moveaxis(states, -1, 0), np.uint8)  # (channels, n, x, y)
+
+    def values(donors: np.ndarray) -> np.ndarray:
+        mixed = channels[np.arange(STATE_CHANNELS)[:, None], donors.T]
+        changed = (mixed != channels).any(axis=(0, 2, 3))
+        found = unshuffled.copy()
+        if changed.any():
+            found[changed] = few.forward(np.moveaxis(mixed[:, changed], 0, -1)).q[:, outputs]
+        return found * counted
+
+    own = np.repeat(np.arange(len(states))[:, None], STATE_CHANNELS, axis=1)
+    box = BlackBox(values, own, names=[sprite.name for sprite in SPRITES])
+    return permutation_importance(box, loss=_relative_change, repeats=repeats, seed=seed)
+
+
+def _level(state: np.ndarray) -> Level:
+    objects = (Object(SPRITES[channel].name, x, y) for x, y, channel in np.argwhere(state).tolist())
+    return Level(objects, 2 * WINDOW)  # with room for objects that reach past the window
+
+
+def _relative_change(before: np.ndarray, after: np.ndarray) -> float:
+    return float(np.abs(after - before).sum() / (np.abs(before).sum() or 1))
