@@ -177,5 +177,5 @@ def test_row_numbers_and_notes_of_several_lines_are_not_ids(tmp_path, text):
 @pytest.mark.parametrize("rest", ["2,-1,\n", "2,-1,\n" * 30_000], ids=["short", "long"])
 def test_an_open_quote_does_not_swallow_scores(tmp_path, rest):
     (tmp_path / "scores.csv").write_text('id,First_Reuse,note\n1,1,"fun\n' + rest)
-    with pytest.raises(InputError, match=r"line 2: .*quote"):
+    with pytest.raises(InputError, match=r"line 2: .*quotation mark"):
         read_scores(tmp_path / "scores.csv", ["1", "2"])

@@ -1,6 +1,5 @@
-"""Reading users' text within limits, and writing results whole or not at all."""
+"""Writing results whole or not at all, stamped with their format."""
 
-import csv
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,40 +12,8 @@ from mrin import __version__
 from mrin.errors import InputError
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 32 * 2**20
-MAX_LINE_LENGTH = 10_000
 
 T = TypeVar("T")
-
-
-def read_lines(path: Path, *, max_bytes: int = MAX_FILE_BYTES) -> list[str]:
-    """The lines of a UTF-8 text file, without their ends."""
-    try:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"the file is over the limit of {max_bytes / 2**20:g} MiB", path)
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError("this is not UTF-8 text; save the file as UTF-8", path, line) from None
-    for number, text in enumerate(lines, 1):
-        if len(text) > MAX_LINE_LENGTH:
-            raise InputError(f"the line is over the limit of {MAX_LINE_LENGTH:,} characters", path, number)
-        if "\0" in text.rstrip("\0"):
-            raise InputError("this is not UTF-8 text; save the file as UTF-8", path, number)
-    return lines
-
-
-def split_cells(line: str, separator: str | None = None) -> list[str]:
-    """One row of a table, split by default at tabs, else semicolons, else commas."""
-    separator = separator or next((mark for mark in "\t;" if mark in line), ",")
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-
-
-def parse_number(text: str) -> float:
-    """A number with a decimal point or comma and either minus sign. Raises ValueError."""
-    return float(text.replace(",", ".").replace("−", "-"))
 
 
 @contextmanager

@@ -10,10 +10,10 @@ from mrin.layout import Results
 from mrin.levels.files import read_level
 from mrin.levels.level import Level, Object, checked_object
 from mrin.levels.sprites import ACTION_CHANNELS, WINDOW
-from mrin.logs.folder import fold
 from mrin.logs.instances import Instance
 from mrin.logs.replay import replay_log
 from mrin.logs.study import Study, read_study
+from mrin.text import fold
 
 _ADDITION = re.compile(r"(.+?)\s+at\s+\(?(-?\d{1,9})(?:\s*[,;]\s*|\s+)(-?\d{1,9})\)?", re.IGNORECASE)
 _MAX_ADDITION_LENGTH = 100

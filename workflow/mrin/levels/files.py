@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mrin.errors import InputError
-from mrin.files import parse_number, read_lines, split_cells
 from mrin.levels.level import MAX_WIDTH, Level, checked_object
 from mrin.levels.sprites import BY_NAME, HEIGHT
 from mrin.levels.vglc import is_tile_row, parse_vglc
+from mrin.sheets import read_rows
+from mrin.text import parse_number, read_lines
 
 MAX_LEVEL_BYTES = 2 * 2**20  # twice the widest level, with both layers full
 _KINDS = "saved editor levels (.csv) or VGLC text (.txt)"
@@ -18,10 +19,12 @@ _SPRITE_NAMES = {name.casefold() for name in BY_NAME}
 
 def read_level(path: Path) -> Level:
     """A saved editor level (.csv) or a VGLC level (.txt), at its full width."""
-    parse = {".csv": _parse_saved, ".txt": parse_vglc}.get(path.suffix.lower())
-    if parse is None:
-        raise InputError(f"levels must be {_KINDS}", path)
-    return parse(read_lines(path, max_bytes=MAX_LEVEL_BYTES), path)
+    match path.suffix.lower():
+        case ".csv":
+            return _read_saved(path)
+        case ".txt":
+            return parse_vglc(read_lines(path, max_bytes=MAX_LEVEL_BYTES), path)
+    raise InputError(f"levels must be {_KINDS}", path)
 
 
 def level_files(folder: Path) -> list[Path]:
@@ -47,9 +50,9 @@ def _is_level(path: Path, folder: Path) -> bool:
     return 2 * sum(rows) > len(rows)
 
 
-def _parse_saved(lines: list[str], path: Path) -> Level:
+def _read_saved(path: Path) -> Level:
     level = None
-    for number, cells in _rows(lines):
+    for number, cells in _rows(path):
         try:
             if level is None:
                 level = _empty_level(cells)
@@ -62,12 +65,11 @@ def _parse_saved(lines: list[str], path: Path) -> Level:
     return level
 
 
-def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The numbered rows that hold something, without the empty cells that a spreadsheet pads them with."""
-    for number, line in enumerate(lines, 1):
-        cells = split_cells(line)
+    for number, cells in read_rows(path, max_bytes=MAX_LEVEL_BYTES).items():
         filled = [index for index, cell in enumerate(cells) if cell]
-        if filled and [cells[index].casefold() for index in filled] not in _COLUMN_NAMES:
+        if [cells[index].casefold() for index in filled] not in _COLUMN_NAMES:
             yield number, cells[filled[0] : filled[-1] + 1]
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mrin.errors import InputError
-from mrin.files import parse_number, read_lines
 from mrin.levels.level import Object, checked_object
+from mrin.text import parse_number, read_lines
 
 
 class Kind(Enum):

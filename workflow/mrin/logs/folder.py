@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from mrin.errors import InputError
+from mrin.text import fold
 
 _NUMBERED_ROUND = re.compile(r".+-\d+[^\W\d_]?")
 
@@ -20,11 +21,6 @@ class LogFile(Struct, frozen=True):
     round: str
     path: str
     empty: bool = False
-
-
-def fold(text: str) -> str:
-    """Text as it is compared: letter case and the spelling of accents make no difference."""
-    return unicodedata.normalize("NFC", text).casefold().strip()
 
 
 def name_log(path: Path, *, empty: bool = False) -> LogFile:

@@ -1,20 +1,20 @@
 """The scores file: which of their two partners each participant would use again."""
 
-import csv
 import re
-from collections.abc import Collection, Iterator
-from itertools import product
+from collections.abc import Collection
 from pathlib import Path
 
 from mrin.errors import InputError
-from mrin.files import parse_number, read_lines, split_cells
-from mrin.logs.folder import fold
+from mrin.sheets import column_key, find_sheet
+from mrin.text import fold, parse_number
 
 
 def read_scores(path: Path, participants: Collection[str]) -> dict[str, float]:
     """Round 1's score for each of the participants that the file has one for."""
-    lines = read_lines(path)
-    header, separator, names = _find_header(lines, path)
+    sheet = find_sheet(path, _is_header)
+    if sheet is None:
+        raise InputError("no header has a First_Reuse column and the id, first or named id", path)
+    names = _names(sheet.header)
     column = names.index("firstreuse")
     id_column = names.index("id") if "id" in names else 0  # R and pandas put row numbers first
     known: dict[str, list[str]] = {}
@@ -22,7 +22,7 @@ def read_scores(path: Path, participants: Collection[str]) -> dict[str, float]:
         known.setdefault(_loose(participant), []).append(participant)
 
     scores: dict[str, float] = {}
-    for number, cells in _rows(lines, header, separator, path):
+    for number, cells in sheet.rows.items():
         if len(cells) <= id_column or _loose(cells[id_column]) not in known:
             continue
         try:
@@ -47,27 +47,13 @@ def round_score(first: float, round_name: str) -> float:
     return {"1": first, "2": -first}.get(re.split(r"\D", round_name)[0].lstrip("0"), 0.0)
 
 
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    """Its line, the separator that splits it, and its names without case or spacing."""
-    for (number, line), separator in product(enumerate(lines, 1), ",;\t"):
-        names = [re.sub(r"[\s_-]", "", cell.casefold()) for cell in split_cells(line, separator)]
-        if "firstreuse" in (names if "id" in names else names[1:]):
-            return number, separator, names
-    raise InputError("no header has a First_Reuse column and the id, first or named id", path)
+def _is_header(cells: list[str]) -> bool:
+    names = _names(cells)
+    return "firstreuse" in (names if "id" in names else names[1:])
 
 
-def _rows(lines: list[str], header: int, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row below the header, with its first line. A quoted answer may run over several."""
-    rows = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True)
-    done = header
-    try:
-        for cells in rows:
-            if row := lines[done + 1 : header + rows.line_num]:  # a stray quote would swallow these lines
-                next(csv.reader([lines[done], *row], delimiter=separator, skipinitialspace=True, strict=True))
-            yield done + 1, [cell.strip() for cell in cells]
-            done = header + rows.line_num
-    except csv.Error:
-        raise InputError("a quote in this row is not closed at the end of its cell", path, done + 1) from None
+def _names(header: list[str]) -> list[str]:
+    return [re.sub("[ -]", "", column_key(cell)) for cell in header]
 
 
 def _parse_score(text: str) -> float:

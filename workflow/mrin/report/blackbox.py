@@ -14,9 +14,11 @@ from sklearn.datasets import load_iris
 from mrin.blackbox.comparison import synthetic
 from mrin.blackbox.comparison.records import METHODS, SOURCE, Curve, Findings, IrisAppraisal, Measure, Score
 from mrin.errors import InputError
-from mrin.files import atomic, parse_number, read_lines, split_cells
+from mrin.files import atomic
 from mrin.report.charts import PALETTE, SERIES, inline_svg, save_svg, style
 from mrin.report.pages import render
+from mrin.sheets import read_rows
+from mrin.text import parse_number
 
 T = TypeVar("T")
 
@@ -53,7 +55,7 @@ class SpriteImportance(NamedTuple):
 
 
 def read_agent_table(path: Path) -> list[SpriteImportance]:
-    lines = [(n, split_cells(line)) for n, line in enumerate(read_lines(path), 1) if line.strip()]
+    lines = list(read_rows(path).items())
     header = [cell.casefold() for cell in lines[0][1]] if lines else []
     if len(lines) < 2 or not set(SpriteImportance._fields) <= set(header):
         raise InputError(f"expected rows under the header {', '.join(SpriteImportance._fields)}", path)

@@ -11,13 +11,14 @@ import numpy as np
 from mrin.errors import InputError
 from mrin.explain.explanation import Answer
 from mrin.explain.question import Question
-from mrin.files import MAX_FILE_BYTES, atomic
+from mrin.files import atomic
 from mrin.levels.level import Object
 from mrin.levels.overlap import Patches, local_overlap_ratio, locate_patches
 from mrin.levels.sprites import WINDOW
 from mrin.logs.history import Edit
 from mrin.logs.study import Study
 from mrin.report.drawing import Panel, draw_figure
+from mrin.text import MAX_FILE_BYTES
 
 _TITLES = {"mrin": "The paper’s method", "influence": "Influence"}
 

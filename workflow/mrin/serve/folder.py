@@ -9,10 +9,11 @@ from pathlib import Path
 
 from mrin import __version__
 from mrin.errors import InputError
-from mrin.logs.folder import fold, name_log
+from mrin.logs.folder import name_log
 from mrin.serve.live import LiveRun
 from mrin.serve.records import Condition, Start, append_record
 from mrin.serve.session import Session, records_path
+from mrin.text import fold
 
 MAX_NAME_LENGTH = 40
 MAX_SESSIONS = 1000  # begun since the server started

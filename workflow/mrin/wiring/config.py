@@ -8,10 +8,9 @@ import msgspec
 import yaml
 
 from mrin.errors import InputError
-from mrin.files import read_lines
-from mrin.logs.folder import fold
 from mrin.paths import ROOT
 from mrin.settings import Settings, StudySettings
+from mrin.text import fold, read_lines
 from mrin.wiring.typed_yaml import Schema, read_typed
 
 MAX_CONFIG_BYTES = 2**18

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from mrin.errors import InputError
-from mrin.files import MAX_FILE_BYTES
 from mrin.paths import PACKAGE, RESOURCES
+from mrin.text import MAX_FILE_BYTES
 
 _IMPORT = re.compile(r"^ *from mrin\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _RESOURCE = re.compile(r'RESOURCES / "([^"]+)"')

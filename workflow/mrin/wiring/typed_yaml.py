@@ -14,7 +14,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from mrin.errors import InputError
-from mrin.files import parse_number
+from mrin.text import parse_number
 
 Schema = dict[str, Any]
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrin.blackbox.comparison.cells import Sheet, decimal_marks, fold, read_number, read_sheet
 from mrin.blackbox.comparison.datasets import Dataset
 from mrin.blackbox.settings import DatasetSettings
 from mrin.errors import InputError
+from mrin.sheets import Sheet, column_key, decimal_marks, read_number, read_sheet
 
 MIN_ROWS, MIN_CLASS_ROWS = 30, 5
 MAX_FEATURES, MAX_CATEGORIES, MAX_CLASSES = 60, 30, 10
@@ -26,9 +26,9 @@ def read_dataset(settings: DatasetSettings, *, max_rows: int, seed: int) -> Data
     path = Path(settings.path).expanduser()
     sheet = read_sheet(path, settings.target)
     columns, notes = _complete_rows(_chosen_columns(sheet, settings, path), settings, path)
-    target_name = next(name for name in columns if fold(name) == fold(settings.target))
-    named = {fold(name) for name in settings.categorical}
-    numeric = [name for name, cells in columns.items() if fold(name) not in named and _holds_numbers(cells)]
+    target_name = next(name for name in columns if column_key(name) == column_key(settings.target))
+    named = {column_key(name) for name in settings.categorical}
+    numeric = [name for name, cells in columns.items() if column_key(name) not in named and _holds_numbers(cells)]
     marks = _marks([columns[name] for name in numeric], settings, sheet.separator)
     table = pd.DataFrame(
         {
@@ -47,21 +47,23 @@ def read_dataset(settings: DatasetSettings, *, max_rows: int, seed: int) -> Data
 
 def _chosen_columns(sheet: Sheet, settings: DatasetSettings, path: Path) -> dict[str, Column]:
     """Without those that are ignored, are empty, or have no name, like an exported row index."""
-    present = Counter(map(fold, filter(None, sheet.header)))
-    ignored = {fold(name) for name in settings.ignore} - {fold(settings.target)}
+    present = Counter(map(column_key, filter(None, sheet.header)))
+    ignored = {column_key(name) for name in settings.ignore} - {column_key(settings.target)}
     for name in (*settings.categorical, *settings.ignore):
-        if fold(name) not in present:
+        if column_key(name) not in present:
             raise InputError(f"there is no column {name!r}", path, sheet.header_line)
-    chosen = {j: name for j, name in enumerate(sheet.header) if name and fold(name) not in ignored}
+    chosen = {j: name for j, name in enumerate(sheet.header) if name and column_key(name) not in ignored}
     empty = {j for j in chosen if sheet.rows and not any(cells[j] for cells in sheet.rows.values())}
-    chosen = {j: name for j, name in chosen.items() if j not in empty or fold(name) == fold(settings.target)}
-    if twice := [name for name in chosen.values() if present[fold(name)] > 1]:
+    chosen = {
+        j: name for j, name in chosen.items() if j not in empty or column_key(name) == column_key(settings.target)
+    }
+    if twice := [name for name in chosen.values() if present[column_key(name)] > 1]:
         raise InputError(f"two columns are called {twice[0]!r}", path, sheet.header_line)
     if not 2 <= len(chosen) - 1 <= MAX_FEATURES:
         problem = f"there must be 2 to {MAX_FEATURES} features beside the target, not {len(chosen) - 1}"
         raise InputError(problem, path, sheet.header_line)
     for line, cells in list(sheet.rows.items())[-1:]:
-        if fold(cells[0]) in ("total", "sum") and sum(row[0] == cells[0] for row in sheet.rows.values()) == 1:
+        if column_key(cells[0]) in ("total", "sum") and sum(row[0] == cells[0] for row in sheet.rows.values()) == 1:
             raise InputError("this looks like a row of totals; delete it", path, line)
     return {name: {line: cells[j] for line, cells in sheet.rows.items()} for j, name in chosen.items()}
 
@@ -69,10 +71,10 @@ def _chosen_columns(sheet: Sheet, settings: DatasetSettings, path: Path) -> dict
 def _complete_rows(
     columns: dict[str, Column], settings: DatasetSettings, path: Path
 ) -> tuple[dict[str, Column], list[str]]:
-    named = {fold(name) for name in settings.categorical}  # there, NA may be Namibia
+    named = {column_key(name) for name in settings.categorical}  # there, NA may be Namibia
     gaps = {}
     for name, cells in columns.items():
-        missing = {""} if fold(name) in named else MISSING
+        missing = {""} if column_key(name) in named else MISSING
         gaps[name] = [line for line, cell in cells.items() if cell.casefold() in missing]
     dropped, worst = set().union(*gaps.values()), max(gaps, key=lambda name: len(gaps[name]))
     notes = []
