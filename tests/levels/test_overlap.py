@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrin.levels.level import Object
-from mrin.levels.overlap import local_overlap_ratio, patches
+from mrin.levels.overlap import local_overlap_ratio, match_patches, patches
 
 
 def coins(*cells):
@@ -56,3 +56,13 @@ def test_against_striking_out_matches_one_by_one(action, level):
             offered.remove(patch)
             matched += 1
     assert ratio(action, level) == matched / len(wanted)
+
+
+def test_each_patch_of_a_level_is_matched_once_and_nearby():
+    action, level = ([Object("Coin", x, 7) for x in columns] for columns in ((10, 20, 30), (11, 70)))
+    matches = match_patches(action, level, 100)
+    pairs = dict(zip(matches.in_action, matches.in_level, strict=True))
+    assert (len(pairs), len(set(matches.in_level)), matches.total) == (18, 18, 27)
+    assert (pairs[8, 5], pairs[18, 5]) == ((9, 5), (68, 5))
+    assert matches.ratio == local_overlap_ratio(patches(action, 40), patches(level, 100))
+    assert match_patches([], level, 100).ratio == 0

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from random import Random
 from xml.etree import ElementTree
 
 import msgspec
@@ -16,10 +17,11 @@ from mrin.explain.explanation import METHODS, InstanceExplanation
 from mrin.files import read_json
 from mrin.layout import Results
 from mrin.levels.level import Object
-from mrin.logs.study import ErrorExample, FinalLevel, Study
+from mrin.levels.overlap import match_patches
+from mrin.logs.study import ErrorExample, Study
 from mrin.report.contents import read_contents
 from mrin.report.document import draw_figures, render_report
-from mrin.report.example import matching_patches, typical_explanation
+from mrin.report.example import typical_explanation
 from mrin.report.scores import read_checks
 from mrin.settings import Settings
 from mrin.tables import write_table
@@ -256,13 +258,21 @@ def test_bad_input_is_named(tmp_path, name, text, message):
     assert message in done.output
 
 
-def test_each_patch_of_a_level_is_matched_once_and_nearby(contents):
-    coins = [Object("Coin", x, 7) for x in (10, 20, 30)]
-    instance = msgspec.structs.replace(contents.studies["tiny"].instances[0], start=0, additions=coins)
-    level = FinalLevel("level", "someone", 100, [Object("Coin", 11, 7), Object("Coin", 70, 7)])
-    matches, count = matching_patches(instance, level, 3)
-    assert (len(matches), len(set(matches.values())), count) == (18, 18, 27)
-    assert (matches[8, 5], matches[18, 5]) == ((9, 5), (68, 5))
+def test_the_page_pairs_patches_as_python_does(visit, contents):
+    page, random = visit(contents), Random(0)
+
+    def scattered(count, columns):
+        cells = [(random.choice(["Coin", "Block"]), random.choice(columns), random.randrange(15)) for _ in range(count)]
+        return sorted({Object(*cell) for cell in cells})
+
+    for size in 1, 2, 3, 4:
+        action, level = scattered(25, range(25, 75)), scattered(30, range(100))
+        expected = match_patches(action, level, 100, start=30, size=size)
+        arguments = [{"objects": action, "start": 30, "width": 40}, {"objects": level, "width": 100}, size]
+        found = page.evaluate("all => Patches.match(...all)", arguments)
+        pairs = {(tuple(a), tuple(b)) for a, b in zip(found["inAction"], found["inLevel"], strict=True)}
+        assert pairs == set(zip(expected.in_action, expected.in_level, strict=True)) != set()
+        assert found["total"] == expected.total
 
 
 def test_the_figures_example_has_the_median_overlap(contents):

@@ -2,19 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mrin.levels.level import Object
-from mrin.levels.sprites import HEIGHT
+from mrin.levels.sprites import HEIGHT, WINDOW
 
 Patches = Counter[bytes]
+Cell = tuple[int, int]
 
 
-def locate_patches(
-    objects: Iterable[Object], width: int, *, start: int = 0, size: int = 3
-) -> tuple[list[bytes], np.ndarray]:
+class Matches(NamedTuple):
+    """The patches that the ratio counts, in pairs, each by its bottom-left cell."""
+
+    in_action: list[Cell]
+    in_level: list[Cell]
+    total: int  # all of the action's patches
+
+    @property
+    def ratio(self) -> float:
+        return len(self.in_action) / self.total if self.total else 0.0
+
+
+def _locate(objects: Iterable[Object], width: int, start: int, size: int) -> tuple[list[bytes], np.ndarray]:
     """Every non-empty patch inside the `width` columns from `start`, and its bottom-left (x, y)."""
     grid = np.zeros((width, HEIGHT), np.int64)  # a bit per channel
     for placed in objects:
@@ -28,9 +40,31 @@ def locate_patches(
 
 def patches(objects: Iterable[Object], width: int, *, start: int = 0, size: int = 3) -> Patches:
     """The multiset of non-empty patches, wherever they lie."""
-    return Counter(locate_patches(objects, width, start=start, size=size)[0])
+    return Counter(_locate(objects, width, start, size)[0])
 
 
 def local_overlap_ratio(action: Patches, level: Patches) -> float:
     """The share of an action's patches that the level matches, using each of its own once."""
     return sum(min(copies, level.get(patch, 0)) for patch, copies in action.items()) / action.total()
+
+
+def match_patches(
+    action: Iterable[Object], level: Iterable[Object], width: int, *, start: int = 0, size: int = 3
+) -> Matches:
+    """Pair each patch of an action, from left to right, with the level's nearest unused copy.
+
+    The action lies in the window from column `start`, the level is `width` wide, and a patch is `size` cells square.
+    The report's patches.js follows the same rule.
+    """
+    copies: dict[bytes, list[Cell]] = {}
+    keys, cells = _locate(level, width, 0, size)
+    for key, (x, y) in zip(keys, cells.tolist(), strict=True):
+        copies.setdefault(key, []).append((x, y))
+    keys, cells = _locate(action, WINDOW, start, size)
+    matches = Matches([], [], len(keys))
+    for key, (x, y) in zip(keys, cells.tolist(), strict=True):
+        if free := copies.get(key):
+            distances = [abs(column - x) + abs(row - y) for column, row in free]
+            matches.in_action.append((x, y))
+            matches.in_level.append(free.pop(distances.index(min(distances))))
+    return matches

@@ -1,23 +1,20 @@
 """The pictures of `mrin explain`, and their files."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from mrin.errors import InputError
 from mrin.explain.explanation import Answer
 from mrin.explain.question import Question
 from mrin.files import atomic
 from mrin.levels.level import Object
-from mrin.levels.overlap import Patches, local_overlap_ratio, locate_patches
-from mrin.levels.sprites import WINDOW
 from mrin.logs.history import Edit
+from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.report.drawing import Panel, draw_figure
+from mrin.report.teaching import MARK_LABELS, teaching_rows
 from mrin.text import MAX_FILE_BYTES
 
 _TITLES = {"mrin": "The paper’s method", "influence": "Influence"}
@@ -41,9 +38,9 @@ def draw_explanation(
             rows.append([replace(state, title=f"{_TITLES[method]}: no instance is responsible")])
         else:
             titled = replace(state, title=f"{_TITLES[method]}: the state")
-            rows += _answer_rows(titled, action, answer, studies)
-    labels = {"added": "Suggested, or added by the AI", "frame": "The instance’s window"}
-    return draw_figure(rows, title=_title(question), labels=labels | {"selected": str(addition)})
+            rows += teaching_rows(titled, action, *_teacher(answer, studies))
+    labels = MARK_LABELS | {"added": "Suggested, or added by the AI", "selected": str(addition)}
+    return draw_figure(rows, title=_title(question), labels=labels)
 
 
 def draw_why_not(
@@ -113,44 +110,9 @@ def _state(question: Question, suggested: Sequence[Object], addition: Object | N
     return Panel(list(question.level), start=question.start, subtitle=subtitle, added=suggested, selected=addition)
 
 
-def _answer_rows(
-    state: Panel, action: Sequence[Object], answer: Answer, studies: Mapping[str, Study]
-) -> list[list[Panel]]:
+def _teacher(answer: Answer, studies: Mapping[str, Study]) -> tuple[Study, Instance]:
     study = studies.get(answer.study or "")
     instance = study and next((each for each in study.instances if each.id == answer.instance), None)
     if not study or not instance:
         raise InputError(f"the run no longer has instance {answer.study}/{answer.instance}; run it again")
-    final, size = study.levels[instance.level], state.patch_size
-    own, own_places = locate_patches(action, WINDOW, start=state.start, size=size)
-    theirs, their_places = locate_patches(final.objects, final.width, size=size)
-    shared = Counter(own) & Counter(theirs)
-    ratio = local_overlap_ratio(Counter(own), Counter(theirs)) if own else 0.0
-    # Where a level has more copies of a patch than match, show those nearest to the instance.
-    nearest = np.argsort(np.abs(their_places[:, 0] - instance.start - WINDOW // 2), kind="stable")
-    teacher = Panel(
-        instance.state,
-        start=instance.start,
-        title=f"Responsible instance: {study.name}/{instance.id}",
-        subtitle=f"The AI added {len(instance.additions)}, and the designer kept {sum(instance.kept)}",
-        added=instance.additions,
-    )
-    level = Panel(
-        final.objects,
-        width=final.width,
-        title=f"Its final level: {final.id}",
-        subtitle=f"{shared.total()} of {len(own)} patches match: a local overlap ratio of {ratio:.2f}",
-        patches=_matching([theirs[index] for index in nearest], their_places[nearest], shared),
-        patch_size=size,
-        frame=instance.start,
-    )
-    return [[replace(state, patches=_matching(own, own_places, shared)), teacher], [level]]
-
-
-def _matching(keys: Sequence[bytes], places: np.ndarray, shared: Patches) -> list[list[int]]:
-    """The places of as many copies of each patch as the ratio counts."""
-    left, found = shared.copy(), []
-    for key, place in zip(keys, places.tolist(), strict=True):
-        if left[key] > 0:
-            left[key] -= 1
-            found.append(place)
-    return found
+    return study, instance

@@ -1,0 +1,40 @@
+"""The paper's Figure 3: a state and its action, the instance that taught it, and that instance's final level."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mrin.levels.level import Object
+from mrin.levels.overlap import match_patches
+from mrin.logs.instances import Instance
+from mrin.logs.study import Study
+from mrin.report.drawing import Panel
+
+MARK_LABELS = {"removed": "Deleted by the designer", "frame": "The training instance’s window"}
+
+
+def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher: Instance) -> list[list[Panel]]:
+    """The figure's two rows, with the patches that the action and the level share.
+
+    `asked` shows the state and gives the patches' size. `teacher` is the responsible instance, of `study`.
+    """
+    final, size = study.levels[teacher.level], asked.patch_size
+    matches = match_patches(action, final.objects, final.width, start=asked.start, size=size)
+    responsible = Panel(
+        teacher.state,
+        start=teacher.start,
+        title=f"Responsible instance: {study.name}/{teacher.id}",
+        subtitle=f"The AI added {len(teacher.additions)}, and the designer kept {sum(teacher.kept)}",
+        added=teacher.additions,
+        removed=[each for each, kept in zip(teacher.additions, teacher.kept, strict=True) if not kept],
+    )
+    counted = f"{len(matches.in_action)} of {matches.total} patches match"
+    level = Panel(
+        final.objects,
+        width=final.width,
+        title=f"Its final level: {final.id}",
+        subtitle=f"{counted}: a local overlap ratio of {matches.ratio:.2f}",
+        patches=matches.in_level,
+        patch_size=size,
+        frame=teacher.start,
+    )
+    return [[replace(asked, patches=matches.in_action), responsible], [level]]
