@@ -72,6 +72,6 @@ def test_shapley_values_of_the_glove_game():
 
 def test_a_later_format_is_refused(tmp_path):
     with open_file(tmp_path / "store.h5", "w") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(InputError, match="format 2 needs a newer mrin"):
+        file.attrs["format_version"] = 3
+    with pytest.raises(InputError, match="format 3 needs a newer mrin"):
         open_file(tmp_path / "store.h5")

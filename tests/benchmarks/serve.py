@@ -28,18 +28,18 @@ class Outcome(NamedTuple):
 
 def run(results: Path) -> Iterator[dict]:
     studies = map(read_study, sorted(Results(results).study("any").parent.glob("*.json")))
-    held_out = [each for study in studies for each in study.instances if each.test]
+    held_out = [(study, each) for study in studies for each in study.instances if each.test]
     instances = [held_out[at] for at in np.random.default_rng(0).integers(len(held_out), size=TURNS)]
-    states = [each.state for each in instances]
+    states = [study.state_objects(each) for study, each in instances]
     with TemporaryDirectory() as logs, server_process(results, logs) as server:
         alone = design(server.page, Path(logs), states)
         note = f"{alone.additions / TURNS:.1f} additions a turn, all explained by both methods, one opened"
         yield row("turn with explanations", "browser, p95", alone.seconds, f"{note}; target 0.1 s")
 
         seconds = []
-        for instance in instances:
+        for (_, instance), state in zip(instances, states, strict=True):
             began = time.perf_counter()
-            editor_turn(server.editor_port, instance.state, instance.start)
+            editor_turn(server.editor_port, state, instance.start)
             if instance.start >= 10:
                 seconds.append(time.perf_counter() - began)
             if len(seconds) == 20:

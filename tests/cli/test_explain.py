@@ -12,8 +12,9 @@ from mrin.explain.question import Question
 from mrin.files import read_json, write_json
 from mrin.layout import Results
 from mrin.levels.level import Level, Object
+from mrin.logs.final_level import FinalLevel
 from mrin.logs.instances import Instance
-from mrin.logs.study import FinalLevel, Study, read_study
+from mrin.logs.study import Study, read_study
 from mrin.report.picture import draw_explanation
 from mrin.tables import read_table
 
@@ -124,7 +125,7 @@ def test_mistakes_get_a_message(stored):
 
 def test_the_picture_marks_as_many_patches_as_match():
     coins = [Object("Coin", x, 7) for x in (10, 30)]
-    taught = Instance("a", "p", "l", 1, False, 0, [], coins, [True, True], [0.1, 0.1])
+    taught = Instance("a", "p", "l", 1, False, 0, 0, coins, [True, True], [0.1, 0.1])
     studies = {"s": Study("s", False, [taught], {"l": FinalLevel("l", "p", 100, coins)})}
     answer = InfluenceAnswer(study="s", instance="a", level="l", instances=[], levels=[], opponents=[])
     suggested = [Object("Coin", 5, 5), Object("Goomba", 20, 5)]

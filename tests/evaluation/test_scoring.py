@@ -10,8 +10,9 @@ from mrin.evaluation.scoring import score_cases, summarise
 from mrin.evaluation.statistics import mean_with_interval
 from mrin.levels.level import Object
 from mrin.levels.overlap import local_overlap_ratio, patches
+from mrin.logs.final_level import FinalLevel, Stay
 from mrin.logs.instances import Instance
-from mrin.logs.study import ErrorExample, FinalLevel, Study
+from mrin.logs.study import ErrorExample, Study
 from mrin.settings import Evaluation, Settings
 from tests.scripts import random_examples
 
@@ -22,7 +23,7 @@ def lone(name, count):
 
 
 def instance(name, level, additions=(), test=True, turn=1):
-    return Instance(name, level[0], level, turn, test, 0, [], list(additions), [], [])
+    return Instance(name, level[0], level, turn, test, 0, 0, list(additions), [], [])
 
 
 def make_study(test_instances, errors=()):
@@ -72,8 +73,9 @@ def test_the_action_may_be_the_next_turns():
 
 
 def test_empty_d_states_are_counted_and_skipped():
-    error = ErrorExample("false_positive", Object("Coin", 1, 1), "x", [], [Object("Goomba", 90, 5)])
-    study = make_study([instance("x", "tested")], [error, replace(error, d_state=[])])
+    error = ErrorExample("false_positive", Object("Coin", 1, 1), "x", "tested", 0, 1)
+    study = make_study([instance("x", "tested")], [error, replace(error, c_moment=0)])
+    study.levels["tested"] = replace(study.levels["tested"], stays=[Stay(Object("Goomba", 90, 5), 1, 2)])
     cases = labelling_error_cases(study, Evaluation())
     rows = list(score_cases("s", cases, {"m": {"x": [("s", "none")]}}, Pool([study], 3), Settings()))
     summary = summarise(rows, Settings())

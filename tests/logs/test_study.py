@@ -16,7 +16,7 @@ def study(tmp_path):
     def assemble(script, name="0215-1", scores=None, **options):
         write_log(tmp_path / f"{name}.txt", script, **options)
         replays = [(log, replay_log(Path(log.path))) for log in find_logs(tmp_path)]
-        return assemble_study("s", replays, simulated=False, test={"0215"}, scores=scores, rewards=Targets())
+        return assemble_study("s", replays, test={"0215"}, scores=scores, rewards=Targets())
 
     return assemble
 
@@ -26,11 +26,10 @@ def names(objects):
 
 
 def test_an_instance_has_the_state_handed_over_and_the_designers_verdict(study):
-    (instance,) = study(
-        f"Added Ground at 30, 0; {ai('Coin at 31, 5', 'Coin at 32, 5')}; Remove Coin at 32, 5"
-    ).instances
+    done = study(f"Added Ground at 30, 0; {ai('Coin at 31, 5', 'Coin at 32, 5')}; Remove Coin at 32, 5")
+    (instance,) = done.instances
     assert (instance.id, instance.level, instance.start) == ("0215-1_t01", "0215-1_level1", 10)
-    assert names(instance.state) == ["Ground at 30, 0"]
+    assert names(done.state(instance)) == ["Ground at 30, 0"]
     assert instance.targets == [0.1, -0.1]
 
 
@@ -71,14 +70,14 @@ def test_labelling_errors_by_hand(study):
         "Coin at 1, 5",
         "0215-1_t01",
     )
-    assert names(positive.i_state) == ["Ground at 0, 0"]
-    assert names(positive.d_state) == [
+    assert names(done.i_state(positive)) == ["Ground at 0, 0"]
+    assert names(done.d_state(positive)) == [
         "Block at 3, 5",
         "Bush at 6, 1",
         "Ground at 0, 0",
     ]  # at the last removal
     assert (negative.kind, str(negative.object)) == ("false_negative", "Goomba at 2, 1")
-    assert names(negative.d_state) == ["Block at 3, 5", "Bush at 6, 1", "Goomba at 2, 1", "Ground at 0, 0"]
+    assert names(done.d_state(negative)) == ["Block at 3, 5", "Bush at 6, 1", "Goomba at 2, 1", "Ground at 0, 0"]
 
 
 def test_deleted_and_put_back_in_one_turn_is_kept_and_a_false_negative(study):

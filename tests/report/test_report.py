@@ -18,6 +18,7 @@ from mrin.files import read_json
 from mrin.layout import Results
 from mrin.levels.level import Object
 from mrin.levels.overlap import match_patches
+from mrin.logs.final_level import FinalLevel, Stay
 from mrin.logs.study import ErrorExample, Study
 from mrin.report.contents import read_contents
 from mrin.report.document import draw_figures, render_report
@@ -184,8 +185,10 @@ def test_stepping_sorting_and_filtering(visit, contents):
 def test_a_labelling_error_shows_its_three_states(visit, contents):
     ground, coin, block = Object("Ground", 1, 0), Object("Coin", 5, 5), Object("Block", 9, 4)
     instance = contents.explanations[0].instance
-    error = ErrorExample("false_negative", coin, instance, i_state=[ground, block], d_state=[coin, block])
-    page = visit(changed(contents, errors=[error]))
+    error = ErrorExample("false_negative", coin, instance, "edited", i_moment=2, c_moment=4)
+    stays = [Stay(ground, 1, None), Stay(block, 2, 3), Stay(coin, 4, None)]
+    levels = contents.studies["tiny"].levels | {"edited": FinalLevel("edited", "someone", 100, [ground, coin], stays)}
+    page = visit(changed(contents, errors=[error], levels=levels))
     page.click("button[value=errors]")
     for title, objects in ("I", [ground, block, coin]), ("C", [ground, coin]), ("D", [block, coin]):
         sprites = page.locator("#panels figure", has_text=f"{title}-state").locator("use[href^='#sprite']")

@@ -97,7 +97,7 @@ def test_a_session_from_the_first_stroke_to_the_workflow(page, server, logs, tmp
     mrin(tmp_path, "run", "tensors")
     study = read_study(Results(tmp_path / "results").study("live"))
     [instance] = study.instances
-    assert (set(instance.state), instance.additions) == (drawn, additions)
+    assert (set(study.state(instance)), instance.additions) == (drawn, additions)
     assert instance.kept == [False] + [True] * (len(additions) - 1)
     assert (study.intake[0].status, study.intake[0].warnings) == ("closed", "")
 

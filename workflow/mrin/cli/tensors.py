@@ -23,12 +23,10 @@ def command(study: str, settings: Settings, results: Results) -> None:
     assembled = assemble_study(
         study,
         ((log, read_json(results.replay(study, log.id), Replay)) for log in roster.logs.values()),
-        simulated=chosen.simulate is not None,
         test=roster.test,
         scores=roster.scores(),
         rewards=settings.targets,
     )
     write_tensors(results.tensors(study), assembled, settings.record("targets", studies=[chosen]))
     write_json(results.study(study), assembled)
-    rows = (msgspec.structs.asdict(log) | {"simulated": assembled.simulated} for log in assembled.intake)
-    write_table(results.intake(study), [*Intake.__struct_fields__, "simulated"], rows)
+    write_table(results.intake(study), Intake.__struct_fields__, map(msgspec.structs.asdict, assembled.intake))

@@ -69,7 +69,7 @@ def write_tensors(path: Path, study: Study, attributes: Mapping[str, object]) ->
             for name, shape, kind in (("states", STATE_SHAPE, "u1"), ("targets", ACTION_SHAPE, "f4"))
         )
         for row, each in enumerate(study.instances):
-            states[row] = state_tensor(each.state, each.start)
+            states[row] = state_tensor(study.state_objects(each), each.start)
             targets[row] = target_tensor(each.additions, each.targets, each.start)
 
 

@@ -41,7 +41,7 @@ def labelling_error_cases(study: Study, settings: Evaluation) -> Iterator[Case]:
     instances = {each.id: each for each in study.instances}
     for error in study.errors:
         instance = instances[error.instance]
-        d_state = patches(error.d_state, study.levels[instance.level].width, size=settings.patch_size)
+        d_state = patches(study.d_state(error), study.levels[instance.level].width, size=settings.patch_size)
         yield Case(instance, None, d_state, error.kind, error.object)
 
 

@@ -98,6 +98,6 @@ def in_window(objects: Iterable[Object], start: int) -> list[Object]:
     return [placed for placed in objects if start <= placed.x < start + WINDOW]
 
 
-def near_window(objects: Iterable[Object], start: int) -> list[Object]:
-    """The objects in a window, and those outside it that a placement inside could collide with."""
-    return [placed for placed in objects if start - _REACH <= placed.x < start + WINDOW + _REACH]
+def near_columns(start: int) -> range:
+    """A window's columns, and those outside it where a placement inside could collide with an object."""
+    return range(start - _REACH, start + WINDOW + _REACH)

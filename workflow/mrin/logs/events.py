@@ -24,6 +24,7 @@ class Kind(Enum):
     LOAD_END = "load grid end"
     STARTING_RUN = "starting run"
     END_RUN = "end run"
+    SIMULATED = "simulated by mrin"  # not the editor's
 
 
 class Event(NamedTuple):

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mrin.errors import InputError
 from mrin.text import fold
 
 _NUMBERED_ROUND = re.compile(r".+-\d+[^\W\d_]?")
+_SIMULATED_PLACE = re.compile(r"/simulated/([^/]+)/(\1_\d{2,})/\2-[12]\.txt$")
 
 
 class LogFile(Struct, frozen=True):
@@ -21,6 +23,7 @@ class LogFile(Struct, frozen=True):
     round: str
     path: str
     empty: bool = False
+    simulated: bool = False  # by where it lies; a replay tells what the log itself says
 
 
 def name_log(path: Path, *, empty: bool = False) -> LogFile:
@@ -31,7 +34,13 @@ def name_log(path: Path, *, empty: bool = False) -> LogFile:
         participant, round_name = stem[: len(folder)], stem[len(folder) + 1 :]
     if not participant:
         participant, round_name = stem, ""
-    return LogFile(re.sub(r"[^\w-]|^-", "_", stem), participant, round_name, str(path), empty)
+    return LogFile(re.sub(r"[^\w-]|^-", "_", stem), participant, round_name, str(path), empty, lies_as_simulated(path))
+
+
+def lies_as_simulated(path: Path) -> bool:
+    """Whether a log lies where release 0.1's simulator, which wrote no marker, would have put it."""
+    places = path.absolute(), path.resolve()
+    return any(_SIMULATED_PLACE.search(place.as_posix()) for place in places)
 
 
 def find_logs(folder: Path) -> list[LogFile]:
@@ -45,7 +54,7 @@ def find_logs(folder: Path) -> list[LogFile]:
         if fold(log.id) in logs:
             raise InputError(f"two logs have the id {log.id}: {logs[fold(log.id)].path} and {path}")
         participant = spellings.setdefault(fold(log.participant), log.participant)
-        logs[fold(log.id)] = LogFile(log.id, participant, log.round, log.path, log.empty)
+        logs[fold(log.id)] = replace(log, participant=participant)
     if not logs:
         raise InputError("the folder has no logs, which are named like 0215-1.txt", folder)
     return [logs[key] for key in sorted(logs)]

@@ -1,6 +1,8 @@
 """What a log says happened: levels, their edits and the AI's turns."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,7 +16,7 @@ class Edit(NamedTuple):
 
 
 class Turn(Struct):
-    """One AI turn. `begin` and `end` count the edits of its level."""
+    """One AI turn. `begin` and `end` are moments: they count the edits of its level."""
 
     number: int  # from 1, across the whole log
     start: int  # first column of the window that the editor sent
@@ -23,7 +25,7 @@ class Turn(Struct):
     end: int | None = None  # when the designer's next turn ended; None if they never got to answer
 
 
-class LevelHistory(Struct):
+class LevelHistory(Struct, dict=True):
     """A level from empty until a clear, a load or the end of the log."""
 
     number: int  # from 1, across the whole log
@@ -45,14 +47,34 @@ class LevelHistory(Struct):
             done = turn.begin
             yield turn, list(objects)
 
-    def answer(self, turn: Turn) -> list[Edit]:
-        """The edits from a turn's hand-over to the end of the designer's next turn."""
-        return self.edits[turn.begin : turn.end]
-
     def kept(self, turn: Turn) -> set[Object]:
         """A turn's additions that are there when the designer's next turn ends."""
-        present = {edit.object: edit.added for edit in self.answer(turn)}
-        return {addition for addition in turn.additions if present[addition]}
+        end = len(self.edits) if turn.end is None else turn.end
+        return {addition for addition in turn.additions if bisect_right(self.moments[addition], end) % 2}
+
+    def deleted(self, turn: Turn) -> set[Object]:
+        """A turn's additions that were deleted by the end of the designer's next turn, even if put back."""
+        end = len(self.edits) if turn.end is None else turn.end
+        # The addition is one edit, so a second means a deletion.
+        return {
+            addition
+            for addition in turn.additions
+            if bisect_right(self.moments[addition], end) - bisect_right(self.moments[addition], turn.begin) > 1
+        }
+
+    def next_edit(self, placed: Object, after: int) -> int | None:
+        """The first moment after another at which an object comes or goes."""
+        moments = self.moments[placed]
+        index = bisect_right(moments, after)
+        return moments[index] if index < len(moments) else None
+
+    @cached_property
+    def moments(self) -> dict[Object, list[int]]:
+        """When each object came and went, by turns. Ask only once the level is replayed to its end."""
+        moments: dict[Object, list[int]] = {}
+        for moment, edit in enumerate(self.edits, 1):
+            moments.setdefault(edit.object, []).append(moment)
+        return moments
 
 
 class Replay(Struct):
@@ -62,3 +84,4 @@ class Replay(Struct):
     levels: list[LevelHistory]
     turns: int  # AI turns, those on unknown levels too
     warnings: list[str]
+    simulated: bool = False  # by the log's own word

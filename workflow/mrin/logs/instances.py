@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from mrin.levels.level import Object, in_window, near_window
+from mrin.levels.level import Object, in_window
 from mrin.levels.sprites import ACTION_CHANNELS, WINDOW
 from mrin.logs.history import LevelHistory, Turn
 from mrin.settings import Targets
@@ -19,7 +19,7 @@ class Instance(Struct):
     turn: int
     test: bool
     start: int  # the window's first column
-    state: list[Object]  # all that is anchored in the window, or covers a cell that an addition could
+    moment: int  # of the hand-over, in its level's history; `Study.state` gives the state
     additions: list[Object]  # the action
     kept: list[bool]  # for each addition
     targets: list[float]  # for each addition
@@ -33,7 +33,7 @@ def level_instances(
     level: LevelHistory, *, log: str, participant: str, test: bool, score: float, rewards: Targets
 ) -> Iterator[Instance]:
     """An instance for each window of each turn that added something and that the designer could answer."""
-    for position, (turn, state) in enumerate(level.states(), 1):
+    for position, turn in enumerate(level.turns, 1):
         if turn.end is None:
             continue
         still_there = level.kept(turn)
@@ -47,7 +47,7 @@ def level_instances(
                 turn=turn.number,
                 test=test,
                 start=start,
-                state=near_window(state, start),
+                moment=turn.begin,
                 additions=additions,
                 kept=kept,
                 targets=[(rewards.kept if stays else rewards.deleted) + bonus for stays in kept],

@@ -25,7 +25,8 @@ def current_level(path: Path) -> Level | None:
 
 
 def _replay(path: Path) -> tuple[Replay, Level | None]:
-    events, warnings = read_events(path)
+    marked, warnings = read_events(path)
+    events = [event for event in marked if event.kind is not Kind.SIMULATED]
     hand_overs = [event.line for event in events if event.kind is Kind.ENDED_TURN]
     if len(hand_overs) > MAX_TURNS:
         raise InputError(f"the log is over the limit of {MAX_TURNS:,} AI turns", path, hand_overs[MAX_TURNS])
@@ -42,7 +43,7 @@ def _replay(path: Path) -> tuple[Replay, Level | None]:
         warnings.append("the log is empty: it has none of the editor's lines")
     if status == "cut":
         warnings.append(f"the log is cut off after line {events[-1].line}: it has no Study End")
-    return Replay(status, editor.levels, editor.turns, warnings), level
+    return Replay(status, editor.levels, editor.turns, warnings, simulated=len(events) < len(marked)), level
 
 
 def _without_reloads(events: Sequence[Event], *, toggling: bool) -> Iterator[Event]:

@@ -1,35 +1,32 @@
 """A whole study: its instances, final levels and labelling errors, and what became of each log."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 
+from mrin.errors import InputError
 from mrin.files import read_json
 from mrin.levels.level import Level, Object
+from mrin.logs.final_level import FinalLevel, final_level
 from mrin.logs.folder import LogFile
+from mrin.logs.format_1 import StoredStudy, migrate
 from mrin.logs.history import LevelHistory, Replay
 from mrin.logs.instances import Instance, level_id, level_instances
-from mrin.logs.labelling import d_states, labelling_errors
+from mrin.logs.labelling import labelling_errors
 from mrin.logs.scores import round_score
 from mrin.settings import Targets
 
 
-class FinalLevel(Struct):
-    id: str
-    participant: str
-    width: int
-    objects: list[Object]
-
-
 class ErrorExample(Struct):
-    """A labelling error. The C-state is the I-state with the D-state's objects toggled."""
+    """A labelling error. `Study.i_state`, `c_state` and `d_state` give its states."""
 
     kind: str
     object: Object
     instance: str  # the one that holds the addition
-    i_state: list[Object]  # the whole level
-    d_state: list[Object]
+    level: str
+    i_moment: int  # the hand-over, in that level's history
+    c_moment: int  # the contradiction
 
 
 class Intake(Struct):
@@ -44,11 +41,12 @@ class Intake(Struct):
     instances: int
     left_out: str
     warnings: str
+    simulated: bool
 
 
 class Study(Struct):
     name: str
-    simulated: bool
+    simulated: bool  # if any of its logs is
     instances: list[Instance] = []
     levels: dict[str, FinalLevel] = {}
     errors: list[ErrorExample] = []  # of test participants
@@ -56,7 +54,27 @@ class Study(Struct):
 
     def state(self, instance: Instance) -> Level:
         """The level around an instance's window, as the designer handed it over."""
-        return Level(instance.state, self.levels[instance.level].width)
+        return Level(self.state_objects(instance), self.levels[instance.level].width)
+
+    def state_objects(self, instance: Instance) -> list[Object]:
+        """All that is anchored in the window, or covers a cell that an addition could. Quicker than `state`."""
+        return self.levels[instance.level].objects_at(instance.moment, instance.start)
+
+    def i_state(self, error: ErrorExample) -> list[Object]:
+        """The whole level when the mislabelled addition was introduced."""
+        return self.levels[error.level].objects_at(error.i_moment)
+
+    def c_state(self, error: ErrorExample) -> list[Object]:
+        """The whole level when the designer contradicted their label."""
+        return self.levels[error.level].objects_at(error.c_moment)
+
+    def d_state(self, error: ErrorExample) -> list[Object]:
+        """Every object that is in the I-state or in the C-state, but not in both."""
+        return self.levels[error.level].difference(error.i_moment, error.c_moment)
+
+    def is_partly_simulated(self) -> bool:
+        """Whether simulated logs stand beside real ones that hold something."""
+        return self.simulated and any(not log.simulated and log.status != "empty" for log in self.intake)
 
     def is_trained_on(self) -> bool:
         return not all(each.test for each in self.instances)
@@ -65,21 +83,31 @@ class Study(Struct):
         return any(log.split == "test" for log in self.intake)
 
 
+class _Format(Struct):
+    format_version: int
+
+
 def read_study(path: Path) -> Study:
-    return read_json(path, Study)
+    """A stored study, of this format or an earlier one."""
+    if read_json(path, _Format).format_version > 1:
+        return read_json(path, Study)
+    stored = read_json(path, StoredStudy)
+    try:
+        return convert(migrate(stored), Study)
+    except (KeyError, TypeError, ValidationError) as error:
+        raise InputError(f"the file is damaged ({error}); delete it and run again", path) from None
 
 
 def assemble_study(
     name: str,
     replays: Iterable[tuple[LogFile, Replay]],
     *,
-    simulated: bool,
     test: Collection[str],
     scores: Mapping[str, float] | None,
     rewards: Targets,
 ) -> Study:
     """Gather replays. `test` names the held-out participants, and `scores` has their scores for round 1."""
-    study = Study(name, simulated)
+    study = Study(name, simulated=False)
     for log, replay in replays:
         is_test = log.participant in test
         score = round_score((scores or {}).get(log.participant, 0.0), log.round)
@@ -91,7 +119,7 @@ def assemble_study(
                 )
             )
             if instances:
-                final = FinalLevel(level_id(log.id, level), log.participant, level.width, level.objects)
+                final = final_level(level_id(log.id, level), log.participant, level)
                 study.levels[final.id] = final
                 study.errors += _error_examples(level, instances) if is_test else []
             used += instances
@@ -108,19 +136,18 @@ def assemble_study(
                 instances=len(used),
                 left_out=_left_out(replay),
                 warnings="; ".join(replay.warnings + unscored),
+                simulated=log.simulated or replay.simulated,
             )
         )
+    study.simulated = any(log.simulated for log in study.intake)
     return study
 
 
-def _error_examples(level: LevelHistory, instances: list[Instance]) -> list[ErrorExample]:
-    holder = {(each.turn, addition): each.id for each in instances for addition in each.additions}
-    errors = [error for error in labelling_errors(level) if (error.turn.number, error.object) in holder]
-    i_states = {turn.number: state for turn, state in level.states()}
-    return [
-        ErrorExample(error.kind, error.object, holder[error.turn.number, error.object], i_states[error.turn.number], d)
-        for error, d in zip(errors, d_states(level, errors), strict=True)
-    ]
+def _error_examples(level: LevelHistory, instances: list[Instance]) -> Iterator[ErrorExample]:
+    holders = {(each.turn, addition): each for each in instances for addition in each.additions}
+    for kind, placed, turn, contradiction in labelling_errors(level):
+        if holder := holders.get((turn.number, placed)):
+            yield ErrorExample(kind, placed, holder.id, holder.level, turn.begin, contradiction)
 
 
 def _left_out(replay: Replay) -> str:

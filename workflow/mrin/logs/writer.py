@@ -17,8 +17,9 @@ class LoggedEditor:
         self._log = log
         self._clock = clock
 
-    def start(self) -> None:
-        self._write("Study Start", "Grid Cleared")
+    def start(self, *, simulated: bool = False) -> None:
+        """Write the first lines. A `simulated` log says so, and is known for it wherever it is copied."""
+        self._write("Study Start", "Grid Cleared", *["Simulated by mrin"] * simulated)
 
     def add(self, placed: Object) -> bool:
         """Place an object. Like the editor, refuse and do not log one that does not fit."""

@@ -42,7 +42,7 @@ def draw_example(contents: Contents, explanation: InstanceExplanation) -> str:
     """The paper's Figure 3 for a test instance's logged additions, by `influence`."""
     instance, source = contents.instances[explanation.study, explanation.instance], explanation.influence.instances[0]
     asked = Panel(
-        instance.state,
+        contents.studies[explanation.study].state_objects(instance),
         start=instance.start,
         title="A held-out state, and what the AI added",
         subtitle=f"{instance.id} ({contents.origin(explanation.study)}), explained by influence",

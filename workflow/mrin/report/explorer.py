@@ -56,8 +56,8 @@ class _Builder:
                 "test": tests[name, error.instance],
                 "kind": error.kind,
                 "object": error.object,
-                "iState": self.states.position(tuple(error.i_state)),
-                "dState": self.states.position(tuple(error.d_state)),
+                "iState": self.states.position(tuple(study.i_state(error))),
+                "dState": self.states.position(tuple(study.d_state(error))),
                 **self._scores(name, error.instance, str(error.object)),
             }
             for name, study in contents.studies.items()
@@ -110,7 +110,7 @@ class _Builder:
             "id": instance.id,
             "level": self.levels.position((key[0], instance.level)),
             "start": instance.start,
-            "state": self.states.position(tuple(instance.state)),
+            "state": self.states.position(tuple(self.contents.studies[key[0]].state_objects(instance))),
             "kept": pack(addition for addition, kept in additions if kept),
             "deleted": pack(addition for addition, kept in additions if not kept),
         }

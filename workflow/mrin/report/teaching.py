@@ -20,7 +20,7 @@ def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher:
     final, size = study.levels[teacher.level], asked.patch_size
     matches = match_patches(action, final.objects, final.width, start=asked.start, size=size)
     responsible = Panel(
-        teacher.state,
+        study.state_objects(teacher),
         start=teacher.start,
         title=f"Responsible instance: {study.name}/{teacher.id}",
         subtitle=f"The AI added {len(teacher.additions)}, and the designer kept {sum(teacher.kept)}",

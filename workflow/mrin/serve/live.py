@@ -93,7 +93,7 @@ class LiveRun:
         return {
             "instance": instance.id,
             "start": instance.start,
-            "state": instance.state,
+            "state": self._studies[source.study].state_objects(instance),
             "additions": instance.additions,
             "kept": instance.kept,
             "level": level.id,

@@ -58,7 +58,7 @@ def simulate_session(
         turns -= 1  # the paper's test set with the agent is smaller
     editor = LoggedEditor(log, _times(rng).__next__)
     designer = Designer(editor, plan, style, rng)
-    editor.start()
+    editor.start(simulated=True)
     for turn in range(turns):
         designer.build(round(plan.width * (turn + 1 + rng.uniform(-0.3, 0.3)) / (turns + 0.5)))
         if rng.random() < _PLAY_TEST:
