@@ -23,7 +23,8 @@ def test_nothing_may_leave_the_grid(placed):
 
 @pytest.mark.parametrize(("x", "start"), [(5, 0), (20, 0), (21, 1), (79, 59), (80, 59), (99, 59)])
 def test_the_window_follows_the_object_placed_last(x, start):
-    assert Level([Object("Coin", 50, 5), Object("Ground", x, 0)]).window_start() == start
+    for width in max(x + 1, 51), 100, 200:
+        assert Level([Object("Coin", 50, 5), Object("Ground", x, 0)], width).window_start() == start
 
 
 def test_a_state_has_a_single_one_at_each_anchor_in_the_window():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from mrin.cli.main import main
 from mrin.errors import InputError
 from mrin.levels.files import read_level
+from mrin.logs.instances import lay_windows
 from mrin.logs.labelling import labelling_errors
 from mrin.logs.replay import replay_log
 from mrin.simulation.study import simulate_session
@@ -52,11 +53,66 @@ def test_a_play_test_changes_nothing(replay, tmp_path):
     assert replay_log(path) == replay(script.replace(PLAY_TEST, ""))
 
 
-def test_a_play_test_brings_back_a_level_loaded_since_the_last_one(replay):
+def test_a_play_test_after_a_load_brings_back_a_saved_level_that_the_log_does_not_show(replay):
     done = replay(f"{LOAD}; Grid Cleared; {ai('Coin at 1, 5')}; {PLAY_TEST}; {ai('Coin at 2, 5')}")
     assert [names(level.objects) for level in done.levels] == [["Coin at 1, 5"]]
     done = replay(f"{LOAD}; {PLAY_TEST}; Grid Cleared; {ai('Coin at 1, 5')}; {PLAY_TEST}; {ai('Coin at 2, 5')}")
     assert names(done.levels[0].objects) == ["Coin at 1, 5", "Coin at 2, 5"]
+
+
+def test_the_level_before_a_load_is_not_assumed_to_come_back(replay):
+    done = replay(f"{ai('Coin at 1, 5')}; Added Bush at 4, 2; {LOAD}; {PLAY_TEST}; {ai('Coin at 2, 5')}")
+    assert [names(level.objects) for level in done.levels] == [["Coin at 1, 5", "Bush at 4, 2"]]
+    assert "turn 2 is left out" in done.warnings[0]
+
+
+def test_the_window_starts_by_column_59_on_a_wider_grid_too(replay):
+    (level,) = replay(f"Added Ground at 140, 0; {ai('Coin at 70, 5')}").levels
+    assert list(lay_windows(level.turns[0], level.width)) == [(59, [("Coin", 70, 5)])]
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("Remove Pipe at 8, 3", ["Coin at 1, 5"]),
+        ("Added Bush at 4, 2; Grid Cleared; Remove Pipe at 8, 3", ["Coin at 1, 5", "Bush at 4, 2"]),
+        (f"{PLAY_TEST}; Remove Coin at 1, 5", ["Pipe at 7, 2"]),
+        ("Added Ground at 120, 0", ["Pipe at 7, 2", "Coin at 1, 5", "Ground at 120, 0"]),
+    ],
+)
+def test_a_resize_keeps_the_level(replay, after, expected):
+    done = replay(f"Added Pipe at 7, 2; {ai('Coin at 1, 5')}; Grid Cleared; {after}; {ai()}")
+    assert [names(level.objects) for level in done.levels] == [expected]
+    assert done.warnings[0].startswith("line 7: this Grid Cleared is a resize")
+    assert all("resize" in warning for warning in done.warnings)
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("Added Bush at 4, 2", ["Bush at 4, 2"]),
+        ("Added Pipe at 7, 2; Remove Pipe at 7, 2@20; Remove Pipe at 8, 3@20", []),
+        ("Added Ground at 120, 0; Added Block at 8, 3", ["Ground at 120, 0", "Block at 8, 3"]),
+        (f"{LOAD}; Added Bush at 4, 2; Grid Cleared; Added Ground at 120, 0", ["Ground at 120, 0"]),
+    ],
+)
+def test_a_clear_is_not_taken_for_a_resize(replay, after, expected):
+    done = replay(f"Added Pipe at 7, 2; {ai('Coin at 1, 5')}; Grid Cleared; {after}; {ai()}")
+    assert (names(done.levels[1].objects), done.warnings) == (expected, [])
+
+
+def test_a_loaded_level_stays_unknown_through_a_resize(replay):
+    done = replay(f"{LOAD}; Grid Cleared; {ai('Coin at 1, 5')}; Remove Ground at 3, 0")
+    assert (done.levels, done.turns) == ([], 1)
+
+
+def test_inspect_tells_of_levels_without_a_turn(tmp_path):
+    script = f"{ai('Coin at 1, 5')}; {LOAD}; {LOAD}; Grid Cleared; Added Coin at 1, 5; Added Coin at 2, 5"
+    output = CliRunner().invoke(main, ["inspect", str(write_log(tmp_path / "p-1.txt", script))]).output
+    assert output.split("\n\n")[2:] == [
+        "A level was loaded, so its contents are unknown and it gives no instances.",
+        "The last level ends with 2 objects, but has no AI turn and so gives no instances.\n",
+    ]
 
 
 def test_additions_are_the_ais_while_ended_turns_outnumber_player_turns(replay):

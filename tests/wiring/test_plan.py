@@ -26,14 +26,20 @@ def test_a_steps_digest_covers_every_module_that_it_imports(command, monkeypatch
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in "p-1", "q-1":
-        write_log(tmp_path / "logs" / f"{name}.txt", ai("Coin at 1, 5"))
+    for x, name in enumerate(["p-1", "q-1"]):
+        write_log(tmp_path / "logs" / f"{name}.txt", ai(f"Coin at {x}, 5"))
     return lambda *studies, **more: Plan(Settings(studies=studies, **more), Results())
 
 
 def test_no_log_is_both_trained_on_and_tested(plan):
     with pytest.raises(InputError, match=r"p-1.txt: of the studies a and b, one trains on this log and one tests"):
         plan(StudySettings("a", "logs", test=("q",)), StudySettings("b", "./logs", test=1))
+
+
+def test_no_copy_of_a_test_log_is_trained_on(plan):
+    Path("logs/r-1.txt").write_bytes(Path("logs/q-1.txt").read_bytes())
+    with pytest.raises(InputError, match=r"r-1.txt, which study a trains on, and .*q-1.txt"):
+        plan(StudySettings("a", "logs", test=("q",)))
 
 
 def test_only_a_training_participants_score_is_a_cause_to_retrain(plan):

@@ -1,5 +1,7 @@
 """Users' text: its lines within limits, its numbers, and its names."""
 
+import codecs
+import re
 import unicodedata
 from pathlib import Path
 
@@ -14,18 +16,25 @@ def read_lines(path: Path, *, max_bytes: int = MAX_FILE_BYTES) -> list[str]:
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"the file is over the limit of {max_bytes / 2**20:g} MiB", path)
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        lines = decode(path.read_bytes(), path).split("\n")
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError("this is not UTF-8 text; save the file as UTF-8", path, line) from None
-    for number, text in enumerate(lines, 1):
-        if len(text) > MAX_LINE_LENGTH:
-            raise InputError(f"the line is over the limit of {MAX_LINE_LENGTH:,} characters", path, number)
-        if "\0" in text.rstrip("\0"):
-            raise InputError("this is not UTF-8 text; save the file as UTF-8", path, number)
+    if max(map(len, lines)) > MAX_LINE_LENGTH:
+        number = next(number for number, text in enumerate(lines, 1) if len(text) > MAX_LINE_LENGTH)
+        raise InputError(f"the line is over the limit of {MAX_LINE_LENGTH:,} characters", path, number)
     return lines
+
+
+def decode(contents: bytes, path: Path) -> str:
+    """The UTF-8 `contents` of the file at `path`, with every line's end as a line feed."""
+    contents = contents.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(codecs.BOM_UTF8)
+    try:
+        if not (zero := re.search(b"\0[^\0\n]", contents)):  # a crash leaves zeros too, but only at an end
+            return contents.decode()
+        fault = zero.start()
+    except UnicodeDecodeError as error:
+        fault = error.start
+    raise InputError("this is not UTF-8 text; save the file as UTF-8", path, contents.count(b"\n", 0, fault) + 1)
 
 
 def parse_number(text: str) -> float:

@@ -69,8 +69,8 @@ def captioned(path, category):
 
 wildcard_constraints:
     study=any_of(PLAN.rosters),
-    log=r"[\w-]+",
-    instance=r"[\w-]+",
+    log=r"[^/.]+",
+    instance=r"[^/.]+",
 
 
 onsuccess:

@@ -4,9 +4,10 @@ from typing import Any
 import click
 import msgspec
 
-from mrin.logs.history import LevelHistory
+from mrin.logs.history import LevelHistory, UnusedLevel
 from mrin.logs.instances import lay_windows
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE, labelling_errors
+from mrin.logs.origin import lies_as_simulated
 from mrin.logs.replay import replay_log
 
 
@@ -16,13 +17,20 @@ from mrin.logs.replay import replay_log
 def command(log: Path, as_json: bool) -> None:
     """Say what a log holds: its levels, the AI's turns and the designer's labelling errors."""
     replay = replay_log(log)
+    simulated = replay.simulated or lies_as_simulated(log)
     if as_json:
-        levels = [_as_mapping(level) for level in replay.levels]
-        click.echo(msgspec.json.encode({"levels": levels, "warnings": replay.warnings}))
+        found = {"levels": [_as_mapping(level) for level in replay.levels], "warnings": replay.warnings}
+        click.echo(msgspec.json.encode(found | ({"simulated": True} if simulated else {})))
         return
     click.echo(f"{log}: {replay.status}. AI turns: {replay.turns}. Known levels with one: {len(replay.levels)}.")
-    for level in replay.levels:
-        _describe(level)
+    if simulated:
+        click.echo("Simulated data: this log is not from a person.")
+    levels: list[LevelHistory | UnusedLevel] = [*replay.levels, *replay.unused]
+    for level in sorted(levels, key=lambda each: each.after if isinstance(each, UnusedLevel) else each.number):
+        if isinstance(level, UnusedLevel):
+            _describe_unused(level, last=level is replay.unused[-1] and level.after == len(replay.levels))
+        else:
+            _describe(level)
     for warning in replay.warnings:
         click.echo(f"\nWarning: {warning}")
 
@@ -35,6 +43,14 @@ def _as_mapping(level: LevelHistory) -> dict[str, Any]:
         "false_positives": [error.object for error in errors if error.kind == FALSE_POSITIVE],
         "false_negatives": [error.object for error in errors if error.kind == FALSE_NEGATIVE],
     }
+
+
+def _describe_unused(level: UnusedLevel, *, last: bool) -> None:
+    which = "The last level" if last else "A level"
+    if level.objects is None:
+        click.echo(f"\n{which} was loaded, so its contents are unknown and it gives no instances.")
+    else:
+        click.echo(f"\n{which} ends with {level.objects} objects, but has no AI turn and so gives no instances.")
 
 
 def _describe(level: LevelHistory) -> None:

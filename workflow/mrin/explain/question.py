@@ -11,6 +11,7 @@ from mrin.levels.files import read_level
 from mrin.levels.level import Level, Object, checked_object
 from mrin.levels.sprites import ACTION_CHANNELS, WINDOW
 from mrin.logs.instances import Instance
+from mrin.logs.origin import lies_as_simulated
 from mrin.logs.replay import replay_log
 from mrin.logs.study import Study, read_study
 from mrin.text import fold
@@ -91,11 +92,12 @@ def _level_question(path: Path) -> Question:
 
 def _turn_question(path: Path, number: int) -> Question:
     replay = replay_log(path)
+    simulated = replay.simulated or lies_as_simulated(path)
     for history in replay.levels:
         for turn, state in history.states():
             if turn.number == number:
                 name, level = f"{path.name}, turn {number}", Level(state, history.width)
-                return Question(name, level, turn.start, warnings=tuple(replay.warnings))
+                return Question(name, level, turn.start, simulated, warnings=tuple(replay.warnings))
     if replay.status == "empty":
         raise InputError("--turn needs a log, and this file has none of the editor's lines", path)
     if 1 <= number <= replay.turns:

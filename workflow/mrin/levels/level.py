@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mrin.levels.sprites import BY_NAME, GRID_WIDTH, HEIGHT, SPRITES, WINDOW, Sprite, find_sprite
 
 MAX_WIDTH = 2_000
+_LAST_START = GRID_WIDTH - WINDOW - 1  # the editor takes every grid for one of the usual width
 _REACH = max(sprite.width for sprite in SPRITES) - 1
 
 
@@ -90,7 +91,7 @@ class Level:
     def window_start(self) -> int:
         """The first column of the window that the editor sends to the agent."""
         last = next(reversed(self._objects), None)
-        return 0 if last is None else max(0, min(last.x - WINDOW // 2, self.width - WINDOW - 1))
+        return 0 if last is None else max(0, min(last.x - WINDOW // 2, _LAST_START))
 
 
 def in_window(objects: Iterable[Object], start: int) -> list[Object]:

@@ -1,6 +1,7 @@
 """Lines to events."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
@@ -41,9 +42,14 @@ _TIME = re.compile(r"time ?= ?(\d[\d.,]*(?:e[+-]?\d+)?)")
 
 def read_events(path: Path) -> tuple[list[Event], list[str]]:
     """A log's events, and warnings. Gameplay lines, titles and blank lines are no events."""
-    events: list[Event] = []
+    warnings: list[str] = []
+    return list(iter_events(path, warnings)), warnings
+
+
+def iter_events(path: Path, warnings: list[str]) -> Iterator[Event]:
+    """As `read_events`, but parsed only as far as they are asked for. The end adds to `warnings`."""
     untimed: list[int] = []
-    last_line = 0
+    last_line, previous = 0, 0.0
     for number, text in enumerate(read_lines(path), 1):
         head, _, tail = " ".join(text.lower().split()).partition(":")
         head = head.rstrip()
@@ -54,16 +60,16 @@ def read_events(path: Path) -> tuple[list[Event], list[str]]:
         try:
             time = _parse_time(tail)
             if not is_edit:
-                previous = events[-1].time if events else 0.0
-                events.append(Event(_MARKERS[head], number, previous if time is None else time))
+                yield Event(_MARKERS[head], number, previous if time is None else time)
             elif time is None:
                 untimed.append(number)  # it may be cut, and short of a digit
             else:
                 kind, placed = _parse_edit(head)
-                events.append(Event(kind, number, time, placed))
+                yield Event(kind, number, time, placed)
+            previous = previous if time is None else time
         except ValueError as error:
             raise InputError(str(error), path, number) from None
-    return events, [f"line {n}: an edit without its time is left out" for n in untimed if n != last_line]
+    warnings += [f"line {n}: an edit without its time is left out" for n in untimed if n != last_line]
 
 
 def _parse_time(text: str) -> float | None:

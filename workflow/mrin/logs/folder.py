@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,10 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mrin.errors import InputError
-from mrin.text import fold
-
-_NUMBERED_ROUND = re.compile(r".+-\d+[^\W\d_]?")
-_SIMULATED_PLACE = re.compile(r"/simulated/([^/]+)/(\1_\d{2,})/\2-[12]\.txt$")
+from mrin.logs.names import is_numbered, read_name, read_names
+from mrin.logs.origin import lies_as_simulated
+from mrin.text import MAX_FILE_BYTES, decode, fold, safe_name
 
 
 class LogFile(Struct, frozen=True):
@@ -26,21 +23,9 @@ class LogFile(Struct, frozen=True):
     simulated: bool = False  # by where it lies; a replay tells what the log itself says
 
 
-def name_log(path: Path, *, empty: bool = False) -> LogFile:
-    """Read `<participant>-<round>.txt`. Both parts may hold hyphens, which the folder's name settles."""
-    stem, folder = (unicodedata.normalize("NFC", name) for name in (path.stem, path.parent.name))
-    participant, _, round_name = stem.rpartition("-")
-    if not _NUMBERED_ROUND.fullmatch(stem) and fold(stem).startswith(fold(folder) + "-"):
-        participant, round_name = stem[: len(folder)], stem[len(folder) + 1 :]
-    if not participant:
-        participant, round_name = stem, ""
-    return LogFile(re.sub(r"[^\w-]|^-", "_", stem), participant, round_name, str(path), empty, lies_as_simulated(path))
-
-
-def lies_as_simulated(path: Path) -> bool:
-    """Whether a log lies where release 0.1's simulator, which wrote no marker, would have put it."""
-    places = path.absolute(), path.resolve()
-    return any(_SIMULATED_PLACE.search(place.as_posix()) for place in places)
+def name_log(path: Path) -> LogFile:
+    """A log by its own name and its folder's. The file need not exist."""
+    return LogFile(safe_name(path.stem), *read_name(path), str(path), simulated=lies_as_simulated(path))
 
 
 def find_logs(folder: Path) -> list[LogFile]:
@@ -48,15 +33,17 @@ def find_logs(folder: Path) -> list[LogFile]:
     if not folder.is_dir():
         raise InputError("there is no such folder of logs", folder)
     logs: dict[str, LogFile] = {}
-    spellings: dict[str, str] = {}
     for path in filter(_is_log, _visible_files(folder)):
-        log = name_log(path, empty=path.stat().st_size == 0)
-        if fold(log.id) in logs:
-            raise InputError(f"two logs have the id {log.id}: {logs[fold(log.id)].path} and {path}")
-        participant = spellings.setdefault(fold(log.participant), log.participant)
-        logs[fold(log.id)] = replace(log, participant=participant)
+        log = name_log(path)
+        if (other := logs.setdefault(fold(log.id), log)) is not log:
+            raise InputError(f"two logs have the id {log.id}: {other.path} and {path}; move or rename one")
     if not logs:
         raise InputError("the folder has no logs, which are named like 0215-1.txt", folder)
+    names = read_names([Path(log.path) for log in logs.values()])
+    spellings: dict[str, str] = {}
+    for (key, log), (path, name) in zip(logs.items(), names.items(), strict=True):
+        participant = spellings.setdefault(fold(name.participant), name.participant)
+        logs[key] = replace(log, participant=participant, round=name.round, empty=path.stat().st_size == 0)
     return [logs[key] for key in sorted(logs)]
 
 
@@ -87,7 +74,7 @@ def _visible_files(folder: Path) -> list[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+        files += [Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))]
     return files
 
 
@@ -100,7 +87,11 @@ def _is_log(path: Path) -> bool:
         return False
     if not path.is_file():
         raise InputError("this is not a file that can be read", path)
-    if _NUMBERED_ROUND.fullmatch(path.stem):
+    if is_numbered(path.stem):
         return True
-    with path.open("rb") as file:
-        return b"study start:" in file.read(4096).lower()
+    try:
+        with path.open("rb") as file:
+            contents = file.read(MAX_FILE_BYTES) + file.readline(MAX_FILE_BYTES)
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from None
+    return "study start:" in decode(contents, path)[:4096].lower()

@@ -77,6 +77,13 @@ class LevelHistory(Struct, dict=True):
         return moments
 
 
+class UnusedLevel(NamedTuple):
+    """A level that has no AI turn, or whose contents are unknown."""
+
+    after: int  # the number of the last level before it, or 0
+    objects: int | None  # how many it ends with, if that is known
+
+
 class Replay(Struct):
     """One log. `levels` are those whose contents are known and that have an AI turn."""
 
@@ -84,4 +91,5 @@ class Replay(Struct):
     levels: list[LevelHistory]
     turns: int  # AI turns, those on unknown levels too
     warnings: list[str]
-    simulated: bool = False  # by the log's own word
+    simulated: bool = False  # by the log's contents; `LogFile.simulated` goes by its place
+    unused: list[UnusedLevel] = []

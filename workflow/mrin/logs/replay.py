@@ -7,11 +7,13 @@ from mrin.errors import InputError
 from mrin.levels.level import MAX_WIDTH, Level, Object
 from mrin.levels.sprites import GRID_WIDTH
 from mrin.logs.events import Event, Kind, read_events
-from mrin.logs.history import Edit, LevelHistory, Replay, Turn
+from mrin.logs.history import Edit, LevelHistory, Replay, Turn, UnusedLevel
+from mrin.logs.origin import reads_as_simulated
+from mrin.logs.resizes import find_resizes
 
 _RELOAD = [Kind.LOAD_START, Kind.GRID_CLEARED, Kind.LOAD_END]
 _MAX_WARNINGS = 50
-MAX_TURNS = 5_000  # each has its own state, so the work grows with turns times objects
+MAX_TURNS = 5_000  # each has its own tensors, so the work grows with turns times objects
 
 
 def replay_log(path: Path) -> Replay:
@@ -31,10 +33,15 @@ def _replay(path: Path) -> tuple[Replay, Level | None]:
     if len(hand_overs) > MAX_TURNS:
         raise InputError(f"the log is over the limit of {MAX_TURNS:,} AI turns", path, hand_overs[MAX_TURNS])
     editor = _Editor(events, warnings)
-    for event in _without_reloads(events, toggling=editor.toggling):
-        editor.play(event)
+    played = list(_without_reloads(events, toggling=editor.toggling))
+    resizes = find_resizes(played)
+    for event in played:
+        if event.line in resizes:
+            editor.warn(event, f"this Grid Cleared is a resize, which keeps the level: {resizes[event.line]}")
+        else:
+            editor.play(event)
     level = editor.level
-    editor.end_level()
+    editor.end_level(last=bool(events))
 
     status = "empty" if not events else "closed" if events[-1].kind is Kind.STUDY_END else "cut"
     if len(warnings) > _MAX_WARNINGS:
@@ -43,7 +50,7 @@ def _replay(path: Path) -> tuple[Replay, Level | None]:
         warnings.append("the log is empty: it has none of the editor's lines")
     if status == "cut":
         warnings.append(f"the log is cut off after line {events[-1].line}: it has no Study End")
-    return Replay(status, editor.levels, editor.turns, warnings, simulated=len(events) < len(marked)), level
+    return Replay(status, editor.levels, editor.turns, warnings, reads_as_simulated(marked), editor.unused), level
 
 
 def _without_reloads(events: Sequence[Event], *, toggling: bool) -> Iterator[Event]:
@@ -85,6 +92,7 @@ class _Editor:
         self.toggling = not any(event.kind is Kind.REMOVE for event in events)  # the 2018 form
         self.warnings = warnings
         self.levels: list[LevelHistory] = []
+        self.unused: list[UnusedLevel] = []
         self.turns = 0
         self.level: Level | None = Level(width=self.width)  # None while its contents are unknown
         self.history = LevelHistory(1, self.width)
@@ -113,7 +121,9 @@ class _Editor:
                 self.loading = False
             case Kind.STARTING_RUN:
                 self.pending = 0
-                if self.loaded_since_run:  # the editor will put back the loaded file, not this level
+                # After a load the editor saves under the loaded name, yet restores the round's own file. That holds
+                # whatever was last saved to it, and neither the Save button nor the loaded name is logged.
+                if self.loaded_since_run:
                     self._change_level(None)
                 self.loaded_since_run = False
             case Kind.STUDY_END:
@@ -123,10 +133,14 @@ class _Editor:
                 self.level = Level(width=self.width)
                 self.pending, self.loading, self.loaded_since_run = 0, False, False
 
-    def end_level(self) -> None:
+    def end_level(self, *, last: bool = False) -> None:
         if self.level is not None and self.history.turns:
             self.history.objects = list(self.level)
             self.levels.append(self.history)
+        elif self.level is None or len(self.level) or last:
+            unused = UnusedLevel(len(self.levels), None if self.level is None else len(self.level))
+            if self.level is not None or unused not in self.unused[-1:]:  # loads in a row count as one
+                self.unused.append(unused)
         self.history = LevelHistory(len(self.levels) + 1, self.width)
         self.unanswered = []
 
@@ -146,7 +160,7 @@ class _Editor:
         self.pending += 1
         self.turns += 1
         if self.level is None:
-            self._warn(event, f"turn {self.turns} is left out: after a load, the level's contents are unknown")
+            self.warn(event, f"turn {self.turns} is left out: after a load, the level's contents are unknown")
             return
         turn = Turn(self.turns, self.level.window_start(), len(self.history.edits))
         self.history.turns.append(turn)
@@ -160,19 +174,19 @@ class _Editor:
         elif placed in level and self.toggling and not self.pending:
             self._delete(level, placed)
         else:
-            self._warn(event, f"{placed} is left out: it collides or leaves the grid")
+            self.warn(event, f"{placed} is left out: it collides or leaves the grid")
 
     def _remove(self, level: Level, named: Object, event: Event) -> None:
         covering = level.at(named.x, named.y, named.sprite.layer)
         if covering and covering.name == named.name:
             self._delete(level, covering)
         elif event.time != self.removed_at:  # one deletion is logged up to four times
-            self._warn(event, f"there is no {named} to remove")
+            self.warn(event, f"there is no {named} to remove")
         self.removed_at = event.time
 
     def _delete(self, level: Level, placed: Object) -> None:
         level.remove(placed)
         self.history.edits.append(Edit(False, placed))
 
-    def _warn(self, event: Event, message: str) -> None:
+    def warn(self, event: Event, message: str) -> None:
         self.warnings.append(f"line {event.line}: {message}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from mrin.errors import InputError
 from mrin.layout import Results
 from mrin.levels.files import level_files
+from mrin.logs.leaks import SplitLog, refuse_leaks
 from mrin.paths import PACKAGE
 from mrin.settings import Settings
 from mrin.wiring.fingerprints import files_digest
@@ -91,11 +92,9 @@ class Plan:
 
 def _refuse_leaks(rosters: Iterable[Roster]) -> None:
     """Two studies may share a folder, but no log may be both trained on and tested."""
-    sides: dict[tuple[Path, bool], str] = {}
-    for roster in rosters:
-        for log in roster.logs.values() if roster.settings.logs else ():
-            path, test = Path(log.path).resolve(), log.participant in roster.test
-            if (path, not test) in sides and not log.empty:
-                studies = f"{sides[path, not test]} and {roster.settings.name}"
-                raise InputError(f"of the studies {studies}, one trains on this log and one tests on it", log.path)
-            sides[path, test] = roster.settings.name
+    refuse_leaks(
+        SplitLog(roster.settings.name, log, log.participant in roster.test)
+        for roster in rosters
+        if roster.settings.logs
+        for log in roster.logs.values()
+    )
