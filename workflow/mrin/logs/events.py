@@ -33,10 +33,12 @@ class Event(NamedTuple):
     line: int
     time: float
     object: Object | None = None  # a Remove names a covered cell, which need not be the anchor
+    start: int | None = None  # of an Ended Turn's window, where `mrin serve` has logged it
 
 
 _MARKERS = {kind.value: kind for kind in Kind if kind not in (Kind.ADDED, Kind.REMOVE)}
 _EDIT = re.compile(r"(added|remove) (.+) at (-?\d{1,9}) ?[,;] ?(-?\d{1,9})")
+_WINDOW = re.compile(r"window at (\d{1,4})")
 _TIME = re.compile(r"time ?= ?(\d[\d.,]*(?:e[+-]?\d+)?)")
 
 
@@ -49,18 +51,21 @@ def read_events(path: Path) -> tuple[list[Event], list[str]]:
 def iter_events(path: Path, warnings: list[str]) -> Iterator[Event]:
     """As `read_events`, but parsed only as far as they are asked for. The end adds to `warnings`."""
     untimed: list[int] = []
-    last_line, previous = 0, 0.0
+    last_line, previous, start = 0, 0.0, None
     for number, text in enumerate(read_lines(path), 1):
         head, _, tail = " ".join(text.lower().split()).partition(":")
         head = head.rstrip()
         last_line = number if head else last_line
+        if window := _WINDOW.fullmatch(head):
+            start = int(window[1])
         is_edit = head.startswith(("added ", "remove "))
         if not is_edit and head not in _MARKERS:
             continue
         try:
             time = _parse_time(tail)
             if not is_edit:
-                yield Event(_MARKERS[head], number, previous if time is None else time)
+                yield Event(_MARKERS[head], number, previous if time is None else time, start=start)
+                start = None
             elif time is None:
                 untimed.append(number)  # it may be cut, and short of a digit
             else:

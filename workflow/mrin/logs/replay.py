@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mrin.errors import InputError
 from mrin.levels.level import MAX_WIDTH, Level, Object
-from mrin.levels.sprites import GRID_WIDTH
+from mrin.levels.sprites import GRID_WIDTH, WINDOW
 from mrin.logs.events import Event, Kind, read_events
 from mrin.logs.history import Edit, LevelHistory, Replay, Turn, UnusedLevel
 from mrin.logs.origin import reads_as_simulated
@@ -162,7 +162,8 @@ class _Editor:
         if self.level is None:
             self.warn(event, f"turn {self.turns} is left out: after a load, the level's contents are unknown")
             return
-        turn = Turn(self.turns, self.level.window_start(), len(self.history.edits))
+        start = self.level.window_start() if event.start is None else min(event.start, self.width - WINDOW)
+        turn = Turn(self.turns, start, len(self.history.edits))
         self.history.turns.append(turn)
         self.unanswered.append(turn)
 

@@ -32,10 +32,14 @@ class LoggedEditor:
         self.level.remove(placed)
         self._write(f"Remove {placed}")
 
-    def partner_turn(self, additions: Iterable[Object]) -> list[Object]:
-        """End the designer's turn, place those additions that fit, and hand back."""
+    def partner_turn(self, additions: Iterable[Object], *, start: int | None = None) -> list[Object]:
+        """End the designer's turn, place those additions that fit, and hand back.
+
+        `start` is the first column that the partner saw. It is logged if the editor would have sent another.
+        """
+        window = [] if start in (None, self.level.window_start()) else [f"Window at {start}"]
         added = [placed for placed in additions if self.level.add(placed)]
-        self._write("Ended Turn", *(f"Added {placed}" for placed in added), "Player Turn")
+        self._write(*window, "Ended Turn", *(f"Added {placed}" for placed in added), "Player Turn")
         return added
 
     def hand_back(self) -> None:
