@@ -1,14 +1,16 @@
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import median_abs_deviation
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import scale
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from mrin.blackbox import BlackBox, counterfactuals
@@ -38,11 +40,21 @@ def distances(answers):
     return np.array([answer.distance for answer in answers])
 
 
-@pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])
-def test_a_linear_classifier_gets_the_exact_distance(load):
+@pytest.mark.parametrize(
+    ("load", "model"),
+    [
+        (load_iris, LogisticRegression()),
+        (load_wine, LogisticRegression()),
+        (load_breast_cancer, LogisticRegression()),
+        (load_breast_cancer, LinearSVC(C=0.1)),
+        (load_wine, RidgeClassifier()),
+        (load_wine, SGDClassifier("modified_huber", random_state=0)),  # its probabilities are flat at 0 and 1
+    ],
+)
+def test_a_linear_classifier_gets_the_exact_distance(load, model):
     data, labels = load(return_X_y=True)
     data = scale(data)
-    model, rows = LogisticRegression().fit(data, labels), data[:: len(data) // 12]
+    model, rows = model.fit(data, labels), data[:: len(data) // 12]
     box, count, now = BlackBox(model, data), len(model.classes_), model.predict(rows)
     others = [(now + shift) % count for shift in range(1, count)]
     exact = [[exact_distance(model, data, *pair) for pair in zip(rows, other, strict=True)] for other in others]
@@ -112,6 +124,23 @@ def test_no_evaluation_breaks_a_constraint():
     asked = pd.concat(seen[1:])  # the first call is about the data
     assert set(asked.town) == {"a"} and set(asked.rooms) <= {1, 2, 3} and asked.area.between(20, 200).all()
     assert answer.changes == {"area": (50, pytest.approx(140, rel=0.002)), "rooms": (2, 3)}
+
+
+@pytest.mark.parametrize(
+    ("options", "shift"),
+    [
+        ({"threshold": 0.9}, -np.log(9)),
+        ({"threshold": 0.9, "pos_label": 0}, np.log(9)),
+        ({"threshold": 2, "pos_label": 0, "response_method": "decision_function"}, 2),
+    ],
+)
+def test_a_threshold_moves_the_exact_answer(options, shift):
+    data, labels = load_breast_cancer(return_X_y=True)
+    data = scale(data)
+    model = FixedThresholdClassifier(LogisticRegression(), **options).fit(data, labels)
+    moved = SimpleNamespace(coef_=model.estimator_.coef_, intercept_=model.estimator_.intercept_ + shift)
+    exact = [exact_distance(moved, data, row, 1 - model.predict([row])[0]) for row in data[::90]]
+    np.testing.assert_allclose(distances(counterfactuals(BlackBox(model, data), data[::90])), exact, rtol=0.002)
 
 
 def test_a_classifier_is_held_to_its_own_threshold():

@@ -4,8 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_iris
-from sklearn.svm import SVC
+from scipy.special import expit
 
 from mrin.blackbox import (
     BlackBox,
@@ -64,12 +63,34 @@ def test_a_function_may_give_labels_a_probability_or_scores(model):
     assert answer.changes == {"x0": (-1, pytest.approx(0, abs=0.005))}
 
 
-def test_a_classifier_without_probabilities_gives_its_decisions():
-    data, labels = load_iris(return_X_y=True)
-    model = SVC().fit(data, labels + 5)
-    box = BlackBox(model, data)
-    assert box.classes == (5, 6, 7)
-    np.testing.assert_array_equal(box.predict(box.matrix), np.eye(3)[model.predict(data) - 5])
+@pytest.mark.parametrize("classes", [[1, 2], [1, 0], [-1, 1], [0, 1], ["no", "yes"]])
+def test_a_saturated_probability_stays_a_probability(classes):
+    box = BlackBox(lambda x: expit(60 * x[:, 0]), DATA, classes=classes)
+    assert partial_dependence(box, 0, grid=[5]).values.tolist() == [[0, 1]]
+    assert box.decide(np.array([[5.0, 0]])).tolist() == [1]
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+def test_labels_stay_labels_in_a_batch_that_has_only_ones(dtype):
+    box = BlackBox(lambda x: np.where(x[:, 0] > 0, 1, 2).astype(dtype), DATA, classes=[1, 2])
+    assert partial_dependence(box, 0, grid=[5]).values.tolist() == [[1, 0]]
+
+
+def test_an_output_that_may_mean_either_is_refused():
+    with pytest.raises(InputError, match="may be labels"):
+        partial_dependence(BlackBox(lambda x: np.ones(len(x)), DATA, classes=[1, 2]), 0)
+
+
+def test_a_logit_is_not_taken_for_a_probability_where_it_happens_to_be_small():
+    box = BlackBox(lambda x: x[:, 0], DATA, classes=["no", "yes"])
+    with pytest.raises(InputError, match="always the probability"):
+        partial_dependence(box, 0, grid=[0.2, 0.7])
+
+
+def test_scores_that_are_all_positive_are_not_taken_for_probabilities():
+    box = BlackBox(lambda x: 50 + x @ [[0, 3], [0, 1]], DATA, classes="ab")
+    [answer] = counterfactuals(box, [-1, 0], "b", scales={0: 1, 1: 1})
+    assert answer.distance == pytest.approx(1, rel=1e-3)
 
 
 def test_a_keras_model_explains_like_the_same_function():
@@ -99,7 +120,9 @@ def test_a_keras_model_explains_like_the_same_function():
     [
         (lambda: BlackBox(len, DATA[0]), "must be a table"),
         (lambda: BlackBox(3, DATA), "must be a function"),
-        (lambda: BlackBox(len, [[1, np.nan]]), "'x1' has missing values"),
+        (lambda: BlackBox(np.cbrt, [[1, np.nan]]).predict(np.array([[1, np.nan]])), "'x1' has missing values"),
+        (lambda: BlackBox(len, [[1, np.inf]]), "finite numbers"),
+        (lambda: BlackBox(len, DATA, categorical=[True, False]), "not by a mask"),
         (lambda: BlackBox(len, DATA, integer=[0]), "whole numbers"),
         (lambda: BlackBox(len, DATA, names=["a", "a"]), "a name of its own"),
         (lambda: BlackBox(len, DATA, categorical=["z"]), "no feature 'z'"),
@@ -107,7 +130,7 @@ def test_a_keras_model_explains_like_the_same_function():
         (lambda: BlackBox(lambda x: x * np.nan, DATA).predict(DATA), "not a finite number"),
         (lambda: BlackBox(lambda x: x, DATA).decide(DATA), "pass `classes`"),
         (lambda: BlackBox(lambda x: x, DATA, classes="abc").predict(DATA), "there are 3 classes"),
-        (lambda: BlackBox(len, MIXED).features.encode(MIXED.assign(town="z")), "no category 'z'"),
+        (lambda: BlackBox(len, MIXED).features.encode(MIXED.assign(grade="z")), "no category 'z'"),
     ],
 )
 def test_a_mistake_is_named(call, message):

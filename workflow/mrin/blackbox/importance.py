@@ -4,30 +4,43 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn import inspection
+import pandas as pd
+from sklearn import inspection, metrics
 
-from mrin.blackbox.adapter import Adapter
+from mrin.blackbox.adapter import Adapter, AsClassifier, AsRegressor
 from mrin.blackbox.model import BlackBox
+from mrin.blackbox.responses import class_positions
 from mrin.blackbox.results import Importance
 from mrin.errors import InputError
 
 Loss = Callable[[Any, np.ndarray], float]  # of the truth, and of the outputs (rows, outputs)
+Measure = Callable[[np.ndarray], float]  # the loss on a matrix
+Scorer = type(metrics.get_scorer("r2"))
+# Scorers that take the classes from the truth, unless they are told. A sample may lack one.
+NEED_LABELS = {"neg_log_loss": metrics.log_loss, "neg_brier_score": metrics.brier_score_loss}
 
 
 def permutation_importance(
-    box: BlackBox, truth: Any = None, *, loss: Loss | None = None, repeats: int = 10, seed: int = 0
+    box: BlackBox, truth: Any = None, *, loss: Loss | str | None = None, repeats: int = 10, seed: int = 0
 ) -> Importance:
     """How much the loss grows when each feature is shuffled among the rows.
 
-    The loss is the error rate for classes and the mean squared error for a regression, unless one is given.
-    Without `truth`, the model's own answers stand for it: the result is then how much those answers change.
+    Args:
+        box: The model and its data.
+        truth: Each row's right answer. Without it the model's own answers stand for it, and the result is how
+            much those change. A class that the model does not know counts as an error.
+        loss: A scikit-learn scorer or its name, such as "roc_auc", whose fall is measured; or a function of the
+            truth and the outputs. By default the error rate for classes, and else the mean squared error.
+        repeats: How often each feature is shuffled.
+        seed: Of the shuffles.
     """
     if truth is not None and len(truth) != len(box.matrix):
         raise InputError(f"there are {len(box.matrix)} rows, but {len(truth)} true values")
-    if loss is None and box.classes is not None:
-        measure = _error_rate(box, truth)
-    else:
-        measure = _output_loss(box, truth, loss or squared_error)
+    if truth is not None and not callable(loss) and pd.isna(np.asarray(truth)).any():
+        raise InputError("some true values are missing; leave their rows out")
+    if repeats < 1:
+        raise InputError("repeats must be at least 1")
+    measure, label = _measure(box, truth, loss)
     found = inspection.permutation_importance(
         Adapter(box),
         box.matrix,
@@ -36,22 +49,80 @@ def permutation_importance(
         n_repeats=repeats,
         random_state=seed,
     )
-    return Importance(box.features.names, found.importances)
+    if not np.isfinite(found.importances).all():
+        raise InputError("the loss is not defined on these rows; do they hold only one class?")
+    return Importance(box.features.names, found.importances, label)
 
 
 def squared_error(truth: Any, outputs: np.ndarray) -> float:
     return float(np.mean((np.asarray(truth, dtype=float).reshape(outputs.shape) - outputs) ** 2))
 
 
-def _error_rate(box: BlackBox, truth: Any) -> Callable[[np.ndarray], float]:
-    if truth is None:
-        right = box.decide(box.matrix)
+def _measure(box: BlackBox, truth: Any, loss: Any) -> tuple[Measure, str]:
+    """The loss, and what to call its growth."""
+    if loss is None and box.classes is not None:
+        right = _true_positions(box, truth)
+        return lambda matrix: float(np.mean(box.decide(matrix) != right)), "added error rate"
+    if getattr(loss, "__module__", "").startswith("sklearn.metrics") and _name(loss).endswith("_score"):
+        loss = _name(loss)  # higher is better, so as a loss it would turn the ranking upside down
+    if isinstance(loss, str):
+        name = _scorer_name(loss)
+        label = f"added {name.removeprefix('neg_')}" if name.startswith("neg_") else f"lost {name}"
+        return _by_scorer(box, truth, name), label
+    if isinstance(loss, Scorer):
+        return _by_scorer(box, truth, loss), "lost score"
+    right, function = box.predict(box.matrix) if truth is None else truth, loss or squared_error
+    return lambda matrix: float(function(right, box.predict(matrix))), "added loss" if loss else "added squared error"
+
+
+def _name(function: Any) -> str:
+    return getattr(function, "__name__", "")
+
+
+def _scorer_name(given: str) -> str:
+    known = metrics.get_scorer_names()
+    for name in given, f"neg_{given}", given.removesuffix("_score"):
+        if name in known:
+            return name
+    raise InputError(f"there is no loss {given!r}; scikit-learn's scorers are {', '.join(known)}")
+
+
+def _by_scorer(box: BlackBox, truth: Any, scoring: Any) -> Measure:
+    # A classifier is scored itself, since the scorer chooses among its methods and may name its classes.
+    itself = hasattr(box.model, "classes_") and hasattr(box.model, "__sklearn_tags__")
+    model = box.model if itself else AsRegressor(box) if box.classes is None else AsClassifier(box)
+    if box.classes is None:
+        right = model.predict(box.matrix) if truth is None else truth
+    elif itself and np.ndim(truth) == 1:
+        right = truth
     else:
-        one_hot = np.shape(truth)[1:] == (len(box.classes or ()),)
-        right = np.argmax(truth, axis=1) if one_hot else box.class_positions(truth)
-    return lambda matrix: float(np.mean(box.decide(matrix) != right))
+        positions = _true_positions(box, truth)
+        right = box.model.classes_[positions] if itself else positions
+    if box.classes is not None and scoring in NEED_LABELS:
+        options = {"response_method": "predict_proba", "greater_is_better": False, "labels": model.classes_}
+        named = {"pos_label": model.classes_[1]} if scoring == "neg_brier_score" and len(box.classes) == 2 else {}
+        scoring = metrics.make_scorer(NEED_LABELS[scoring], **options, **named)
+    scorer = metrics.get_scorer(scoring)
+
+    def measure(matrix: np.ndarray) -> float:
+        box.evaluations += len(matrix) * itself
+        try:
+            return -float(scorer(model, box.features.decode(matrix) if itself else matrix, right))
+        except (ValueError, AttributeError) as error:
+            raise InputError(f"the loss does not suit this model or these true values: {error}") from error
+
+    return measure
 
 
-def _output_loss(box: BlackBox, truth: Any, loss: Loss) -> Callable[[np.ndarray], float]:
-    right = box.predict(box.matrix) if truth is None else truth
-    return lambda matrix: float(loss(right, box.predict(matrix)))
+def _true_positions(box: BlackBox, truth: Any) -> np.ndarray:
+    classes = box.classes or ()
+    if truth is None:
+        return box.decide(box.matrix)
+    if np.shape(truth)[1:] == (len(classes),):
+        labels = list(getattr(truth, "columns", ()))
+        return np.argmax(np.asarray(truth[list(classes)] if set(labels) == set(classes) else truth), axis=1)
+    if np.size(truth) != len(box.matrix):
+        raise InputError(f"the truth must be a label for each row, or a column for each of {len(classes)} classes")
+    positions = class_positions(classes, truth)
+    # No match at all is not a model that is always wrong, but labels of another kind: names for numbers, say.
+    return positions if (positions >= 0).any() else box.class_positions(truth)

@@ -4,20 +4,30 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
-from mrin.blackbox.features import Features, Key
+from mrin.blackbox.responses import class_positions, interpret
+from mrin.blackbox.table.features import Features, Groups, Key
 from mrin.errors import InputError
 
-BATCH_ROWS = 8192
+BATCH_ROWS, BATCH_CELLS = 8192, 2**23
 
 
 class BlackBox:
-    """A prediction function, scikit-learn estimator or Keras model, with an array or DataFrame of its inputs.
+    """A model, with a table of its inputs.
 
-    The model is always called with tables of the same kind as `data`. A scikit-learn classifier brings its
-    classes. Any other model is a regression, unless `classes` names its outputs; it may then give a score
-    per class, a label, or the probability of the second of two classes.
+    Args:
+        model: A function, a scikit-learn classifier or regressor, or a Keras model. It is always called with
+            tables of the same kind as `data`.
+        data: An array, a sparse matrix or a DataFrame. Values may be missing, if the model accepts that.
+        classes: The names of the outputs. A scikit-learn classifier brings its own, and any other model is a
+            regression without them. With them it may give a score for each class, a label, or the probability
+            of the second of two classes.
+        names: The columns' names, if they are not a DataFrame's labels.
+        categorical: Columns of numbers that are codes.
+        integer: Columns of floats that hold only whole numbers.
+        one_hot: The groups of columns that each stand for one category, as `{name: columns}`. By default they
+            are found in the data. With False, each column is a feature of its own.
     """
 
     def __init__(
@@ -29,41 +39,33 @@ class BlackBox:
         names: Sequence[str] | None = None,
         categorical: Collection[Key] = (),
         integer: Collection[Key] = (),
+        one_hot: Groups = True,
     ) -> None:
-        self.features = Features(data, names=names, categorical=categorical, integer=integer)
+        self.model = model
+        self.features = Features(data, names=names, categorical=categorical, integer=integer, one_hot=one_hot)
         self.matrix = self.features.encode(data)
         self.evaluations = 0  # rows that the model has been asked about
-        own_classes = getattr(model, "classes_", None)
-        if own_classes is not None and classes is not None and list(classes) != list(own_classes):
-            raise InputError("the classifier has other classes than those given; leave `classes` out")
-        classes = own_classes if classes is None else classes
-        self.classes = None if classes is None else tuple(pd.Index(list(classes)).tolist())
-        # Keras's own `predict` builds a data pipeline for each call, which takes longer than a batch does.
-        methods = [getattr(model, name, None) for name in ("predict_proba", "predict_on_batch", "predict")]
-        self._respond = next(filter(None, methods), model)
-        # A classifier's decision need not be its likeliest class: it may have a threshold of its own.
-        self._decide = self._respond if own_classes is None else model.predict
-        if not callable(self._respond):
-            raise InputError("the model must be a function, a scikit-learn estimator or a Keras model")
+        self.batch_rows = max(min(BATCH_ROWS, BATCH_CELLS // np.shape(data)[1]), 1)
+        self._response = interpret(model, classes, self._ask, self.matrix)
+        self.classes = self._response.classes
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        """(rows, outputs): a regression's values, or a score for each class."""
-        return self._ask(self._respond, matrix)
+        """(rows, outputs): a regression's values, or each class's probability or, failing that, its score."""
+        return self._response.predict(matrix)
 
     def decide(self, matrix: np.ndarray) -> np.ndarray:
         """(rows,): a regression's value, or the position of the chosen class."""
-        outputs = self._ask(self._decide, matrix)
-        if self.classes is not None:
-            return outputs.argmax(axis=1)
-        if outputs.shape[1] != 1:
-            raise InputError(f"the model has {outputs.shape[1]} outputs; pass `classes`, or return only one")
-        return outputs[:, 0]
+        return self._response.decide(matrix)
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """(rows, outputs) on the scale on which a linear model is linear. The chosen class has the highest."""
+        return self._response.scores(matrix)
 
     def class_positions(self, labels: Any) -> np.ndarray:
-        labels = np.ravel(np.asarray(labels, dtype=object))
-        positions = pd.Index(np.array(self.classes, dtype=object)).get_indexer(pd.Index(labels))
+        positions = class_positions(self.classes or (), labels)
         if (positions < 0).any():
-            raise InputError(f"there is no class {labels[positions.argmin()]!r} among {self.classes}")
+            label = np.ravel(np.asarray(labels, dtype=object))[positions.argmin()]
+            raise InputError(f"there is no class {label!r} among {self.classes}")
         return positions
 
     def output_names(self, count: int) -> tuple[Any, ...]:
@@ -71,25 +73,28 @@ class BlackBox:
 
     def _ask(self, method: Any, matrix: np.ndarray) -> np.ndarray:
         self.evaluations += len(matrix)
-        batches = [matrix[start : start + BATCH_ROWS] for start in range(0, len(matrix), BATCH_ROWS)]
-        answers = [np.asarray(method(self.features.decode(batch))) for batch in batches]
-        if any(answer.shape[:1] != (len(batch),) for answer, batch in zip(answers, batches, strict=True)):
-            raise InputError("the model must give one answer for each row")
-        outputs = np.concatenate(answers).reshape(len(matrix), -1)
-        if self.classes is not None:
-            outputs = self._class_scores(outputs, len(self.classes))
-        elif outputs.dtype.kind not in "biuf":
-            raise InputError("the model gives labels; pass `classes`")
-        if not np.isfinite(outputs).all():
-            raise InputError("the model gave a value that is not a finite number")
-        return outputs.astype(float, copy=False)
+        starts = range(0, len(matrix), self.batch_rows)
+        return np.concatenate([self._ask_once(method, matrix[start : start + self.batch_rows]) for start in starts])
 
-    def _class_scores(self, outputs: np.ndarray, count: int) -> np.ndarray:
-        if outputs.shape[1] == count:
-            return outputs
-        if outputs.shape[1] != 1:
-            raise InputError(f"the model has {outputs.shape[1]} outputs, but there are {count} classes")
-        is_probability = outputs.dtype.kind == "f" and ((outputs >= 0) & (outputs <= 1)).all()
-        if count == 2 and is_probability and not np.isin(outputs, self.classes or ()).all():
-            return np.hstack([1 - outputs, outputs])
-        return np.eye(count)[self.class_positions(outputs)]
+    def _ask_once(self, method: Any, batch: np.ndarray) -> np.ndarray:
+        table = self.features.decode(batch)
+        try:
+            answer = method(table)
+        except ValueError as error:
+            self._blame_gaps(batch, str(error).partition("\n")[0], when="NaN" in str(error))
+            raise
+        if isinstance(answer, list) and len(answer) > 1 and np.ndim(answer[0]) == 2 and len(answer[0]) == len(batch):
+            raise InputError("the model gives a list of tables; pass a function that returns one of them")
+        answer = answer.toarray() if sparse.issparse(answer) else np.asarray(answer)
+        if answer.shape[:1] != (len(batch),):
+            raise InputError("the model must give one answer for each row")
+        answer = answer.reshape(len(batch), -1)
+        if answer.dtype.kind == "f" and (failed := np.isnan(answer).any(axis=1)).any():
+            self._blame_gaps(batch[failed], "it gave NaN", when=True)
+        return answer
+
+    def _blame_gaps(self, batch: np.ndarray, reason: str, *, when: bool) -> None:
+        gaps = (np.isnan(batch) | (self.features.categorical & (batch < 0))).any(axis=0)
+        if when and gaps.any():
+            name = self.features.names[gaps.argmax()]
+            raise InputError(f"feature {name!r} has missing values, which the model does not accept ({reason})")

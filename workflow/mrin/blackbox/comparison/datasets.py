@@ -30,7 +30,7 @@ class Dataset:
 
     def box(self, model: Any, rows: Any = slice(None)) -> BlackBox:
         integer = list(self.table.select_dtypes("integer").columns)
-        return BlackBox(model, self.inputs(rows), names=list(self.table.columns), integer=integer)
+        return BlackBox(model, self.inputs(rows), names=list(self.table.columns), integer=integer, one_hot=False)
 
     def split(self, seed: int) -> list[np.ndarray]:
         """The training rows and the held-out rows."""

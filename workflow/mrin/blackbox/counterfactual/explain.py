@@ -10,9 +10,9 @@ from mrin.blackbox.counterfactual.goals import Goal, ValueGoal, make_goal
 from mrin.blackbox.counterfactual.incumbents import TOLERANCE
 from mrin.blackbox.counterfactual.search import search
 from mrin.blackbox.counterfactual.space import Space, make_space
-from mrin.blackbox.features import Key
 from mrin.blackbox.model import BlackBox
-from mrin.blackbox.results import Counterfactual
+from mrin.blackbox.results import Counterfactual, Counterfactuals
+from mrin.blackbox.table.features import Key
 from mrin.errors import InputError
 
 MIN_BUDGET = 100
@@ -28,37 +28,46 @@ def counterfactuals(
     wanted: Any = None,
     *,
     fixed: Collection[Key] = (),
-    ranges: Mapping[Key, tuple[float, float]] | None = None,
-    scales: Mapping[Key, float] | None = None,
+    ranges: Mapping[Key, tuple[Any, Any]] | None = None,
+    scales: Mapping[Key, Any] | None = None,
     max_changes: int | None = None,
     budget: int = 2000,
     seed: int = 0,
-) -> list[Counterfactual]:
-    """For each row, the nearest input found that gets the wanted outcome, in at most `budget` evaluations.
+) -> Counterfactuals:
+    """For each row, the nearest input found that gets the wanted outcome.
 
-    `wanted` is a class, or None for any other class; for a regression, a value to reach or pass, or a tuple
-    (low, high). Each class or value may also be a list, with one for each row.
+    The distance is Σ |change| / scale, and 1 for a changed category. To fill in a missing number costs 1, and
+    its distance from the median. No value becomes missing.
 
-    The distance is Σ |change| / scale, and 1 for a changed category. Unless given, a feature's scale is its
-    median absolute deviation in the data, and its range is that of the data and the row.
+    Args:
+        box: The model and its data.
+        rows: A table, or one row.
+        wanted: A class, or None for any other. For a regression, a value to reach or pass, or a tuple (low, high).
+            Each class or value may also be a list, with one for each row.
+        fixed: Features that may not change.
+        ranges: `{feature: (low, high)}`; by default the range of the data and the row.
+        scales: `{feature: unit}`; by default the median absolute deviation in the data.
+        max_changes: The most features that may change.
+        budget: The most evaluations of the model for each row.
+        seed: Of the search.
     """
     if budget < MIN_BUDGET:
         raise InputError(f"the budget must be at least {MIN_BUDGET} evaluations")
     if len(box.features) > MAX_FEATURES:
         raise InputError(f"the search is limited to {MAX_FEATURES} features")
-    matrix = box.features.encode(rows)
+    matrix = box.features.snap(box.features.encode(rows))
     space = make_space(box, matrix, fixed=fixed, ranges=ranges, scales=scales, max_changes=max_changes)
-    sample = np.random.default_rng(seed).permutation(box.matrix)[:EXAMPLES_ASKED]
+    sample = box.matrix[np.random.default_rng(seed).permutation(len(box.matrix))[:EXAMPLES_ASKED]]
     now, decisions = np.split(box.decide(np.vstack([matrix, sample])), [len(matrix)])
     turns = pd.Series(decisions).groupby(decisions).cumcount()  # classes take turns, so rare ones are kept
     kept = np.argsort(turns.to_numpy(), kind="stable")[:EXAMPLES_KEPT]
     examples = sample[kept], decisions[kept]
     goal = make_goal(box, wanted, now)
     size = max(BATCH_CELLS // (matrix.shape[1] * max(len(kept), 10 * matrix.shape[1], 100)), 1)
-    answers: list[Counterfactual] = []
+    answers = Counterfactuals()
     for batch in (slice(start, start + size) for start in range(0, len(matrix), size)):
         found = _find(box, space[batch], goal[batch], now[batch], examples, budget - CHECKS, seed)
-        answers += _checked(box, space[batch], goal[batch], *found)
+        answers += _checked(box, space[batch], goal[batch], now[batch], *found)
     return answers
 
 
@@ -78,7 +87,7 @@ def _find(
     # A narrow interval is hard to hit, but a continuous model enters it where it crosses the near end.
     # Only rows whose model jumps over it need a search for the interval itself.
     best = search(box, space, goal.near_side(now), examples, budget=budget // 2 - 1, seed=seed)
-    missed = ~goal.met(box.decide(best.points[:, 0])[:, None])[:, 0]
+    missed = ~goal.met(box.decide(space.inputs(best.points)[:, 0])[:, None])[:, 0]
     if missed.any():
         again = search(box, space[missed], goal[missed], examples, budget=budget // 2, seed=seed)
         best.points[missed] = again.points
@@ -87,24 +96,30 @@ def _find(
 
 
 def _checked(
-    box: BlackBox, space: Space, goal: Goal, points: np.ndarray, spent: np.ndarray
+    box: BlackBox, space: Space, goal: Goal, now: np.ndarray, points: np.ndarray, spent: np.ndarray
 ) -> Iterator[Counterfactual]:
     # A point right on the boundary may flip with the rounding of another batch, so prefer one a hair beyond.
     options = np.concatenate([space.legalise(space.stretch(points, np.array(1 + TOLERANCE))), points], axis=1)
-    decisions = box.decide(options.reshape(-1, points.shape[2])).reshape(-1, CHECKS)
-    distances = space.distances(options)
-    valid = goal.met(decisions) & np.isfinite(distances)
+    options = np.where(options == space.origin, options, box.features.snap(options))
+    origins, inputs, costs = space.inputs(space.origin), space.inputs(options), space.costs(options)
+    decisions = box.decide(inputs.reshape(-1, points.shape[2])).reshape(-1, CHECKS)
+    valid = goal.met(decisions) & np.isfinite(space.distances(options))
     for row, choice in enumerate(valid.argmax(axis=1)):
-        evaluations = int(spent[row]) + CHECKS
+        evaluations, before = int(spent[row]) + CHECKS, _outcome(box, now[row])
         if not valid[row, choice]:
-            yield Counterfactual(None, None, np.inf, {}, evaluations)
+            yield Counterfactual(None, None, np.inf, {}, evaluations, before, {})
             continue
-        pair, decision = np.stack([space.origin[row, 0], options[row, choice]]), decisions[row, choice].item()
-        changed = [(box.features[j], pair[:, j]) for j in np.flatnonzero(pair[0] != pair[1])]
+        pair, changed = np.stack([origins[row, 0], inputs[row, choice]]), np.flatnonzero(costs[row, choice])
         yield Counterfactual(
             row=box.features.decode(pair[1:]),
-            outcome=decision if box.classes is None else box.classes[decision],
-            distance=float(distances[row, choice]),
-            changes={feature.name: tuple(feature.decode(values).tolist()) for feature, values in changed},
+            outcome=_outcome(box, decisions[row, choice]),
+            distance=float(costs[row, choice].sum()),
+            changes={box.features.names[j]: tuple(box.features[j].decode(pair[:, j]).tolist()) for j in changed},
             evaluations=evaluations,
+            before=before,
+            costs={box.features.names[j]: float(costs[row, choice, j]) for j in changed},
         )
+
+
+def _outcome(box: BlackBox, decision: Any) -> Any:
+    return decision.item() if box.classes is None else box.classes[decision]

@@ -23,8 +23,6 @@ class ClassGoal:
 
     def margins(self, outputs: np.ndarray) -> np.ndarray:
         """(rows, candidates, ways, conditions). The goal is met if all conditions of one way are positive."""
-        if outputs.min() >= 0:  # probabilities: their log-odds are what a linear classifier is linear in
-            outputs = np.log(np.maximum(outputs, 1e-300))
         count = outputs.shape[2]
         ranked = np.take_along_axis(outputs, (self.classes[:, None, None] + np.arange(count)) % count, axis=2)
         leads = ranked[..., :1] - ranked[..., 1:]

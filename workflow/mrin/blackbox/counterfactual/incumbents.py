@@ -37,7 +37,7 @@ class Incumbents:
             return asked
         self.spent += asked.sum(axis=1)
         decisions = np.zeros(asked.shape)
-        decisions[asked] = self.box.decide(candidates[asked])
+        decisions[asked] = self.box.decide(self.space.inputs(candidates)[asked])
         valid = asked & self.goal.met(decisions)
         rows = np.flatnonzero(valid.any(axis=1))
         nearest = np.where(valid, distances, np.inf).argmin(axis=1)[rows]
@@ -51,5 +51,5 @@ class Incumbents:
         if not len(rows):
             return rows, np.empty(0)
         self.spent[rows] += count
-        outputs = self.box.predict(probes[rows].reshape(-1, probes.shape[2]))
+        outputs = self.box.scores(self.space.inputs(probes)[rows].reshape(-1, probes.shape[2]))
         return rows, self.goal[rows].margins(outputs.reshape(len(rows), count, -1))

@@ -22,7 +22,7 @@ def follow_slopes(best: Incumbents, *, probe: float, trust: float) -> None:
         reach = np.where(best.found[rows, None, None], reach, np.inf)
     reach = np.where(space.categorical, 0, reach)
     needed = np.einsum("rwcf,rf->rwc", slopes, now[:, 0]) - margins
-    steps = _least_steps(slopes, needed, np.maximum(low, now - reach), np.minimum(high, now + reach))
+    steps = _least_steps(slopes, needed, np.clip(low, now - reach, now), np.clip(high, now, now + reach))
     targets = np.repeat(best.points, steps.shape[1], axis=1)  # (rows, ways, features)
     targets[rows] = np.where(space.categorical, targets[rows], space.origin + steps * space.scales)
     factors = np.repeat(OVERSHOOTS, steps.shape[1])[:, None]
@@ -34,10 +34,10 @@ def follow_slopes(best: Incumbents, *, probe: float, trust: float) -> None:
 def _linearise(best: Incumbents, probe: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, margins (rows, ways, conditions), and their slopes per unit of distance (..., features)."""
     space = best.space
-    free = np.flatnonzero(~space.categorical & (space.low < space.high).any(axis=(0, 1)))
+    free = np.flatnonzero(~space.categorical & space.movable.any(axis=(0, 1)))
     widths = probe * best.radius * space.scales
     shifts = np.eye(len(space.scales))[free] * np.where(space.integer, np.ceil(widths), widths)
-    up, down = (np.clip(best.points + sign * shifts, space.low, space.high) for sign in (1, -1))
+    up, down = (space.clip(best.points + sign * shifts) for sign in (1, -1))
     rows, margins = best.margins(np.concatenate([best.points, up, down], axis=1))
     if not len(rows):
         return rows, margins, margins

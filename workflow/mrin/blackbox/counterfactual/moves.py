@@ -6,29 +6,32 @@ from mrin.blackbox.counterfactual.incumbents import Incumbents
 
 NEIGHBOURS = 8
 SINGLE_STEPS = np.array([1, 0.5, 0.25, 0.12, 0.06])
-SINGLE_CATEGORIES = 32
+SINGLE_CATEGORIES = 500
 MUTANTS = 48
 
 
 def borrow_neighbours(best: Incumbents, examples: np.ndarray, decisions: np.ndarray) -> np.ndarray:
     """Try the nearest examples that meet the goal. Returns them: (rows, NEIGHBOURS, features)."""
-    candidates = best.space.legalise(examples[None])
+    candidates = best.space.legalise(best.space.points(examples))
     order = np.lexsort((best.space.distances(candidates), ~best.goal.met(decisions[None])))
     neighbours = np.take_along_axis(candidates, order[:, :NEIGHBOURS, None], axis=1)
     best.offer(np.concatenate([best.space.origin, neighbours], axis=1))
     return neighbours
 
 
-def change_one_feature(best: Incumbents) -> None:
+def change_one_feature(best: Incumbents, rng: np.random.Generator) -> None:
     """Move each number alone, up and down, and try each category alone."""
     space, alone = best.space, np.eye(len(best.space.scales), dtype=bool)
     candidates = []
     for sign, end in (1, space.high), (-1, space.low):
         reach = np.minimum(np.abs(end - space.origin), 0.999 * best.radius * space.scales)
         candidates += [space.origin + sign * step * reach * alone[~space.categorical] for step in SINGLE_STEPS]
-    for j in np.flatnonzero(space.categorical):
-        codes = np.arange(min(space.high[..., j].max() + 1, SINGLE_CATEGORIES))
-        candidates.append(np.where(alone[j], codes[:, None], space.origin))
+    free = np.flatnonzero(space.categorical & space.movable.any(axis=(0, 1)))
+    pairs = np.array([(j, code) for j in free for code in range(int(space.high[..., j].max()) + 1)], dtype=int)
+    if len(pairs):
+        most = min(SINGLE_CATEGORIES, best.budget // 2)
+        features, codes = (pairs if len(pairs) <= most else rng.permutation(pairs)[:most]).T
+        candidates.insert(0, np.where(alone[features], codes[:, None], space.origin))
     best.offer(np.concatenate(candidates, axis=1))
 
 
@@ -36,7 +39,7 @@ def mutate(best: Incumbents, neighbours: np.ndarray, rng: np.random.Generator) -
     """Give up some changes, take others from a neighbour or at random, and land just nearer than the best."""
     space = best.space
     shape = MUTANTS, len(space.scales)
-    movable = np.maximum((space.low < space.high).sum(axis=2, keepdims=True), 1)
+    movable = np.maximum(space.movable.sum(axis=2, keepdims=True), 1)
     changed = np.maximum((best.points != space.origin).sum(axis=2, keepdims=True), 1)
     # A row without an answer changes many features at once, and far.
     share = np.where(best.found[:, None, None], 1.5 / movable, rng.random((MUTANTS, 1)))

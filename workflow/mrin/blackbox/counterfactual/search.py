@@ -34,7 +34,7 @@ def search(
     for number, (probe, trust) in enumerate(islice(cycle(STRIDES), max(budget // BUDGET_PER_ROUND, 2))):
         follow_slopes(best, probe=probe, trust=trust)
         if number == 0:
-            moves.change_one_feature(best)
+            moves.change_one_feature(best, rng)
         moves.mutate(best, neighbours, rng)
         moves.pull_back(best, np.r_[0, 1 - np.array([0.6, 0.2, 0.06, 0.02]) * rng.uniform(0.4, 1)])
     best.budget = budget

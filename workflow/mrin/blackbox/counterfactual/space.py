@@ -1,13 +1,18 @@
 """Where a counterfactual may lie, and how far away it is."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from mrin.blackbox.features import Key
 from mrin.blackbox.model import BlackBox
+from mrin.blackbox.table.feature import Feature
+from mrin.blackbox.table.features import Key
+from mrin.blackbox.table.times import Time
 from mrin.errors import InputError
 
 
@@ -15,22 +20,36 @@ from mrin.errors import InputError
 class Space:
     """The legal points around each of several rows. Points are (rows, candidates, features)."""
 
-    origin: np.ndarray  # (rows, 1, features), like `low` and `high`
+    origin: np.ndarray  # (rows, 1, features), like the next four
     low: np.ndarray
     high: np.ndarray
+    gaps: np.ndarray  # the row's number is missing; `origin` holds a stand-in, and staying on it is staying missing
+    odd: np.ndarray  # the row's value may stay, though no other could become it: a gap, or a category of its own
     scales: np.ndarray  # (features,), like the two masks
     integer: np.ndarray
     categorical: np.ndarray
     max_changes: int
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, origin=self.origin[rows], low=self.low[rows], high=self.high[rows])
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("origin", "low", "high", "gaps", "odd")})
+
+    @property
+    def movable(self) -> np.ndarray:
+        return (self.low < self.origin) | (self.origin < self.high)
+
+    def points(self, examples: np.ndarray) -> np.ndarray:
+        """Rows of the data as points. What one of them lacks, it takes from the origin."""
+        return np.where(np.isnan(examples) | (self.categorical & (examples < 0)), self.origin, examples)
+
+    def inputs(self, points: np.ndarray) -> np.ndarray:
+        """Points as the model gets them."""
+        return np.where(self.gaps & (points == self.origin), np.nan, points) if self.gaps.any() else points
 
     def costs(self, points: np.ndarray) -> np.ndarray:
         """Each feature's share of the distance."""
         costs = np.abs(points - self.origin) / self.scales
         costs[..., self.categorical] = costs[..., self.categorical] > 0
-        return costs
+        return costs + (self.gaps & (costs > 0)) if self.gaps.any() else costs
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """Infinite for a point that changes too many features."""
@@ -41,12 +60,18 @@ class Space:
 
     def legalise(self, points: np.ndarray) -> np.ndarray:
         """Points with whole integers, within their ranges, and with only their largest changes."""
-        points = np.clip(points, self.low, self.high)
-        points[..., self.integer] = points[..., self.integer].round()
+        points = self.clip(points)
         if self.max_changes < len(self.scales):
             ranks = np.argsort(-self.costs(points), axis=2).argsort(axis=2)
-            points = np.where(ranks < self.max_changes, points, self.origin).clip(self.low, self.high)
+            points = self.clip(np.where(ranks < self.max_changes, points, self.origin))
         return points
+
+    def clip(self, points: np.ndarray) -> np.ndarray:
+        """Points with whole integers, within their ranges."""
+        clipped = np.clip(
+            np.where(self.integer, points.round(), points) if self.integer.any() else points, self.low, self.high
+        )
+        return np.where(self.odd & (points == self.origin), self.origin, clipped) if self.odd.any() else clipped
 
     def stretch(self, points: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """Multiply the changes. A category is kept or, below a half, given up."""
@@ -56,41 +81,67 @@ class Space:
         return np.where(self.categorical, np.where(factors < 0.5, self.origin, points), stretched)
 
 
-def typical_deviations(matrix: np.ndarray) -> np.ndarray:
-    """Each feature's median absolute deviation; where that is zero its standard deviation, or else 1."""
-    median = np.median(np.abs(matrix - np.median(matrix, axis=0)), axis=0)
-    return np.where(median > 0, median, np.where(np.ptp(matrix, axis=0) > 0, matrix.std(axis=0), 1))
-
-
 def make_space(
     box: BlackBox,
     rows: np.ndarray,
     *,
     fixed: Collection[Key] = (),
-    ranges: Mapping[Key, tuple[float, float]] | None = None,
-    scales: Mapping[Key, float] | None = None,
+    ranges: Mapping[Key, tuple[Any, Any]] | None = None,
+    scales: Mapping[Key, Any] | None = None,
     max_changes: int | None = None,
 ) -> Space:
+    """The space around encoded rows. `counterfactuals` describes the options."""
     features = box.features
-    low, high = np.minimum(box.matrix.min(axis=0), rows), np.maximum(box.matrix.max(axis=0), rows)
-    frozen, units = features.mask(fixed), typical_deviations(box.matrix)
-    for key, ends in (ranges or {}).items():
-        j = _numeric_position(box, key)
-        least, most = (np.ceil(ends[0]), np.floor(ends[1])) if features.integer[j] else ends
-        if frozen[j]:
-            raise InputError(f"feature {key!r} is fixed, so it cannot have a range")
-        if not least <= most:
-            raise InputError(f"the range of feature {key!r} holds no value")
-        low[:, j], high[:, j] = least, most
-    for key, scale in (scales or {}).items():
-        if not 0 < scale < np.inf:
-            raise InputError(f"the scale of feature {key!r} must be a positive number")
-        units[_numeric_position(box, key)] = scale
     if max_changes is not None and max_changes < 1:
         raise InputError("max_changes must be at least 1")
-    low, high = (np.where(frozen, rows, end)[:, None] for end in (low, high))
-    limit = max_changes or len(features)
-    return Space(rows[:, None], low, high, units, features.integer, features.categorical, limit)
+    frozen = np.isin(np.arange(len(features)), features.positions(fixed)) | np.isnan(box.matrix).all(axis=0)
+    least, most, medians, units = np.transpose([_summary(codes) for codes in box.matrix.T])
+    gaps = np.isnan(rows)
+    # A missing number's stand-in must be no value that could be filled in, so for an integer it is a fraction.
+    origin = np.where(gaps, np.where(features.integer, np.floor(medians) + 0.25, medians), rows)
+    low = np.where(features.categorical, 0, np.fmin(least, rows))
+    high = np.where(features.categorical, most, np.fmax(most, rows))
+    frozen |= features.categorical & (most < 0)
+    odd = gaps | (origin < low) | (origin > high) | (features.integer & (origin % 1 > 0))
+    for key, ends in (ranges or {}).items():
+        j = _numeric_position(box, key)
+        if j in features.positions(fixed):
+            raise InputError(f"feature {key!r} is fixed, so it cannot have a range")
+        low[:, j], high[:, j] = _range(features[j], ends)
+        odd[:, j] &= gaps[:, j] | ((low[:, j] <= origin[:, j]) & (origin[:, j] <= high[:, j]))
+    for key, scale in (scales or {}).items():
+        j = _numeric_position(box, key)
+        units[j] = scale if isinstance(scale, Real) or not isinstance(features[j], Time) else features[j].span(scale)
+        if not 0 < units[j] < np.inf:
+            raise InputError(f"the scale of feature {key!r} must be a positive number")
+    low, high = (np.where(frozen, origin, end)[:, None] for end in (low, high))
+    masks = features.integer, features.categorical
+    return Space(origin[:, None], low, high, gaps[:, None], odd[:, None], units, *masks, max_changes or len(features))
+
+
+def _summary(codes: np.ndarray) -> tuple[float, float, float, float]:
+    """The least, the greatest, the median, and the median absolute deviation or else the standard one, or else 1."""
+    codes = codes[~np.isnan(codes)]
+    if not len(codes):
+        return 0, 0, 0, 1
+    median = np.median(codes)
+    unit = np.median(np.abs(codes - median)) or (codes.std() if np.ptp(codes) else 1)
+    return codes.min(), codes.max(), median, unit
+
+
+def _range(feature: Feature, ends: tuple[Any, Any]) -> tuple[float, float]:
+    """The codes of a range's ends, rounded inward for an integer. An end may be None or infinite."""
+    codes, limit = [], 2.0**62 if feature.integer else np.inf
+    for end, unbounded, inward in zip(ends, (-limit, limit), (math.ceil, math.floor), strict=True):
+        if end is None or (isinstance(end, float) and math.isinf(end)):
+            codes.append(unbounded if end is None else math.copysign(limit, end))
+            continue
+        value = inward(end) if feature.integer and isinstance(end, float) and not math.isnan(end) else end
+        code = feature.encode(pd.Series([value], dtype=object))[0]
+        codes.append(inward(code) if feature.integer and not math.isnan(code) else code)
+    if not codes[0] <= codes[1]:
+        raise InputError(f"the range of feature {feature.name!r} holds no value")
+    return codes[0], codes[1]
 
 
 def _numeric_position(box: BlackBox, key: Key) -> int:
