@@ -74,7 +74,7 @@ def file_question(path: Path, *, turn: int | None = None, start: int | None = No
     question = _level_question(path) if turn is None else _turn_question(path, turn)
     if start is None:
         return question
-    last = max(0, question.level.width - WINDOW)
+    last = max(question.start, question.level.width - WINDOW)  # the editor's own may overhang a narrow level
     if not 0 <= start <= last:
         raise InputError(f"the level is {question.level.width} wide, so --start must be 0 to {last}", path)
     return question._replace(start=start)
