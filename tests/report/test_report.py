@@ -1,104 +1,45 @@
-"""The report in real Chromium, and the files beside it."""
+"""The report's text, and the command that writes it."""
 
+import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from random import Random
 from xml.etree import ElementTree
 
-import msgspec
 import pytest
 from click.testing import CliRunner
-from playwright.sync_api import sync_playwright
+from msgspec import structs
 
 from mrin.cli.main import main
-from mrin.explain.explanation import METHODS, InstanceExplanation
-from mrin.files import read_json
 from mrin.layout import Results
-from mrin.levels.level import Object
-from mrin.levels.overlap import match_patches
-from mrin.logs.final_level import FinalLevel, Stay
-from mrin.logs.study import ErrorExample, Study
-from mrin.report.contents import read_contents
-from mrin.report.document import draw_figures, render_report
+from mrin.report.checks import read_checks
+from mrin.report.document import Report
 from mrin.report.example import typical_explanation
-from mrin.report.scores import read_checks
-from mrin.settings import Settings
+from mrin.report.finding import finding, held_out
 from mrin.tables import write_table
+from tests.report.made_up import changed, renamed, with_table
 from tests.running import mrin
 
 FIGURES = {"explanation", "explainability", "labelling_error", "loss"}
 ODD = '<b>&"x</script><!--'
-STEP_THROUGH = """() => {
-  const read = () => [
-    [...panels.querySelectorAll(".whole figcaption")].at(-1).textContent,
-    panels.querySelectorAll("use[href='#mark-patch']").length,
-  ];
-  const seen = [read()];
-  while (!next.disabled) {
-    next.click();
-    seen.push(read());
-  }
-  return seen;
-}"""
 
 
-@pytest.fixture(scope="module")
-def contents(finished_run):
-    results = Results(finished_run / "results")
-    return read_contents(results, read_json(results.settings, Settings))
+def with_wins(contents, **wins):
+    """Each method's win rate on 83 examples, with the ends of its interval."""
+    columns = "win_rate", "win_rate_low", "win_rate_high"
+    rows = [
+        row | {"n": "83"} | dict(zip(columns, map(str, wins[row["method"]]), strict=True))
+        for row in contents.tables["summary"]
+    ]
+    return with_table(contents, "summary", rows)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report, and fails the test on any console message or any request but for the file itself."""
-    page, path, events = browser.new_page(), tmp_path / "report.html", []
-    page.on("request", lambda request: events.append(request.url))
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", lambda error: events.append(error))
-
-    def opened(contents, checks=()):
-        path.write_text(render_report(contents, checks, loss="<svg></svg>"), encoding="utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert events == [path.as_uri()]
-
-
-def changed(contents, name="tiny", **fields):
-    study = msgspec.structs.replace(contents.studies["tiny"], name=name, **fields)
-    return replace(contents, studies=contents.studies | {name: study})
-
-
-def renamed(contents, names):
-    def walk(value):
-        if isinstance(value, dict):
-            return {walk(key): walk(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return [walk(each) for each in value]
-        return names.get(value, value)
-
-    return replace(
-        contents,
-        studies=msgspec.convert(walk(msgspec.to_builtins(contents.studies)), dict[str, Study]),
-        explanations=msgspec.convert(walk(msgspec.to_builtins(contents.explanations)), list[InstanceExplanation]),
-        tables=walk(contents.tables),
-        filters={
-            layer: [each._replace(source=each.source and tuple(walk(each.source))) for each in filters]
-            for layer, filters in contents.filters.items()
-        },
-    )
+def with_flags(contents, *flags):
+    """The study's first logs are simulated or not as given, and the rest are as the last."""
+    logs = contents.studies["tiny"].intake
+    intake = [structs.replace(log, simulated=flags[min(index, len(flags) - 1)]) for index, log in enumerate(logs)]
+    return changed(contents, simulated=any(flags), intake=intake)
 
 
 def test_the_default_run_ends_with_the_report_and_its_figures(finished_run):
@@ -122,7 +63,7 @@ def test_the_command_needs_no_tensorflow():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_the_first_screen_has_every_method_and_the_paper(visit, contents):
+def test_the_results_have_every_method_and_the_paper(visit, contents):
     page = visit(contents)
     rows = [row for row in contents.tables["summary"] if row["evaluation"] == "explainability"]
     assert len(rows) == 4
@@ -137,63 +78,65 @@ def test_the_first_screen_has_every_method_and_the_paper(visit, contents):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-@pytest.mark.parametrize(("view", "table"), [("tests", "explainability"), ("errors", "labelling_error")])
-def test_the_highlighted_patches_are_those_of_the_score(visit, contents, view, table):
+@pytest.mark.parametrize(
+    ("mrin_wins", "influence_wins", "headline"),
+    [
+        ((0.3, 0.2, 0.4), (0.7, 0.59, 0.8), "Neither method clearly beats the controls."),
+        ((0.3, 0.2, 0.4), (0.7, 0.61, 0.8), "Only influence clearly beats the controls."),
+        ((0.9, 0.8, 1.0), (0.7, 0.59, 0.8), "Only mrin clearly beats the controls."),
+        ((0.9, 0.8, 1.0), (0.7, 0.61, 0.8), "Both methods clearly beat the controls."),
+    ],
+)
+def test_the_finding_follows_the_numbers(contents, mrin_wins, influence_wins, headline):
+    controls = {"nearest_state": (0.4, 0.2, 0.6), "best_level": (0.5, 0.45, 0.55)}
+    found = finding(with_wins(contents, mrin=mrin_wins, influence=influence_wins, **controls), [])
+    assert found.headline == headline
+    (sentence,) = found.evidence
+    said = re.findall(r"(influence|mrin|best level|nearest state).*?(\d+%)", sentence)
+    assert dict(said) == {"mrin": f"{mrin_wins[0]:.0%}", "influence": "70%", "best level": "50%"}
+    assert "tiny (simulated; 83 examples)" in sentence
+
+
+def test_the_finding_is_of_real_data_before_more_simulated_data(contents):
+    rows = [row | {"study": "people", "n": "2"} for row in contents.tables["summary"]]
+    both = with_table(changed(contents, "people", simulated=False), "summary", contents.tables["summary"] + rows)
+    assert "In people (real test set, partly simulated training data; 2 examples)" in finding(both, []).evidence[0]
+
+
+def test_the_first_screen_has_the_finding_and_a_picture(visit, contents):
     page = visit(contents)
-    page.click(f"button[value={view}]")
-    page.select_option("[name=outcome]", "scored")
-    page.select_option("[name=order]", "id")
-    for method in METHODS:
-        page.click(f"button[value={method}]")
-        page.select_option("[name=study]", "tiny")
-        rows = [r for r in contents.tables[table] if r["method"] == method and r["outcome"] != "skipped"]
-        assert rows
-        for row, (caption, highlighted) in zip(rows, page.evaluate(STEP_THROUGH), strict=True):
-            *_, matched, _, total, _ = caption.split()
-            assert row["level"] in caption
-            assert int(matched) / int(total) == pytest.approx(float(row["overlap"]), abs=1e-5)
-            assert highlighted == 2 * int(matched)
+    assert page.locator("main h2").first.inner_text() == "One participant is too few to rank the methods."
+    typical = typical_explanation(contents)
+    assert typical.influence.instance in page.inner_text("#typical")
+    boxes = [each.bounding_box() for each in page.locator("#typical svg.level").all()]
+    assert len(boxes) == 3
+    assert all(box["height"] > 90 and box["y"] + box["height"] < 720 for box in boxes)
+    page.click("#typical-link")
+    assert page.inner_text("#name") == typical.instance
 
 
-def test_stepping_sorting_and_filtering(visit, contents):
-    page = visit(contents)
-    rows = [row for row in contents.tables["explainability"] if row["method"] == "influence"]
-    assert page.inner_text("#name") == max(rows, key=lambda row: float(row["overlap"]))["instance"]
-    page.select_option("[name=order]", "lowest")
-    assert page.inner_text("#name") == min(rows, key=lambda row: float(row["overlap"]))["instance"]
-    page.locator("#list button").first.press("ArrowDown")
-    page.keyboard.press("ArrowDown")
-    assert page.inner_text("#position") == f"3 of {len(contents.explanations)}"
-
-    explanation = next(
-        each for each in reversed(contents.explanations) if each.influence.opponents and each.influence.instances[1:]
-    )
-    page.fill("[name=search]", explanation.instance.upper())
-    page.click("#supporters button:text('2')")
-    assert explanation.influence.instances[1].instance in page.inner_text("#panels")
-    page.click("#opponents button:text('1')")
-    assert explanation.influence.opponents[0].instance in page.inner_text("#panels")
-    page.click("button[value=mrin]")
-    assert f"{explanation.mrin.instance}, {explanation.mrin.votes} of" in page.inner_text("#panels")
-    page.check("#suggest input")
-    marked = page.locator("#panels figure").first.locator("use[href='#mark-added']")
-    assert marked.count() == len(explanation.suggestions)
-    page.fill("[name=search]", "no such id")
-    assert page.inner_text("#nothing") == "No example fits these choices."
+def test_it_says_how_instances_become_examples(visit, contents):
+    tests = [each for each in contents.studies["tiny"].instances if each.test]
+    large = sum(len(each.additions) > 10 for each in tests)
+    text = visit(contents).inner_text("#test-sets")
+    assert f"The {len(tests)} test instances give {large} examples" in text
+    assert "more than 10 objects in that turn" in text
+    assert "1 of its 3 participants, held out of training. The AI in their logs is a script" in text
+    errors = contents.studies["tiny"].errors
+    (more,) = held_out(changed(contents, errors=errors + errors[:2]))
+    assert f"{len(errors) + 2} labelling errors, 2 of them unscored" in more.description
 
 
-def test_a_labelling_error_shows_its_three_states(visit, contents):
-    ground, coin, block = Object("Ground", 1, 0), Object("Coin", 5, 5), Object("Block", 9, 4)
-    instance = contents.explanations[0].instance
-    error = ErrorExample("false_negative", coin, instance, "edited", i_moment=2, c_moment=4)
-    stays = [Stay(ground, 1, None), Stay(block, 2, 3), Stay(coin, 4, None)]
-    levels = contents.studies["tiny"].levels | {"edited": FinalLevel("edited", "someone", 100, [ground, coin], stays)}
-    page = visit(changed(contents, errors=[error], levels=levels))
-    page.click("button[value=errors]")
-    for title, objects in ("I", [ground, block, coin]), ("C", [ground, coin]), ("D", [block, coin]):
-        sprites = page.locator("#panels figure", has_text=f"{title}-state").locator("use[href^='#sprite']")
-        drawn = sprites.evaluate_all("all => all.map(use => [use.href.baseVal, use.x.baseVal.value / 16])")
-        assert drawn == [[f"#sprite-{each.sprite.channel}", each.x] for each in objects]
+def test_wilsons_intervals_are_named_wherever_shares_have_them(visit, contents, tmp_path):
+    for name, measure in ("planted", "named_first"), ("removal", "fall"):
+        row = {"method": "mrin", "n": 3, "simulated": True, measure: 1.0}
+        write_table(tmp_path / f"{name}.tsv", list(row), [row])
+    checks = read_checks([tmp_path / "planted.tsv", tmp_path / "removal.tsv"])
+    page, files = visit(contents, checks), Report(contents, checks).for_a_paper()
+    assert "Wilson" in page.inner_text("#results")
+    assert ["Wilson" in text for text in page.locator("#faithfulness .card").all_inner_texts()] == [False, True]
+    for name in "explainability.svg", "labelling_error.svg", "explainability.tex", "faithfulness.tex":
+        assert b"Wilson" in files[name]
 
 
 def test_names_stay_text(visit, contents):
@@ -202,6 +145,7 @@ def test_names_stay_text(visit, contents):
     page.fill("[name=search]", ODD)
     page.select_option("[name=study]", f"{ODD}s")
     page.click("button[value=mrin]")
+    page.reload()
     assert page.inner_text("#name") == ODD
     assert f"{ODD}t" in page.inner_text("#panels")
     assert f"{ODD}t" in page.inner_text(".filters")
@@ -211,12 +155,22 @@ def test_names_stay_text(visit, contents):
 def test_it_says_which_part_is_simulated(visit, contents):
     trained = [each for each in contents.studies["tiny"].instances if not each.test]
     page = visit(changed(changed(contents, simulated=False), "made_up", simulated=True, instances=trained, errors=[]))
-    assert "is simulated: made_up. From real logs: tiny." in page.inner_text("#origin")
+    assert "Simulated: made_up. From real logs: tiny." in page.inner_text("#origin")
     assert "real test set, partly simulated training data" in page.inner_text("#explainability")
 
 
+def test_a_study_with_some_simulated_logs_is_partly_simulated(visit, contents):
+    mixed = with_flags(contents, True, False)
+    page = visit(mixed)
+    assert "Partly simulated: tiny." in page.inner_text("#origin")
+    assert all("partly simulated" in text for text in page.locator(".badge:not(td *)").all_text_contents())
+    assert page.locator(".intake tr:has(.badge)").count() == 1
+    for name, content in Report(mixed).for_a_paper().items():
+        assert name.endswith(".pdf") or b"partly simulated" in content, name
+
+
 def test_real_data_is_not_called_simulated(visit, contents):
-    assert "simulated" not in visit(changed(contents, simulated=False)).inner_text("body")
+    assert "simulated" not in visit(with_flags(contents, False)).inner_text("body")
 
 
 @pytest.mark.parametrize("has_test_set", [True, False])
@@ -230,9 +184,10 @@ def test_a_run_without_examples(visit, contents, has_test_set):
     page = visit(empty)
     assert ("no examples" if has_test_set else "nothing to score") in page.inner_text("#explainability")
     assert page.inner_text("#nothing") == "This run has no test instances."
-    figures = draw_figures(empty)
-    assert figures.keys() == FIGURES
-    assert "no test instance" in figures["explanation"]
+    assert page.locator("main h2").first.inner_text() == "There is nothing to score."
+    files = Report(empty).for_a_paper()
+    assert {f"{name}.{suffix}" for name in FIGURES for suffix in ("svg", "pdf")} <= files.keys()
+    assert b"no test instance" in files["explanation.svg"]
 
 
 def test_faithfulness_shows_the_tables_that_it_is_given(visit, contents, tmp_path):
@@ -243,6 +198,7 @@ def test_faithfulness_shows_the_tables_that_it_is_given(visit, contents, tmp_pat
     shown = [" ".join(text.split()) for text in page.locator("#faithfulness tbody tr").all_inner_texts()]
     assert shown == ["influence 0.81 (0.78–0.84) 33 40", "ceiling 0.97 – 40"]
     assert "simulated" in page.inner_text("#faithfulness h3")
+    assert "(the LDS) is 0.81 for influence" in page.inner_text("#finding")
 
 
 @pytest.mark.parametrize(
@@ -259,23 +215,6 @@ def test_bad_input_is_named(tmp_path, name, text, message):
     done = CliRunner().invoke(main, ["report", "--results", str(tmp_path), str(tmp_path / name)])
     assert done.exit_code == 1
     assert message in done.output
-
-
-def test_the_page_pairs_patches_as_python_does(visit, contents):
-    page, random = visit(contents), Random(0)
-
-    def scattered(count, columns):
-        cells = [(random.choice(["Coin", "Block"]), random.choice(columns), random.randrange(15)) for _ in range(count)]
-        return sorted({Object(*cell) for cell in cells})
-
-    for size in 1, 2, 3, 4:
-        action, level = scattered(25, range(25, 75)), scattered(30, range(100))
-        expected = match_patches(action, level, 100, start=30, size=size)
-        arguments = [{"objects": action, "start": 30, "width": 40}, {"objects": level, "width": 100}, size]
-        found = page.evaluate("all => Patches.match(...all)", arguments)
-        pairs = {(tuple(a), tuple(b)) for a, b in zip(found["inAction"], found["inLevel"], strict=True)}
-        assert pairs == set(zip(expected.in_action, expected.in_level, strict=True)) != set()
-        assert found["total"] == expected.total
 
 
 def test_the_figures_example_has_the_median_overlap(contents):

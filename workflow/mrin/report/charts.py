@@ -3,6 +3,8 @@
 import hashlib
 import io
 import re
+import warnings
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -58,7 +60,9 @@ def method_colour(method: str) -> str:
 def to_svg(figure: Figure) -> str:
     """A figure as an SVG document, with no date and no random ids."""
     text = io.StringIO()
-    with style():
+    with style(), warnings.catch_warnings():
+        # The text stays text, so a name in another script is drawn with the viewer's fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return text.getvalue()
 
@@ -77,3 +81,17 @@ def inline_svg(document: Figure | str) -> Markup:
     # Matplotlib's one style rule is for `*`, which in a page would reach the levels too.
     text = text.replace('"text/css">*{', f'"text/css">#{prefix}figure_1 *{{')
     return Markup(text[text.index("<svg") :])
+
+
+def stacked(documents: Iterable[str]) -> str:
+    """What `to_svg` made of several figures as one document, each below the last."""
+    parts, width, top = [], 0.0, 0.0
+    for document in documents:
+        opening, _, rest = str(inline_svg(document)).partition(">")
+        across, down = map(float, re.findall(r'"([\d.]+)pt"', opening))
+        parts.append(f'<svg y="{top:g}" width="{across:g}" height="{down:g}">{rest}')
+        width, top = max(width, across), top + down
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
+        f'width="{width:g}pt" height="{top:g}pt" viewBox="0 0 {width:g} {top:g}">\n{"".join(parts)}</svg>\n'
+    )

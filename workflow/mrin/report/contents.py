@@ -1,6 +1,7 @@
 """A finished run, as the report reads it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from mrin.tables import read_table
 
 Row = dict[str, str]
 Key = tuple[str, str]  # a study, and an id in it
+MAIN_RUN = "main"
 
 
 class Filter(NamedTuple):
@@ -37,6 +39,8 @@ class Contents:
     tables: dict[str, list[Row]]  # those of results/evaluation
     loss: np.ndarray  # of each epoch
     filters: dict[str, list[Filter]]  # of each layer
+    comparison: list[Row] = field(default_factory=list)  # results/comparison.tsv
+    name: str = MAIN_RUN  # of the run
 
     @cached_property
     def instances(self) -> dict[Key, Instance]:
@@ -56,9 +60,20 @@ class Contents:
         return test if test == training else f"{test} test set, {training} training data"
 
 
+def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
+    """The rows that have each value of a column, in the order in which the values first appear."""
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row[column], []).append(row)
+    return groups
+
+
 def kind_of(studies: list[Study]) -> str:
-    flags = {study.simulated for study in studies}
-    return "partly simulated" if len(flags) > 1 else "simulated" if True in flags else "real"
+    """Whether some studies are `simulated`, `partly simulated` or `real`."""
+    if not any(study.simulated for study in studies):
+        return "real"
+    wholly = all(study.simulated and not study.is_partly_simulated() for study in studies)
+    return "simulated" if wholly else "partly simulated"
 
 
 def read_contents(results: Results, settings: Settings) -> Contents:

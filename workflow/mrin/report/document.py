@@ -1,68 +1,105 @@
-"""results/report.html and the figures beside it."""
+"""results/report.html, and the figures and tables for a paper."""
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 from markupsafe import Markup
 
-from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
+from mrin.explain.explanation import METHODS
 from mrin.files import atomic
 from mrin.layout import Results
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE
-from mrin.report.charts import inline_svg, to_svg
-from mrin.report.contents import Contents, kind_of, read_contents
+from mrin.report.charts import inline_svg, stacked, to_svg
+from mrin.report.checks import Checked, read_checks
+from mrin.report.comparison import compared_runs, compared_test_sets
+from mrin.report.comparison_chart import comparison_charts
+from mrin.report.contents import MAIN_RUN, Contents, kind_of, read_contents
 from mrin.report.example import draw_example, typical_explanation
 from mrin.report.explorer import explorer_data
 from mrin.report.figures import evaluation_chart, loss_chart, notice
+from mrin.report.finding import finding, held_out
+from mrin.report.latex import latex_tables
 from mrin.report.pages import render
-from mrin.report.scores import Checked, paper_scores, read_checks, run_scores
+from mrin.report.pdf import to_pdf
+from mrin.report.scores import TITLES, paper_scores, run_scores
 from mrin.settings import Settings
-
-_TITLES = {
-    EXPLAINABILITY: "Does the responsible level hold the AI’s action?",
-    LABELLING_ERROR: "Does the responsible level hold a labelling error’s D-state?",
-}
 
 
 def write_report(results: Results, settings: Settings, faithfulness: Sequence[Path] = ()) -> None:
     checks = read_checks(faithfulness)
-    contents = read_contents(results.finished(), settings)
-    figures = draw_figures(contents)
-    files = {results.figures / f"{name}.svg": svg for name, svg in figures.items()}
-    files[results.report] = render_report(contents, checks, loss=figures["loss"])
-    for path, text in files.items():
+    report = Report(read_contents(results.finished(), settings), checks)
+    files = {results.figures / name: content for name, content in report.for_a_paper().items()}
+    files[results.report] = report.page().encode()
+    for path, content in files.items():
         with atomic(path) as scratch:
-            scratch.write_text(text, encoding="utf-8")
+            scratch.write_bytes(content)
 
 
-def draw_figures(contents: Contents) -> dict[str, str]:
-    """Each figure's name and SVG."""
-    figures = {
-        name: to_svg(evaluation_chart(title, run_scores(contents, name) + paper_scores(name)))
-        for name, title in _TITLES.items()
-    }
-    figures["loss"] = to_svg(loss_chart(contents.loss, contents.training_kind))
-    if typical := typical_explanation(contents):
-        figures["explanation"] = draw_example(contents, typical)
-    else:
-        figures["explanation"] = to_svg(notice("This run has no test instance with an explanation."))
-    return figures
+class Report:
+    """A run's page and files. What they share is worked out once."""
 
+    def __init__(self, contents: Contents, checks: Sequence[Checked] = ()) -> None:
+        self._contents, self._checks = contents, checks
+        self._typical = typical_explanation(contents)
+        self._comparison = compared_test_sets(contents)
 
-def render_report(contents: Contents, checks: Sequence[Checked], *, loss: str) -> str:
-    # With no `<` in it, no text can end the script element that holds the JSON.
-    data = msgspec.json.encode(explorer_data(contents)).decode().replace("<", "\\u003c")
-    return render(
-        "report.html",
-        run=contents,
-        kind=kind_of(list(contents.studies.values())),
-        scores={name: run_scores(contents, name) for name in _TITLES},
-        paper={name: paper_scores(name) for name in _TITLES},
-        by_kind={k: run_scores(contents, k, table="by_kind") for k in (FALSE_POSITIVE, FALSE_NEGATIVE)},
-        activated=Counter(each.mrin.filter for each in contents.explanations),
-        checks=checks,
-        loss=inline_svg(loss),
-        data=Markup(data),
-    )
+    def for_a_paper(self) -> dict[str, bytes]:
+        """Each file of `figures/`, by its name."""
+        files: dict[str, bytes] = {}
+        for name, svg in self._figures().items():
+            files |= {f"{name}.svg": svg.encode(), f"{name}.pdf": to_pdf(svg)}
+        if parts := [part for each in self._comparison_charts.values() for part in each]:
+            whole, fits_a_page = stacked(parts), len(parts) == len(self._comparison)
+            files |= {"comparison.svg": whole.encode(), "comparison.pdf": to_pdf(*([whole] if fits_a_page else parts))}
+        tables = latex_tables(self._contents, self._checks, self._comparison)
+        return files | {f"{name}.tex": text.encode() for name, text in tables.items()}
+
+    def page(self) -> str:
+        """The HTML."""
+        contents = self._contents
+        # With no `<` in it, no text can end the script element that holds the JSON.
+        data = msgspec.json.encode(explorer_data(contents, self._typical)).decode().replace("<", "\\u003c")
+        return render(
+            "report.html",
+            run=contents,
+            main_run=MAIN_RUN,
+            methods=METHODS,
+            study_kinds={name: kind_of([study]) for name, study in contents.studies.items()},
+            kind=kind_of(list(contents.studies.values())),
+            finding=finding(contents, self._checks),
+            typical=self._typical,
+            test_sets=held_out(contents),
+            scores={name: run_scores(contents, name) for name in TITLES},
+            paper={name: paper_scores(name) for name in TITLES},
+            by_kind={k: run_scores(contents, k, table="by_kind") for k in (FALSE_POSITIVE, FALSE_NEGATIVE)},
+            comparison=self._comparison,
+            charts={study: list(map(inline_svg, parts)) for study, parts in self._comparison_charts.items()},
+            compared_runs=compared_runs(contents),
+            activated=Counter(each.mrin.filter for each in contents.explanations),
+            checks=self._checks,
+            loss=inline_svg(self._loss_chart),
+            data=Markup(data),
+        )
+
+    def _figures(self) -> dict[str, str]:
+        figures = {
+            name: to_svg(evaluation_chart(title, run_scores(self._contents, name) + paper_scores(name)))
+            for name, title in TITLES.items()
+        }
+        figures["loss"] = self._loss_chart
+        if self._typical:
+            figures["explanation"] = draw_example(self._contents, self._typical)
+        else:
+            figures["explanation"] = to_svg(notice("This run has no test instance with an explanation."))
+        return figures
+
+    @cached_property
+    def _loss_chart(self) -> str:
+        return to_svg(loss_chart(self._contents.loss, self._contents.training_kind))
+
+    @cached_property
+    def _comparison_charts(self) -> dict[str, list[str]]:
+        return {each.study: list(map(to_svg, comparison_charts(each))) for each in self._comparison}

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from html import escape
+from math import ceil
 
 from mrin.levels.level import Object
 from mrin.levels.sprites import HEIGHT, SPRITES, WINDOW
 from mrin.report.pages import sprite_sheet
+from mrin.report.wording import one_line
 
 CELL = 16  # the sheet's units, and a cell's largest size in pixels
 BLEED = 4  # units around a level, for the outlines at its edge
@@ -15,6 +17,7 @@ MARGIN = 18  # this and the rest: pixels
 MAX_FIGURE_WIDTH = 1200
 MIN_FIGURE_WIDTH = 480
 ICON = 22
+STRIP = 125  # the most columns of a level in one line
 LETTER_WIDTH = 0.6  # of the font's size; generous, as the viewer picks the font
 
 Box = tuple[int, int, int, int]  # x, y, width and height in cells
@@ -41,6 +44,14 @@ class Panel:
         """Those that reach into the panel, each once, in the order of drawing."""
         shown = {o for o in objects if self.start - o.sprite.width < o.x < self.start + self.width}
         return sorted(shown, key=lambda o: (o.sprite.layer == "functional", o.y, o.x, o.name))
+
+    def strips(self) -> list["Panel"]:
+        """A wide level as equal parts to show one below another, the first with the titles. levels.js does the same."""
+        width = ceil(self.width / ceil(self.width / STRIP))
+        first, *rest = (min(start, self.width - width) + self.start for start in range(0, self.width, width))
+        return [replace(self, start=first, width=width)] + [
+            replace(self, start=start, width=width, title="", subtitle="") for start in rest
+        ]
 
     def marks(self) -> dict[str, list[Box]]:
         """The boxes of each kind of mark, lowest kind first."""
@@ -81,7 +92,7 @@ def _document(blocks: Iterable[tuple[str, float]], width: int, title: str) -> st
         top += height + MARGIN * 2 / 3
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top:.0f}" role="img" '
-        f'viewBox="0 0 {width} {top:.0f}" font-family="system-ui, Helvetica, Arial, sans-serif">'
+        f'viewBox="0 0 {width} {top:.0f}" font-family="DejaVu Sans, Helvetica, Arial, sans-serif">'
         f"<title>{_escaped(title)}</title>\n<defs>{sprite_sheet()}</defs>\n"
         f'<rect width="100%" height="100%" rx="8" fill="#fff"/>\n{"".join(body)}</svg>\n'
     )
@@ -193,12 +204,11 @@ def _moved(drawing: str, x: float, y: float) -> str:
 
 def _text(text: str, x: float, y: float, *, size: int, room: float, bold: bool = False) -> str:
     """One line, cut short if it would not fit in `room` pixels."""
-    letters = max(2, int(room / (size * LETTER_WIDTH)))
+    letters = max(2, int(room / (size * LETTER_WIDTH * (1.1 if bold else 1))))
     line = text if len(text) <= letters else text[: letters - 1] + "…"
     look = 'fill="#1d2733" font-weight="600"' if bold else 'fill="#566373"'
     return f'<text x="{x:g}" y="{y:g}" font-size="{size}" {look}>{_escaped(line)}</text>' if text else ""
 
 
 def _escaped(text: str) -> str:
-    # XML has no way at all to write most control characters.
-    return escape("".join(letter if letter.isprintable() else " " for letter in text))
+    return escape(one_line(text))

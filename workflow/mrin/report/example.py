@@ -45,10 +45,12 @@ def draw_example(contents: Contents, explanation: InstanceExplanation) -> str:
         contents.studies[explanation.study].state_objects(instance),
         start=instance.start,
         title="A held-out state, and what the AI added",
-        subtitle=f"{instance.id} ({contents.origin(explanation.study)}), explained by influence",
+        subtitle=f"{explanation.study}/{instance.id}",
         added=instance.additions,
         patch_size=contents.settings.evaluation.patch_size,
     )
     teacher = contents.instances[source.study, source.instance]
     rows = teaching_rows(asked, instance.additions, contents.studies[source.study], teacher)
-    return draw_figure(rows, labels=MARK_LABELS)
+    return draw_figure(
+        rows, title=f"An explanation by influence ({contents.origin(explanation.study)})", labels=MARK_LABELS
+    )

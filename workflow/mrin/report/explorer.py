@@ -1,4 +1,4 @@
-"""What the report's script needs to draw every test instance, with each level and state stored once."""
+"""What the report's script needs to draw every test instance, with each level's history stored once."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise
@@ -9,6 +9,7 @@ from mrin.explain.explanation import METHODS, InstanceExplanation, Source
 from mrin.levels.level import Object
 from mrin.levels.sprites import HEIGHT, STATE_CHANNELS
 from mrin.report.contents import Contents, Key, Row
+from mrin.report.wording import number
 
 K = TypeVar("K", bound=Hashable)
 
@@ -29,13 +30,23 @@ class _Table(Generic[K]):
 
 
 def pack(objects: Iterable[Object]) -> list[int]:
-    """The gaps between the objects' sorted positions in a flat level tensor. explorer.js unpacks them."""
-    codes = sorted((o.x * HEIGHT + o.y) * STATE_CHANNELS + o.sprite.channel for o in objects)
-    return [code - before for before, code in pairwise([0, *codes])]
+    """The gaps between the objects' sorted codes. records.js unpacks them."""
+    return _gaps(sorted(map(_code, objects)))
 
 
-def explorer_data(contents: Contents) -> dict[str, Any]:
-    return _Builder(contents).build()
+def _code(placed: Object) -> int:
+    """Its position in a flat level tensor."""
+    return (placed.x * HEIGHT + placed.y) * STATE_CHANNELS + placed.sprite.channel
+
+
+def _gaps(numbers: Iterable[int]) -> list[int]:
+    return [each - before for before, each in pairwise([0, *numbers])]
+
+
+def explorer_data(contents: Contents, typical: InstanceExplanation | None) -> dict[str, Any]:
+    """`typical` is the explanation that heads the page."""
+    position = next((index for index, each in enumerate(contents.explanations) if each is typical), None)
+    return _Builder(contents).build() | {"typical": position}
 
 
 class _Builder:
@@ -43,7 +54,6 @@ class _Builder:
         self.contents = contents
         self.instances: _Table[Key] = _Table(self._instance)
         self.levels: _Table[Key] = _Table(self._level)
-        self.states: _Table[tuple[Object, ...]] = _Table(pack)
         self.scored: dict[tuple[str, str, str], dict[str, Row]] = {}
         for row in contents.tables[EXPLAINABILITY] + contents.tables[LABELLING_ERROR]:
             self.scored.setdefault((row["study"], row["instance"], row["object"]), {})[row["method"]] = row
@@ -56,8 +66,8 @@ class _Builder:
                 "test": tests[name, error.instance],
                 "kind": error.kind,
                 "object": error.object,
-                "iState": self.states.position(tuple(study.i_state(error))),
-                "dState": self.states.position(tuple(study.d_state(error))),
+                "level": self.levels.position((name, error.level)),
+                "moments": (error.i_moment, error.c_moment),
                 **self._scores(name, error.instance, str(error.object)),
             }
             for name, study in contents.studies.items()
@@ -70,8 +80,9 @@ class _Builder:
             "filters": [self.instances.position(each.source) if each.source else None for each in filters],
             "instances": self.instances.records,
             "levels": self.levels.records,
-            "states": self.states.records,
             "origins": {name: contents.origin(name) for name in contents.studies},
+            "moreThan": settings.evaluation.more_than,
+            "nextTurn": settings.evaluation.action == "next_turn",
             "patchSize": settings.evaluation.patch_size,
             "responsibleLevels": settings.evaluation.responsible_levels,
         }
@@ -83,9 +94,9 @@ class _Builder:
             "instance": self.instances.position((study, instance)),
             "action": self.instances.position((study, rows["mrin"]["action"] if rows else instance)),
             "suggestions": pack(each.object for each in explanation.suggestions),
-            "mrin": self._sources(explanation.mrin.instances),
-            "influence": self._sources(explanation.influence.instances),
-            "opponents": self._sources(explanation.influence.opponents),
+            "mrin": self._sources(explanation.mrin.instances, ".0f"),
+            "influence": self._sources(explanation.influence.instances, "#.3g"),
+            "opponents": self._sources(explanation.influence.opponents, "#.3g"),
             "filter": explanation.mrin.filter,
             "voters": explanation.mrin.voters,
             **self._scores(study, instance, ""),
@@ -99,8 +110,9 @@ class _Builder:
         scores = {method: [float(rows[method]["overlap"]), rows[method]["outcome"]] for method in METHODS}
         return {"scores": scores, "random": float(rows["mrin"]["random_overlap"])}
 
-    def _sources(self, sources: Sequence[Source]) -> list[tuple[int, float]]:
-        return [(self.instances.position((s.study, s.instance)), float(f"{s.score:.4g}")) for s in sources]
+    def _sources(self, sources: Sequence[Source], form: str) -> list[tuple[int, str]]:
+        """Scores go as the text to show, so that they are rounded once."""
+        return [(self.instances.position((s.study, s.instance)), number(s.score, form).rstrip(".")) for s in sources]
 
     def _instance(self, key: Key) -> dict[str, Any]:
         instance = self.contents.instances[key]
@@ -110,11 +122,19 @@ class _Builder:
             "id": instance.id,
             "level": self.levels.position((key[0], instance.level)),
             "start": instance.start,
-            "state": self.states.position(tuple(self.contents.studies[key[0]].state_objects(instance))),
+            "moment": instance.moment,
             "kept": pack(addition for addition, kept in additions if kept),
             "deleted": pack(addition for addition, kept in additions if not kept),
         }
 
     def _level(self, key: Key) -> dict[str, Any]:
         level = self.contents.studies[key[0]].levels[key[1]]
-        return {"id": level.id, "width": level.width, "objects": pack(level.objects)}
+        return {
+            "id": level.id,
+            "width": level.width,
+            "objects": pack(level.objects),
+            # Each object's stay, in the order of placing. One that never went has stayed 0.
+            "placed": _gaps(_code(stay.object) for stay in level.stays),
+            "came": _gaps(stay.came for stay in level.stays),
+            "stayed": [0 if stay.went is None else stay.went - stay.came for stay in level.stays],
+        }

@@ -9,13 +9,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mrin.report.charts import PALETTE, method_colour, style
 from mrin.report.scores import Estimate, Scores
+from mrin.report.wording import INTERVALS, count, method
 
 
 def evaluation_chart(title: str, test_sets: Sequence[Scores]) -> Figure:
     """A band for each test set, with each method's overlap and win rate."""
     with style():
         heights = [max(len(each.methods), 1) + 0.4 for each in test_sets]
-        figure = Figure(figsize=(7.5, 1.2 + 0.22 * sum(heights) + 0.4 * len(heights)))
+        figure = Figure(figsize=(7.5, 1.35 + 0.22 * sum(heights) + 0.4 * len(heights)))
         figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
         grid = figure.subplots(len(test_sets), 2, sharex="col", squeeze=False, height_ratios=heights)
         for (overlaps, wins), scores in zip(grid, test_sets, strict=True):
@@ -25,7 +26,7 @@ def evaluation_chart(title: str, test_sets: Sequence[Scores]) -> Figure:
         overlaps.set_xlabel("Local overlap ratio (dashed: random levels)")
         wins.set(xlim=(-0.03, 1.03), xlabel="Wins over random levels")
         wins.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.supxlabel("Lines are 95% intervals, by a bootstrap over participants.", size=9, x=0.01, ha="left")
+        figure.supxlabel(f"Lines are {INTERVALS}.".replace("; ", ";\n"), size=9, x=0.01, ha="left")
     return figure
 
 
@@ -55,14 +56,16 @@ def _band(overlaps: Axes, wins: Axes, scores: Scores) -> None:
         _point(wins, row, score.win_rate, method_colour(score.method))
     if scores.random_overlap.value is not None:
         overlaps.axvline(scores.random_overlap.value, color=PALETTE["muted"], linestyle="--", linewidth=1)
-    names = [score.method.replace("_", " ").replace("paper", "mrin, published") for score in scores.methods]
+    names = [method(score.method).replace("paper", "mrin, published") for score in scores.methods]
     for axes, labels in (overlaps, names), (wins, []):
         axes.set(yticks=range(len(labels)), yticklabels=labels, ylim=(max(len(names), 1) - 0.3, -0.7))
         axes.tick_params(axis="y", length=0)
         axes.grid(False)
         axes.grid(axis="x")
-    title = f"{scores.name}, {scores.n or 'no'} example{'s' * (scores.n != 1)} ({scores.origin})"
-    overlaps.set_title(title, fontsize=9.5, fontweight="normal")
+    # The origin has a line of its own after a long name, so that it never runs off the figure.
+    title = f"{scores.name}, {count(scores.n, 'example') if scores.n else 'no examples'}"
+    gap = "\n" if len(title + scores.origin) > 80 else " "
+    overlaps.set_title(f"{title}{gap}({scores.origin})", fontsize=9.5, fontweight="normal")
 
 
 def _point(axes: Axes, row: int, estimate: Estimate, colour: str) -> None:

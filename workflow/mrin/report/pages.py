@@ -8,6 +8,7 @@ from markupsafe import Markup
 from mrin import __version__
 from mrin.levels.sprites import HEIGHT, SPRITES, WINDOW
 from mrin.paths import RESOURCES
+from mrin.report import wording
 
 FOLDER = Path(__file__).resolve().parent
 
@@ -30,6 +31,7 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.globals.update(
+    say=wording,
     static=static,
     sprite_sheet=sprite_sheet,
     sprite_table={"height": HEIGHT, "window": WINDOW, "sprites": [sprite._asdict() for sprite in SPRITES]},

@@ -13,7 +13,7 @@ MARK_LABELS = {"removed": "Deleted by the designer", "frame": "The training inst
 
 
 def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher: Instance) -> list[list[Panel]]:
-    """The figure's two rows, with the patches that the action and the level share.
+    """The figure's rows, with the patches that the action and the level share.
 
     `asked` shows the state and gives the patches' size. `teacher` is the responsible instance, of `study`.
     """
@@ -37,4 +37,4 @@ def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher:
         patch_size=size,
         frame=teacher.start,
     )
-    return [[replace(asked, patches=matches.in_action), responsible], [level]]
+    return [[replace(asked, patches=matches.in_action), responsible], *([strip] for strip in level.strips())]

@@ -1,248 +1,205 @@
-// The report's explorer. Its data is made by explorer.py, where records refer to each other by position.
+// The report's explorer: its controls, its list of examples and their place in the address.
 (() => {
   "use strict";
-  const PAGE = 14; // rows of the list
-  const OUTCOMES = { win: "a win", loss: "a loss", tie: "a tie" };
+  const { data, testOf, instanceOf, placeOf, kindOf } = Records;
   const $ = (id) => document.getElementById(id);
-  const data = JSON.parse($("report-data").textContent);
-  const names = new Map([...Levels.sprites.values()].map((sprite) => [sprite.channel, sprite.name]));
   const form = $("choices").elements;
   const suggest = $("suggest").querySelector("input");
-  const chosen = { view: "tests", method: "influence", example: null, opponent: false, rank: 0 };
+  const toggles = document.querySelectorAll('button[name="view"], button[name="method"]');
+  const FILTERS = { only: form.study, kind: form.kind, show: form.outcome, sort: form.order, find: form.search }; // by their names in the address
+  const FIRST = { opponent: false, rank: 0 };
+  const chosen = { view: "tests", method: "influence", example: null, ...FIRST };
   let listed = [];
+  let typing = false; // a search is one step of the history, and not one for each letter
 
-  function html(tag, properties, ...children) {
-    const node = Object.assign(document.createElement(tag), properties);
-    node.append(...children);
-    return node;
-  }
-
-  function unpack(gaps) {
-    let code = 0;
-    return gaps.map((gap) => {
-      const cell = Math.floor((code += gap) / names.size);
-      return [names.get(code % names.size), Math.floor(cell / Levels.HEIGHT), cell % Levels.HEIGHT];
-    });
-  }
-
-  // An example is a test instance or a labelling error.
-  const testOf = (example) => (example.kind ? data.tests[example.test] : example);
-  const instanceOf = (example) => data.instances[testOf(example).instance];
   const overlapOf = (example) => example.scores?.[chosen.method][0];
   const outcomeOf = (example) => example.scores?.[chosen.method][1];
-  const additionsOf = (instance) => [...unpack(instance.kept), ...unpack(instance.deleted)];
-  const windowOf = ({ state, start }) => ({ objects: unpack(data.states[state]), start, width: Levels.WINDOW });
-  const answeredOf = (instance) => ({ ...windowOf(instance), added: additionsOf(instance), removed: unpack(instance.deleted) });
-  const placeOf = ([name, x, y]) => `${name} at ${x}, ${y}`;
-  const counted = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+  const namesOf = (example) => ({ study: instanceOf(example).study, example: instanceOf(example).id, object: example.kind ? placeOf(example.object) : "" });
+  const aboutOf = (example) => (example.kind ? `${kindOf(example)}: ${placeOf(example.object)}` : "");
+  const sourcesOf = (opponent) => (opponent && chosen.method !== "influence" ? [] : testOf(chosen.example)[opponent ? "opponents" : chosen.method]);
 
   // The list
 
-  function listExamples() {
-    const [study, outcome, search] = [form.study.value, form.outcome.value, form.search.value.trim().toLowerCase()];
-    const wanted = data[chosen.view].filter(
+  const folded = (text) => text.normalize("NFKC").toLowerCase().replaceAll("_", " ");
+
+  /** Those that hold the whole text or, if none does, each of its words. */
+  function found(examples, text) {
+    if (!text) return examples;
+    const described = examples.map((example) => folded(`${instanceOf(example).id}\n${aboutOf(example)}`));
+    const holding = (parts) => examples.filter((_, index) => parts.every((part) => described[index].includes(folded(part))));
+    const exact = holding([text]);
+    return exact.length ? exact : holding(text.split(/\s+/));
+  }
+
+  function relist() {
+    const [study, kind, outcome] = [form.study.value, form.kind.value, form.outcome.value];
+    const wanted = found(data[chosen.view], form.search.value.trim()).filter(
       (example) =>
         (!study || instanceOf(example).study === study) &&
-        (!outcome || (outcome === "scored" ? example.scores : outcomeOf(example) === outcome)) &&
-        instanceOf(example).id.toLowerCase().includes(search),
+        (!kind || !example.kind || example.kind === kind) &&
+        (!outcome || (outcome === "scored" ? example.scores : outcomeOf(example) === outcome)),
     );
     const key = {
       highest: (example) => -overlapOf(example),
       lowest: overlapOf,
       margin: (example) => example.random - overlapOf(example),
     }[form.order.value];
-    return key ? wanted.sort((a, b) => !a.scores - !b.scores || key(a) - key(b) || 0) : wanted;
+    listed = key ? wanted.sort((a, b) => !a.scores - !b.scores || key(a) - key(b) || 0) : wanted;
+    $("list").className = chosen.view;
+    list.fill(listed);
   }
 
-  function button(pressed, onclick, ...children) {
-    return html("button", { type: "button", ariaPressed: pressed, onclick }, ...children);
+  /** The scored example in the middle of the list, so that the first that a reader sees is not the best. */
+  function middle() {
+    const scored = listed.filter((example) => example.scores);
+    return scored[scored.length >> 1] ?? listed[0];
   }
 
-  function rowOf(example) {
-    const about = example.kind ? [html("small", {}, placeOf(example.object))] : [];
-    const score = example.scores ? `${overlapOf(example).toFixed(2)} ${outcomeOf(example)}` : "unscored";
-    const name = html("span", {}, instanceOf(example).id, ...about);
-    return button(example === chosen.example, () => select(example), name, html("span", {}, score));
+  function cellsOf(example) {
+    const { id } = instanceOf(example);
+    const score = example.scores ? `${Explanation.rounded(overlapOf(example))} ${outcomeOf(example)}` : "unscored";
+    const about = example.kind ? [html("small", {}, aboutOf(example))] : [];
+    return [html("span", { title: id }, html("bdi", {}, id)), html("span", {}, score), ...about];
   }
 
-  /** Replace some buttons, and keep the keyboard's focus among them. */
-  function refill(container, ...children) {
-    const focused = container.contains(document.activeElement);
-    container.replaceChildren(...children);
-    const pressed = container.querySelector('[aria-pressed="true"]');
-    if (focused) pressed?.focus({ preventScroll: true });
-    return pressed;
-  }
+  const list = ScrollingList($("list"), { cellsOf, onchoose: (example) => choose({ example, ...FIRST }) });
 
-  function showList() {
-    const index = listed.indexOf(chosen.example);
-    const first = Math.max(0, Math.min(index - PAGE / 2, listed.length - PAGE));
-    const row = refill($("list"), ...listed.slice(first, first + PAGE).map(rowOf));
-    $("list").scrollTop = row.offsetTop - row.offsetHeight;
-    $("position").textContent = `${(index + 1).toLocaleString("en")} of ${listed.length.toLocaleString("en")}`;
-    $("previous").disabled = index === 0;
-    $("next").disabled = index === listed.length - 1;
-  }
+  // Showing what is chosen
 
-  // The pictures. A panel is Levels.drawLevel's options with a title and a note; `action` is what is matched.
-
-  function testPanels(test) {
-    const instance = data.instances[test.instance];
-    const acting = suggest.checked ? instance : data.instances[test.action];
-    const added = suggest.checked ? unpack(test.suggestions) : additionsOf(acting);
-    const note = suggest.checked ? `with the agent’s ${counted(added.length, "suggestion")}` : `with the AI’s ${counted(added.length, "addition")}`;
-    const state = { ...windowOf(instance), title: "The state", note: "as the designer handed it over" };
-    const shown = { ...windowOf(acting), added, title: acting === instance ? "The state" : "The next turn", note };
-    const action = { objects: added, start: acting.start, width: Levels.WINDOW };
-    return { panels: acting === instance ? [shown] : [state, shown], matched: shown, action };
-  }
-
-  function errorPanels(error) {
-    const { width } = data.levels[instanceOf(error).level];
-    const [before, changed] = [error.iState, error.dState].map((state) => unpack(data.states[state]));
-    const without = (objects, others) => {
-      const keys = new Set(others.map(String));
-      return objects.filter((object) => !keys.has(String(object)));
+  function showRanks(container, label, opponent) {
+    const buttonOf = (_, rank) => {
+      const ariaPressed = chosen.opponent === opponent && chosen.rank === rank;
+      return html("button", { type: "button", ariaPressed, onclick: () => choose({ opponent, rank }) }, rank + 1);
     };
-    const after = [...without(before, changed), ...without(changed, before)];
-    const start = Math.max(0, Math.min(error.object[1] - Levels.WINDOW / 2, width - Levels.WINDOW));
-    const near = { start, width: Levels.WINDOW, selected: error.object };
-    const positive = error.kind === "false_positive";
-    const dState = { objects: changed, width, whole: true, title: "D-state", note: "all that differs between the two, in the whole level" };
-    const panels = [
-      { ...near, objects: before, added: [error.object], title: "I-state", note: `the AI adds it, and the designer ${positive ? "keeps" : "deletes"} it` },
-      { ...near, objects: after, removed: positive ? [error.object] : [], title: "C-state", note: `later, the designer ${positive ? "deletes it" : "puts it back"}` },
-      dState,
-    ];
-    return { panels, matched: dState, action: dState };
-  }
-
-  function sourcePanels(test, [position, score], action) {
-    const teacher = data.instances[position];
-    const { id, width, objects } = data.levels[teacher.level];
-    const level = { objects: unpack(objects), width };
-    const matches = Patches.match(action, level, data.patchSize);
-    const weight = chosen.method === "mrin" ? `${score} of ${test.voters} votes in filter ${test.filter}` : `influence ${score.toPrecision(3).replace("-", "−")}`;
-    const title = `${chosen.opponent ? "Opponent" : "Responsible instance"} ${chosen.rank + 1}`;
-    const panels = [
-      { ...answeredOf(teacher), title, note: `${teacher.id}, ${weight}` },
-      {
-        ...level, whole: true, frame: teacher.start, patches: matches.inLevel, title: chosen.opponent ? "The opponent’s final level" : "The responsible level",
-        note: `${id} (${teacher.study}), as its designer finished it, matches ${matches.inAction.length} of ${matches.total} patches`,
-      },
-    ];
-    return { panels, patches: matches.inAction };
-  }
-
-  function drawPanels(panels) {
-    $("panels").replaceChildren();
-    for (const panel of panels) {
-      const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
-      const caption = html("figcaption", {}, html("b", {}, panel.title), ` ${panel.note}`);
-      const picture = html("div", { className: "scroll" }, svg);
-      svg.classList.add("level"); // so that it has its width before it is drawn
-      svg.style.setProperty("--columns", panel.width);
-      $("panels").append(html("figure", { className: panel.whole ? "whole" : "" }, caption, picture));
-      Levels.drawLevel(svg, { ...panel, patchSize: data.patchSize, label: caption.textContent });
-      const focus = panel.patches?.length ? panel.patches.map(([x]) => x).sort((a, b) => a - b)[panel.patches.length >> 1] : 0;
-      picture.scrollLeft = (focus / panel.width) * picture.scrollWidth - picture.clientWidth / 2;
-    }
-    const has = (option) => panels.some((panel) => panel[option]?.length);
-    const marks = { added: has("added"), removed: has("removed"), selected: has("selected"), patch: has("patches"), frame: panels.some((panel) => "frame" in panel) };
-    Levels.legend($("key"), {
-      names: panels.flatMap((panel) => [...panel.objects, ...(panel.added ?? [])].map(([name]) => name)),
-      marks: Object.keys(marks).filter((kind) => marks[kind]),
-      labels: { removed: "Deleted by the designer", selected: "The mislabelled addition", frame: "The training instance’s window" },
-    });
-  }
-
-  function verdictOf(example) {
-    const lead = example.kind ? `A ${example.kind.replace("_", " ")}: ${placeOf(example.object)}. ` : "";
-    if (!example.scores) {
-      return `${lead}The evaluation does not score this one: ${example.kind ? "its D-state is empty" : "its action is too small, or missing"}.`;
-    }
-    const levels = data.responsibleLevels > 1 ? `The ${data.responsibleLevels} most responsible levels have` : "The most responsible level has";
-    const figures = `${overlapOf(example).toFixed(3)} with the ${example.kind ? "D-state" : "logged action"}, and random levels ${example.random.toFixed(3)}`;
-    return `${lead}${levels} an overlap of ${figures}: ${OUTCOMES[outcomeOf(example)]}.`;
-  }
-
-  function showRanks(container, label, sources, opponent) {
-    const buttons = sources.map((_, rank) =>
-      button(chosen.opponent === opponent && chosen.rank === rank, () => showDetail({ opponent, rank }), rank + 1),
-    );
+    const buttons = chosen.example ? sourcesOf(opponent).map(buttonOf) : [];
+    const focused = container.contains(document.activeElement);
     container.hidden = !buttons.length;
-    refill(container, label, html("span", { className: "segmented", role: "group", ariaLabel: label }, ...buttons));
+    container.replaceChildren(label, html("span", { className: "segmented", role: "group", ariaLabel: label }, ...buttons));
+    if (focused) container.querySelector('[aria-pressed="true"]')?.focus({ preventScroll: true });
   }
 
-  function showDetail(change = {}) {
-    const { example, method, opponent, rank } = Object.assign(chosen, change);
-    const [test, { id, study }] = [testOf(example), instanceOf(example)];
+  function showExample() {
+    const { example, method } = chosen;
+    const { id, study } = instanceOf(example);
     const origin = data.origins[study];
     $("name").textContent = id;
+    $("method-name").textContent = method;
     Object.assign($("study-origin"), { textContent: `${study}: ${origin}`, className: `badge ${origin === "real" ? "real" : "simulated"}` });
     $("suggest").hidden = Boolean(example.kind);
-    showRanks($("supporters"), "Most responsible", test[method], false);
-    showRanks($("opponents"), "Opponents", method === "influence" ? test.opponents : [], true);
-    const { panels, matched, action } = example.kind ? errorPanels(example) : testPanels(test);
-    const source = test[opponent ? "opponents" : method][rank];
-    $("verdict").textContent = (source ? "" : "No training instance is responsible. ") + verdictOf(example);
-    if (source) {
-      const answer = sourcePanels(test, source, action);
-      matched.patches = answer.patches;
-      // A D-state stands next to the level that it is matched with.
-      panels.push(...(example.kind ? answer.panels.reverse() : answer.panels));
-    }
-    drawPanels(panels);
+    $("verdict").textContent = Explanation.draw($("panels"), $("key"), { ...chosen, suggestions: suggest.checked && !example.kind });
   }
 
-  function select(example) {
-    Object.assign(chosen, { example, opponent: false, rank: 0 });
-    $("nothing").hidden = Boolean(example);
-    $("browser").hidden = !example;
-    if (!example) return;
-    showList();
-    showDetail();
-  }
-
-  const toggles = document.querySelectorAll('button[name="view"], button[name="method"]');
-
-  /** List anew. A change of method keeps the example, to let the two answers be compared. */
-  function refresh({ keep = false } = {}) {
-    for (const toggle of toggles) toggle.ariaPressed = chosen[toggle.name] === toggle.value;
-    listed = listExamples();
+  /** `missing` is what an address asked for that this report does not have. */
+  function show(missing = []) {
+    const [index, total] = [listed.indexOf(chosen.example), listed.length.toLocaleString("en")];
     const none = `This run has no ${chosen.view === "tests" ? "test instances" : "labelling errors"}.`;
-    $("nothing").textContent = data[chosen.view].length ? "No example fits these choices." : none;
-    select(keep && listed.includes(chosen.example) ? chosen.example : listed[0]);
+    for (const toggle of toggles) toggle.ariaPressed = chosen[toggle.name] === toggle.value;
+    form.kind.parentElement.hidden = chosen.view !== "errors";
+    $("position").textContent = index >= 0 ? `${(index + 1).toLocaleString("en")} of ${total}` : chosen.example ? `not among these ${total}` : `${total} listed`;
+    $("previous").disabled = index <= 0;
+    $("next").disabled = index === listed.length - 1;
+    Object.assign($("nothing"), { hidden: listed.length > 0, textContent: data[chosen.view].length ? "No example fits these choices." : none });
+    Object.assign($("missing"), { hidden: !missing.length, textContent: `The link asks for what this report does not have: ${missing.join("; ")}.` });
+    $("example").hidden = !chosen.example;
+    list.mark(chosen.example);
+    showRanks($("supporters"), "Most responsible", false);
+    showRanks($("opponents"), "Opponents", true);
+    if (chosen.example) showExample();
   }
 
-  function step(by) {
-    select(listed[listed.indexOf(chosen.example) + by] ?? chosen.example);
+  // The address
+
+  function addressOf({ view, method, example, opponent, rank }, values) {
+    return {
+      at: "explorer",
+      view: view === "tests" ? "" : view,
+      ...(example ? namesOf(example) : { study: "", example: "", object: "" }),
+      method,
+      rank: String(rank + 1),
+      side: opponent ? "opponents" : "",
+      ...Object.fromEntries([...Object.keys(FILTERS), "suggestions"].map((name) => [name, values[name]])),
+    };
+  }
+
+  function record(options) {
+    const values = Object.fromEntries(Object.entries(FILTERS).map(([name, control]) => [name, control.selectedIndex === 0 ? "" : control.value]));
+    Address.write(addressOf(chosen, { ...values, suggestions: suggest.checked ? "yes" : "" }), options);
+  }
+
+  function restore(address) {
+    const missing = [];
+    typing = false;
+    const among = (name, options) => {
+      if (address[name] && !options.includes(address[name])) missing.push(`${name} ${address[name]}`);
+      return options.includes(address[name]) ? address[name] : options[0];
+    };
+    for (const [name, control] of Object.entries(FILTERS)) {
+      control.value = control.options ? among(name, [...control.options].map((option) => option.value)) : (address[name] ?? "");
+    }
+    suggest.checked = Boolean(address.suggestions);
+    Object.assign(chosen, FIRST, { view: among("view", ["tests", "errors"]), method: among("method", ["influence", "mrin"]) });
+    relist();
+    const asked = ["study", "example", "object"].filter((name) => address[name]);
+    chosen.example = address.example ? data[chosen.view].find((example) => asked.every((name) => namesOf(example)[name] === address[name])) : middle();
+    if (address.example && !chosen.example) missing.push(asked.map((name) => address[name]).join(", "));
+    const wanted = { opponent: address.side === "opponents", rank: Number(address.rank ?? 1) - 1 };
+    if (chosen.example && sourcesOf(wanted.opponent)[wanted.rank]) Object.assign(chosen, wanted);
+    else if (chosen.example && (wanted.opponent || wanted.rank !== 0)) missing.push(`${wanted.opponent ? "opponent" : "rank"} ${address.rank ?? 1}`);
+    show(missing);
+  }
+
+  // The controls
+
+  function choose(change, options) {
+    Object.assign(chosen, change);
+    show();
+    record(options);
   }
 
   for (const toggle of toggles) {
     toggle.onclick = () => {
+      if (chosen[toggle.name] === toggle.value) return;
       chosen[toggle.name] = toggle.value;
-      refresh({ keep: true });
+      relist();
+      // A change of method keeps the example, listed or not, to let the two answers be compared.
+      choose({ example: (toggle.name === "method" && chosen.example) || middle(), ...FIRST });
     };
   }
-  $("choices").oninput = () => refresh();
-  $("choices").onsubmit = (event) => event.preventDefault();
-  $("previous").onclick = () => step(-1);
-  $("next").onclick = () => step(1);
-  $("list").onkeydown = (event) => {
-    const by = { ArrowUp: -1, ArrowDown: 1, PageUp: -PAGE, PageDown: PAGE }[event.key];
-    if (!by) return;
-    event.preventDefault();
-    step(by);
-  };
-  suggest.onchange = () => showDetail();
 
-  refresh();
+  form.search.onblur = () => (typing = false);
+  $("choices").onsubmit = (event) => event.preventDefault();
+  $("choices").oninput = (event) => {
+    relist();
+    choose({ example: listed[0], ...FIRST }, { replace: typing && event.target === form.search });
+    typing = event.target === form.search;
+  };
+  suggest.onchange = () => choose({});
+
+  const stepped = (by) => ({ example: listed[Math.max(0, Math.min(listed.indexOf(chosen.example) + by, listed.length - 1))] ?? chosen.example, ...FIRST });
+  const stepOf = ({ key }) => ({ ArrowUp: -1, ArrowDown: 1, PageUp: -list.rowsInView(), PageDown: list.rowsInView(), Home: -Infinity, End: Infinity })[key];
+  $("previous").onclick = () => choose(stepped(-1));
+  $("next").onclick = () => choose(stepped(1));
+  // Browsers refuse a flood of addresses, so a key that is held down gives one, when it is let go.
+  $("list").onkeyup = (event) => stepOf(event) && record();
+  $("list").onkeydown = (event) => {
+    if (!stepOf(event) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    Object.assign(chosen, stepped(stepOf(event)));
+    show();
+  };
+
+  // The pictures elsewhere on the page
+
+  if (data.typical !== null) {
+    const test = data.tests[data.typical];
+    const choice = { view: "tests", method: "influence", example: test, ...FIRST };
+    Explanation.draw($("typical-panels"), $("typical-key"), { ...choice, example: { ...test, action: test.instance } }, { sprites: false });
+    Address.link($("typical-link"), addressOf(choice, {}));
+  }
+  Address.follow(restore);
   Levels.legend($("all-sprites"));
   for (const svg of document.querySelectorAll("svg[data-filter]")) {
     const instance = data.instances[data.filters[svg.dataset.filter]];
-    // These are far down the page, so the first screen need not wait for them.
-    const draw = () => Levels.drawLevel(svg, { ...answeredOf(instance), numbers: false, label: instance.id });
-    requestAnimationFrame(() => setTimeout(draw));
+    Levels.drawLevel(svg, { ...Explanation.answeredOf(instance), numbers: false, label: instance.id });
   }
 })();

@@ -4,6 +4,7 @@ const Levels = (() => {
   "use strict";
   const CELL = 16; // the sheet's units
   const BLEED = 4; // units around a level, for the outlines at its edge
+  const STRIP = 125; // the most columns of a level in one line
   const table = JSON.parse(document.getElementById("sprite-table").textContent);
   const HEIGHT = table.height;
   const WINDOW = table.window;
@@ -76,7 +77,7 @@ const Levels = (() => {
     ];
     svg.classList.add("level");
     // Numbers come out at 11 px at the width that the picture has now. A hidden one has none yet.
-    const size = (11 * width * CELL) / (svg.clientWidth || width * CELL);
+    const size = numbers && (11 * width * CELL) / (svg.clientWidth || width * CELL);
     const below = numbers ? 1.7 * size : BLEED;
     svg.setAttribute("viewBox", [-BLEED, -BLEED, width * CELL + 2 * BLEED, HEIGHT * CELL + BLEED + below].join(" "));
     svg.setAttribute("role", "img");
@@ -87,6 +88,14 @@ const Levels = (() => {
       ...(numbers ? columnNumbers(start, width, size) : []),
     );
     views.set(svg, { start, width });
+  }
+
+  /** drawLevel's options for a wide level, as equal parts to show one below another. */
+  function strips(options) {
+    const { start = 0, width = WINDOW } = options;
+    const count = Math.ceil(width / STRIP);
+    const each = Math.ceil(width / count);
+    return Array.from({ length: count }, (_, index) => ({ ...options, start: start + Math.min(index * each, width - each), width: each }));
   }
 
   /** The level's cell [x, y] under a pointer event, or null outside the columns drawn. */
@@ -131,5 +140,5 @@ const Levels = (() => {
     );
   }
 
-  return { HEIGHT, WINDOW, sprites, drawLevel, cellAt, objectAt, icon, legend };
+  return { HEIGHT, WINDOW, sprites, drawLevel, strips, cellAt, objectAt, icon, legend };
 })();

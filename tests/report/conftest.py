@@ -1,0 +1,42 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from mrin.files import read_json
+from mrin.layout import Results
+from mrin.report.contents import read_contents
+from mrin.report.document import Report
+from mrin.settings import Settings
+
+
+@pytest.fixture(scope="session")
+def contents(finished_run):
+    results = Results(finished_run / "results")
+    return read_contents(results, read_json(results.settings, Settings))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a report, and fails the test on any console message or any request but for the file itself."""
+    page, path, events = browser.new_page(), tmp_path / "report.html", []
+    page.on("request", lambda request: events.append(request.url))
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", lambda error: events.append(error))
+
+    def opened(contents, checks=(), address=""):
+        path.write_text(Report(contents, checks).page(), encoding="utf-8")
+        page.goto(path.as_uri() + address)
+        return page
+
+    yield opened
+    page.close()
+    assert set(events) == {path.as_uri()}

@@ -1,0 +1,110 @@
+"""Named runs side by side."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+from statistics import fmean, stdev
+
+import pypdfium2
+import pytest
+
+from mrin.report.comparison import compared_test_sets
+from mrin.report.comparison_chart import comparison_charts
+from mrin.report.document import Report
+from tests.report.made_up import with_runs
+
+ODD = "<b>&$x$</script>\x01"
+RUNS = {
+    "without": [(f"exclude=[{ODD}]", 1)],
+    "rates": [("training.learning_rate=3e-06", 3), ("training.learning_rate=1e-05", 3)],
+}
+
+
+@pytest.fixture(scope="module")
+def compared(contents):
+    return with_runs(contents, RUNS)
+
+
+def values(contents, column, runs, evaluation="explainability", method="influence"):
+    rows = (row for row in contents.comparison if (row["evaluation"], row["method"]) == (evaluation, method))
+    return [float(row[column]) for row in rows if row["run"] in runs]
+
+
+@pytest.mark.parametrize("has_main_rows", [False, True])
+def test_without_named_runs_there_is_no_comparison(contents, has_main_rows):
+    report = Report(with_runs(contents, {}) if has_main_rows else replace(contents, comparison=[]))
+    assert 'id="runs"' not in report.page()
+    assert not [name for name in report.for_a_paper() if "comparison" in name]
+
+
+def test_a_sweep_shows_its_mean_and_spread_over_seeds(visit, compared):
+    page, tex = visit(compared), Report(compared).for_a_paper()["comparison.tex"].decode()
+    for evaluation in "explainability", "labelling_error":
+        page.select_option("[name=evaluation]", evaluation)
+        main, without, _, last = page.locator(".runs tbody tr:visible").all_inner_texts()
+        assert "rates-4 rates-5 rates-6" in last and "training.learning_rate=1e-05" in last
+        for column in "overlap", "relative_error", "precision_at_10":
+            seeds = values(compared, column, {"rates-4", "rates-5", "rates-6"}, evaluation)
+            assert f"{fmean(seeds):.3f} ± {stdev(seeds):.3f}" in last
+            assert rf"{fmean(seeds):.3f} $\pm$ {stdev(seeds):.3f}" in tex
+        (wins,) = values(compared, "win_rate", {"main"}, evaluation)
+        assert f"{wins:.0%} ({100 * wins - 5:.0f}–{100 * wins + 7:.0f})" in main
+        assert ODD[:-1] in without
+
+
+def test_a_chosen_run_shows_its_own_scores(visit, compared):
+    page = visit(compared)
+    page.click("a.run:text('rates-5'):visible")
+    text = page.inner_text("#run [data-run]:visible")
+    assert "training.learning_rate=1e-05, training_seed=1" in text
+    assert "mrin run results/runs/rates-5/report.html" in text
+    (overlap,) = values(compared, "overlap", {"rates-5"}, "labelling_error", "best_level")
+    assert f"{overlap:.3f}" in text
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_plot_has_each_mean_spread_and_seed(compared):
+    overlaps = comparison_charts(compared_test_sets(compared)[0])[0].axes[0]
+    *_, ticks, dots = overlaps.lines  # influence is drawn last
+    sweeps = [values(compared, "overlap", {f"rates-{n}" for n in runs}) for runs in ((1, 2, 3), (4, 5, 6))]
+    assert list(dots.get_xdata()) == pytest.approx(
+        [*values(compared, "overlap", {"main", "without"}), *map(fmean, sweeps)]
+    )
+    assert list(ticks.get_xdata()) == sweeps[0] + sweeps[1]
+    widths = [right - left for (left, _), (right, _) in overlaps.collections[-1].get_segments()]
+    assert widths == pytest.approx([2 * stdev(each) for each in sweeps])
+
+
+def test_fifty_runs_keep_their_names_whole_and_apart(contents):
+    variants = [(f"training.learning_rate={n}e-06, evaluation.responsible_levels={n}", 1) for n in range(49)]
+    figures = comparison_charts(compared_test_sets(with_runs(contents, {"a_rather_long_name": variants}))[0])
+    parts = [figure.axes[0].texts for figure in figures]
+    assert sum(map(len, parts)) == 50
+    assert " ".join(parts[-1][-1].get_text().split()).endswith("rate=48e-06, evaluation.responsible_levels=48")
+    for labels in parts:
+        boxes = [each.get_window_extent() for each in labels]
+        assert all(upper.y0 >= lower.y1 and lower.x0 >= 0 for upper, lower in pairwise(boxes))
+    assert all(figure.get_figheight() < 1.4 * figure.get_figwidth() for figure in figures)
+    assert len({tuple(axes.get_xlim() for axes in figure.axes) for figure in figures}) == 1
+
+
+def test_runs_may_differ_in_their_test_sets_and_origins(visit, compared):
+    blank = {key: "" for key in compared.comparison[0] if re.match("overlap|random|win_rate|relative|precision", key)}
+    rows = [row | {"simulated": str(row["run"] != "without")} for row in compared.comparison]
+    rows += [row | blank | {"study": "people", "n": "0"} for row in rows if row["run"] == "without"]
+    mixed = replace(compared, comparison=rows)
+    page = visit(mixed)
+    tagged = ["simulated" in text for text in page.locator(".runs tbody tr:visible").all_inner_texts()]
+    assert tagged == [True, False, True, True]
+    page.select_option("[name=set]", "people")
+    assert [text.strip() for text in page.locator(".runs tbody td:visible").all_inner_texts()] == ["0", *"–" * 6]
+    text = pypdfium2.PdfDocument(Report(mixed).for_a_paper()["comparison.pdf"])[0].get_textpage().get_text_bounded()
+    assert "Runs on tiny (some runs with simulated data)" in text
+    assert "Runs on people (real)" in text
+
+
+def test_a_named_runs_report_says_which_it_is(visit, contents):
+    page = visit(replace(contents, name="<i>rates-2"))
+    assert page.inner_text("h1") == page.title() == "Who taught the agent? Run <i>rates-2"
+    assert "mrin run faithfulness" not in page.inner_text("#faithfulness")

@@ -1,0 +1,109 @@
+"""The tables of the faithfulness target, as the report shows them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mrin.errors import InputError
+from mrin.report.scores import Estimate
+from mrin.tables import read_table
+
+_WILSON = ", widened to Wilson’s interval where that is wider"
+
+
+class Check(NamedTuple):
+    """How to show one table of the faithfulness target."""
+
+    title: str
+    question: str
+    resampled: str  # what the bootstrap draws
+    measure: str
+    heading: str
+    form: str
+    more: tuple[tuple[str, str, str], ...] = ()  # further columns: name, heading, form
+
+    @property
+    def intervals(self) -> str:
+        return f"95% intervals, by a bootstrap over {self.resampled}"
+
+
+CHECKS = {
+    "lds": Check(
+        "Linear datamodeling score",
+        "Do a method’s scores predict what retraining on a random half of the data does? "
+        "0 is chance, and the ceiling is what training noise allows.",
+        "halves and participants",
+        *("lds", "LDS", ".2f", (("distinct", "distinct answers", ".0f"),)),
+    ),
+    "removal": Check(
+        "Removal",
+        "How far does Q fall after retraining without a method’s top instances? More than random is better.",
+        "queries",
+        *("fall", "fall in Q", ".1%"),
+    ),
+    "planted": Check(
+        "Planted source",
+        "One session teaches an odd pattern. How often does a method name that session first?",
+        "plantings" + _WILSON,
+        *("named_first", "named first", ".0%"),
+    ),
+    "order": Check(
+        "Training order",
+        "How often does a method give the same answer under two training seeds?",
+        "participants" + _WILSON,
+        *("same_answer", "same answer", ".0%"),
+        (("win_rate_min", "lowest win rate", ".0%"), ("win_rate_max", "highest win rate", ".0%")),
+    ),
+    "shapley": Check(
+        "Shapley values",
+        "Does a method rank the sessions as their Data Shapley values do?",
+        "participants",
+        *("correlation", "rank correlation", ".2f"),
+    ),
+}
+
+
+class Measured(NamedTuple):
+    method: str
+    n: str
+    estimate: Estimate
+    more: list[float | None]
+
+
+class Checked(NamedTuple):
+    check: Check
+    simulated: bool
+    rows: list[Measured]
+
+    @property
+    def origin(self) -> str:
+        return "with simulated data" if self.simulated else "real"
+
+
+def read_checks(paths: Sequence[Path]) -> list[Checked]:
+    """Some of the faithfulness tables, which are known by their names."""
+    for path in paths:
+        if path.stem not in CHECKS:
+            names = ", ".join(f"{name}.tsv" for name in CHECKS)
+            raise InputError(f"this is not one of the faithfulness tables ({names})", path)
+    given = {path.stem: path for path in paths}
+    return [_read_check(given[name], check) for name, check in CHECKS.items() if name in given]
+
+
+def _read_check(path: Path, check: Check) -> Checked:
+    try:
+        rows = read_table(path)
+        if rows and (missing := {"method", "n", "simulated", check.measure} - rows[0].keys()):
+            raise InputError(f"the table has no column {', '.join(sorted(missing))}", path, 1)
+        measured = [
+            Measured(
+                row["method"],
+                row["n"],
+                Estimate.of(row, check.measure),
+                [Estimate.of(row, name).value for name, _, _ in check.more],
+            )
+            for row in rows
+        ]
+    except ValueError as error:
+        raise InputError(f"the table is damaged ({error}); delete it and run again", path) from None
+    return Checked(check, any(row["simulated"] == "True" for row in rows), measured)

@@ -1,0 +1,143 @@
+"""The named runs side by side, from the rows of results/comparison.tsv."""
+
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mrin.report.contents import MAIN_RUN, Contents, Row, grouped, kind_of
+from mrin.report.scores import Estimate, Scores, scores_of
+from mrin.report.wording import interval, number
+
+
+class Spread(NamedTuple):
+    """One measure of the runs that differ only in their seeds."""
+
+    mean: float | None
+    sd: float | None
+    runs: list[Estimate]
+
+    def margin(self, form: str) -> str:
+        """The standard deviation of several runs, or the 95% interval of one."""
+        if len(self.runs) == 1:
+            return interval(self.runs[0].low, self.runs[0].high, form)
+        return "" if self.sd is None else f"± {number(self.sd, form).rstrip('%')}"
+
+
+class Variant(NamedTuple):
+    """The runs of one entry of the config that differ only in their seeds, on one test set."""
+
+    rows: list[Row]
+
+    @property
+    def group(self) -> str:
+        return self.rows[0]["group"]
+
+    @property
+    def runs(self) -> list[str]:
+        return list(dict.fromkeys(row["run"] for row in self.rows))
+
+    @property
+    def swept(self) -> str:
+        """What tells it from the other variants of its group."""
+        return self.rows[0]["variant"]
+
+    @property
+    def settings(self) -> str:
+        """What all of its runs change, and what it sweeps, even where that is as in the main run."""
+        first, *others = (row["changes"].split(", ") for row in self.rows)
+        shared = [part for part in first if all(part in each for each in others)]
+        swept = self.swept.split(", ")
+        return ", ".join(filter(None, [*(part for part in shared if part not in swept), *swept]))
+
+    @property
+    def simulated(self) -> bool:
+        return any(row["simulated"] == "True" for row in self.rows)
+
+    def examples(self, evaluation: str) -> str:
+        """Their number, or its range where the seeds give different test sets."""
+        counts = sorted({int(row["n"]) for row in self.rows if row["evaluation"] == evaluation}) or [0]
+        return f"{counts[0]:,}" + f"–{counts[-1]:,}" * (len(counts) > 1)
+
+    def score(self, evaluation: str, method: str, measure: str) -> Spread:
+        """The `overlap` or `win_rate` of a method."""
+        return _spread([r for r in self.rows if (r["evaluation"], r["method"]) == (evaluation, method)], measure)
+
+    def agent(self, measure: str) -> Spread:
+        """The agent's `relative_error` or `precision_at_10`, which every row of a run repeats."""
+        return _spread(list({row["run"]: row for row in self.rows}.values()), measure)
+
+
+class Compared(NamedTuple):
+    """Every run that has one test set."""
+
+    study: str
+    origin: str
+    variants: list[Variant]
+
+    @property
+    def mixed(self) -> bool:
+        """Whether only some of the runs rest on simulated data."""
+        return len({each.simulated for each in self.variants}) > 1
+
+
+class ComparedRun(NamedTuple):
+    name: str
+    changes: str
+    seed: str
+    training_seed: str
+    scores: dict[str, list[Scores]]  # of each evaluation
+    agent: dict[str, Row]  # on each test set
+
+    @property
+    def report_argument(self) -> str:
+        """The target of `mrin run` that makes its own report."""
+        return shlex.quote(f"results/runs/{self.name}/report.html")
+
+
+def compared_test_sets(contents: Contents) -> list[Compared]:
+    """Empty where there is no named run."""
+    if all(row["run"] == MAIN_RUN for row in contents.comparison):
+        return []
+    return [
+        Compared(
+            study,
+            _origin(contents, rows),
+            [Variant(each) for group in grouped(rows, "group").values() for each in grouped(group, "variant").values()],
+        )
+        for study, rows in grouped(contents.comparison, "study").items()
+    ]
+
+
+def compared_runs(contents: Contents) -> list[ComparedRun]:
+    """Each run's own scores, with those of the controls."""
+    return [
+        ComparedRun(
+            name,
+            rows[0]["changes"],
+            rows[0]["seed"],
+            rows[0]["training_seed"],
+            {
+                evaluation: [scores_of(own, _origin(contents, own)) for own in grouped(some, "study").values()]
+                for evaluation, some in grouped(rows, "evaluation").items()
+            },
+            {row["study"]: row for row in rows},
+        )
+        for name, rows in grouped(contents.comparison, "run").items()
+    ]
+
+
+def _origin(contents: Contents, rows: Sequence[Row]) -> str:
+    """Of one test set's rows. A row says only whether any of its data is simulated."""
+    flags = {row["simulated"] == "True" for row in rows}
+    if flags == {False}:
+        return "real"
+    if len(flags) > 1:
+        return "some runs with simulated data"
+    same_studies = not any("studies" in row["changes"] for row in rows)
+    wholly = same_studies and kind_of(list(contents.studies.values())) == "simulated"
+    return "simulated" if wholly else "with simulated data"
+
+
+def _spread(rows: Sequence[Row], measure: str) -> Spread:
+    mean, sd = (Estimate.of(rows[0], f"{measure}_{part}").value if rows else None for part in ("mean", "sd"))
+    return Spread(mean, sd, [Estimate.of(row, measure) for row in rows])

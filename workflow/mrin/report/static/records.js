@@ -1,0 +1,57 @@
+// The report's data, which explorer.py makes. Records refer to each other by position, and states are derived.
+const Records = (() => {
+  "use strict";
+  const data = JSON.parse(document.getElementById("report-data").textContent);
+  const names = new Map([...Levels.sprites.values()].map((sprite) => [sprite.channel, sprite.name]));
+
+  function objectOf(code) {
+    const cell = Math.floor(code / names.size);
+    return [names.get(code % names.size), Math.floor(cell / Levels.HEIGHT), cell % Levels.HEIGHT];
+  }
+
+  function unpack(gaps) {
+    let code = 0;
+    return gaps.map((gap) => objectOf((code += gap)));
+  }
+
+  /** The codes of the objects in a level at a moment of its history. */
+  function codesAt({ placed, came, stayed }, moment) {
+    const codes = new Set();
+    for (let index = 0, code = 0, from = 0; index < placed.length; index++) {
+      code += placed[index];
+      from += came[index];
+      if (from <= moment && (!stayed[index] || moment < from + stayed[index])) codes.add(code);
+    }
+    return codes;
+  }
+
+  // An example is a test instance or a labelling error.
+  const testOf = (example) => (example.kind ? data.tests[example.test] : example);
+  const instanceOf = (example) => data.instances[testOf(example).instance];
+
+  /** A labelling error's I-state, C-state and D-state, each of the whole level. */
+  function statesOf(error) {
+    const [before, after] = error.moments.map((moment) => codesAt(data.levels[error.level], moment));
+    const differing = [...before, ...after].filter((code) => before.has(code) !== after.has(code));
+    return [before, after, differing].map((codes) => [...codes].map(objectOf));
+  }
+
+  return {
+    data,
+    unpack,
+    testOf,
+    instanceOf,
+    statesOf,
+    stateOf: ({ level, moment }) => [...codesAt(data.levels[level], moment)].map(objectOf),
+    additionsOf: (instance) => [...unpack(instance.kept), ...unpack(instance.deleted)],
+    placeOf: ([name, x, y]) => `${name} at ${x}, ${y}`,
+    kindOf: (error) => error.kind.replace("_", " "),
+  };
+})();
+
+/** A new HTML element. Strings among its children are text. */
+function html(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
