@@ -21,3 +21,4 @@ dependencies:
       - tensorflow>=2.22
       - threadpoolctl>=3.5
       - tqdm>=4.66
+      - typst>=0.15.2
