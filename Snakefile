@@ -15,24 +15,20 @@ include: "workflow/rules/bench.smk"
 report: "workflow/rules/captions/workflow.rst"
 
 
-localrules:
-    all,
-    tensors,
-    explain,
-
-
 rule all:
     default_target: True
     input:
-        rules.evaluate.output,
-        RESULTS.report,
+        goals,
+    localrule: True
 
 
-rule tensors:
-    input:
-        [RESULTS.tensors(study) for study in PLAN.before_training],
+# What each target needs is in wiring/request.py. A result's path is a target too: it names a rule, and is no rule's
+# output, since Snakemake deletes a job's outputs before it starts.
+for target in (*TARGETS[1:], *PATHS):
 
-
-rule explain:
-    input:
-        explanations,
+    rule:
+        name:
+            target
+        input:
+            goals,
+        localrule: True

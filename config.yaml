@@ -1,6 +1,7 @@
 # mrin's settings, with their defaults. Delete what you do not change. A mistyped key is an error.
 
-seed: 0  # of the simulation, the split, training and the random levels
+seed: 0  # of the simulation, the split and the random levels
+training_seed:  # of the first weights and the order of training; if empty, it is `seed`
 
 # One agent is trained on every study's training participants. Each study with test participants is a test set.
 # The paper's logs are not public, so these two studies are simulated. Replace them with your own, like this:
@@ -22,10 +23,23 @@ studies:
       partner: agent  # the trained agent, so all of this study is test data
     test: 1
 
+exclude: []  # participants, logs or levels to leave out of training; STUDY/ID if two studies have the id
+
+# Further runs, each this config with some settings changed. results/comparison.tsv has them side by side.
+#
+#  - {name: without_07, exclude: [scripted_07]}
+#  - {name: rates, sweep: {training.learning_rate: [3e-6, 1e-5], training_seed: [0, 1, 2]}}
+#  - {name: original, training: {dense_init: normal, learning_rate: 0.004}}   # the paper's settings
+runs: []
+
+keep_earlier: 2  # how many earlier states of results/ can be gone back to without computing
+
 targets:  # the Q value that the agent learns for an addition
   kept: 0.1
   deleted: -0.1
   discount: 0.1  # a turn k AI turns before its level's last also gets discount^k × the round's score
+
+agent: paper
 
 training:
   epochs: 5

@@ -7,7 +7,7 @@ dependencies:
   - pip
   - pip:
       - click>=8.2
-      - h5py>=3.11
+      - h5py>=3.12
       - jinja2>=3.1
       - keras>=3.8
       - matplotlib>=3.9

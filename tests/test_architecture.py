@@ -6,23 +6,18 @@ import pytest
 
 from mrin.paths import PACKAGE
 
-MAY_IMPORT = {
-    "levels": set(),
-    "attribution": set(),
-    "blackbox": set(),
-    "logs": {"levels"},
-    "simulation": {"levels", "logs"},
-    "data": {"levels", "logs", "attribution"},
-}
-MAY_IMPORT["agent"] = MAY_IMPORT["data"] | {"data"}
-MAY_IMPORT["explain"] = MAY_IMPORT["agent"] | {"agent", "blackbox"}
-MAY_IMPORT["evaluation"] = MAY_IMPORT["explain"] | {"explain"}
-MAY_IMPORT["faithfulness"] = MAY_IMPORT["evaluation"] | {"evaluation"}
-MAY_IMPORT["report"] = MAY_IMPORT["wiring"] = MAY_IMPORT["faithfulness"] | {"faithfulness"}
-MAY_IMPORT["serve"] = MAY_IMPORT["report"] | {"report"}
+LAYERS = {"levels": set(), "attribution": set(), "blackbox": set(), "config": set(), "store": {"config"}}
+LAYERS |= {"logs": {"levels"}, "simulation": {"levels", "logs"}, "data": {"levels", "logs"}}
+LAYERS["agent"] = LAYERS["data"] | {"data", "attribution"}
+LAYERS["explain"] = LAYERS["agent"] | {"agent", "blackbox", "finished"}
+LAYERS["evaluation"] = LAYERS["explain"] | {"explain"}
+LAYERS["faithfulness"] = LAYERS["evaluation"] | {"evaluation"}
+LAYERS["report"] = LAYERS["faithfulness"] | {"faithfulness"}
+LAYERS["serve"] = LAYERS["report"] | {"report"}
+LAYERS["wiring"] = LAYERS["report"] | {"config", "store"}
 
 
-@pytest.mark.parametrize("package", MAY_IMPORT)
+@pytest.mark.parametrize("package", LAYERS)
 def test_imports_run_one_way(package):
     imported = {
         node.module.split(".")[1]
@@ -30,15 +25,15 @@ def test_imports_run_one_way(package):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("mrin.")
     }
-    assert imported & {*MAY_IMPORT, "cli"} <= MAY_IMPORT[package] | {package}
+    assert imported & {*LAYERS, "cli", "finished"} <= LAYERS[package] | {package}
 
 
 @pytest.mark.parametrize(
     ("commands", "library"),
     [
-        ("main inspect replay simulate init run", "numpy"),
+        ("main inspect replay simulate init run publish compare", "numpy"),
         ("explain_instance", "scipy"),
-        ("explain_instance tensors check evaluate faithfulness", "tensorflow"),
+        ("explain_instance tensors training_set evaluate measure explain", "tensorflow"),
     ],
 )
 def test_small_jobs_import_no_heavy_library(commands, library):

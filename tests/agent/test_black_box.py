@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from mrin.agent.action import act
-from mrin.agent.paper.model import Agent
+from mrin.agent.paper.model import PaperAgent
 from mrin.agent.paper.network import build_convolutions
-from mrin.agent.paper.screening import narrowed, toggle_effects
 from mrin.errors import InputError
 from mrin.explain.importance import sprite_importance
 from mrin.explain.why_not import why_not
@@ -37,7 +36,7 @@ def linear_agent():
         for row, (_, coins) in zip(weights, rows.values(), strict=True):
             row[[output_of(coin, START) for coin in coins]] = list(coins.values())
         outputs = np.array([output_of(each, START) for each in rows])
-        return Agent(convolutions, outputs, weights, np.float32([bias for bias, _ in rows.values()]), 0.1)
+        return PaperAgent(convolutions, outputs, weights, np.float32([bias for bias, _ in rows.values()]), 0.1)
 
     return make
 
@@ -45,7 +44,7 @@ def linear_agent():
 def test_screening_equals_a_forward_pass_for_each_edit():
     random = np.random.default_rng(0)
     weights = random.normal(0, 0.1, (3, np.prod(ACTION_SHAPE))).astype(np.float32)
-    agent = Agent(build_convolutions(WINDOW, 0.1), np.array([5, 9, 70]), weights, np.full(3, 50, "f4"), 0.1)
+    agent = PaperAgent(build_convolutions(WINDOW, 0.1), np.array([5, 9, 70]), weights, np.full(3, 50, "f4"), 0.1)
     state = (random.random(STATE_SHAPE) < 0.02).astype(np.uint8)
     cells = [(0, 0, 0), (39, 14, 33), *map(tuple, random.integers(STATE_SHAPE, size=(30, 3)))]
     cells += map(tuple, np.argwhere(state)[::40])
@@ -53,7 +52,7 @@ def test_screening_equals_a_forward_pass_for_each_edit():
     toggled[np.arange(len(cells)), *np.transpose(cells)] ^= 1
     outputs = [70, 6, 5]  # 6 has no row
     expected = (agent.forward(toggled).q - agent.forward(state[None]).q)[:, outputs]
-    effects = toggle_effects(narrowed(agent, outputs), state)
+    effects = agent.toggle_effects(state, outputs)
     np.testing.assert_allclose(effects[*np.transpose(cells)], expected, atol=2e-4)
 
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from mrin.agent import checkpoint as checkpoints
 from mrin.agent.checkpoint import Checkpoint
 from mrin.agent.paper import needs
-from mrin.agent.paper.model import Agent
-from mrin.agent.training import train
+from mrin.agent.paper.model import load
+from mrin.agent.paper.training import train
 from mrin.errors import InputError
 from mrin.settings import Training
 from tests.scripts import random_examples
@@ -127,7 +127,7 @@ def test_the_saved_agent_and_its_keras_export_predict_the_same(tmp_path, fused):
     states = EXAMPLES.dense_states()
     q = fused[0].forward(states).q
     fused[0].save(tmp_path / "agent.h5")
-    loaded = Agent.load(tmp_path / "agent.h5")
+    loaded = load(tmp_path / "agent.h5")
     assert len(loaded.weights) == len(EXAMPLES.outputs()) < q.shape[1]
     np.testing.assert_allclose(loaded.forward(states).q, q, atol=1e-7)
     loaded.to_keras().save(tmp_path / "agent.keras")

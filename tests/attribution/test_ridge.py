@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge, RidgeCV
 
+from mrin.attribution.method import Queries
 from mrin.attribution.ridge import DAMPINGS, RidgeInfluence
 
 
@@ -17,16 +18,16 @@ def data():
 
 def test_scores_are_what_refitting_without_each_instance_changes(data):
     features, targets, query = data
-    influence = RidgeInfluence.fit(features.copy(), sparse.csr_array(targets), damping=2)
+    influence = RidgeInfluence.solve(features.copy(), sparse.csr_array(targets), damping=2)
     ridge = Ridge(alpha=2 * np.square(features).sum(axis=1).mean(), fit_intercept=False)
 
     def total(rows):
         return ridge.fit(features[rows], targets[rows]).predict(query)[0, :3].sum()
 
     expected = [total(slice(None)) - total(np.arange(30) != left_out) for left_out in range(30)]
-    scores = influence.scores(query, sparse.csr_array([[1.0, 1, 1, 0]]))
+    scores = influence.scores(Queries.about({"h": query}, [[0, 1, 2]], 4))
     assert scores[0] == pytest.approx(expected, abs=1e-4)
-    assert not influence.scores(query, sparse.csr_array([[0.0, 1, 0, 0]])).any()
+    assert not influence.scores(Queries.about({"h": query}, [[1]], 4)).any()
 
 
 def test_the_damping_is_that_of_scikit_learns_leave_one_out_search(data):
@@ -34,4 +35,4 @@ def test_the_damping_is_that_of_scikit_learns_leave_one_out_search(data):
     scale = np.square(features).sum(axis=1).mean()
     expected = RidgeCV(DAMPINGS * scale, fit_intercept=False).fit(features, targets).alpha_ / scale
     assert DAMPINGS[0] < expected < DAMPINGS[-1]
-    assert RidgeInfluence.fit(features, sparse.csr_array(targets)).damping == pytest.approx(expected)
+    assert RidgeInfluence.solve(features, sparse.csr_array(targets)).damping == pytest.approx(expected)

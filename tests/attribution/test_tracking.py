@@ -6,7 +6,7 @@ import pytest
 from mrin.attribution import tracking
 from mrin.attribution.metrics import linear_datamodeling_scores, shapley_values
 from mrin.attribution.tracking import Tracker, lay_out
-from mrin.attribution.voting import count_votes, filter_vote, neuron_vote
+from mrin.attribution.voting import Votes, count_votes, filter_vote, neuron_vote
 from mrin.errors import InputError
 from mrin.hdf5 import open_file
 
@@ -14,6 +14,7 @@ from mrin.hdf5 import open_file
 @pytest.mark.parametrize("buffer", [1, 24, 2**20])
 def test_signed_changes_cancel_before_their_size_is_taken(tmp_path, monkeypatch, buffer):
     monkeypatch.setattr(tracking, "BUFFER_BYTES", buffer)
+    monkeypatch.setattr("mrin.hdf5.BUFFER_BYTES", buffer)
     order = np.array([0, 1, 0, 1])
     changes = np.array([[5, -3, 0], [1, 1, 0], [-5, 0, 0], [1, 1, 0]], "f4")[..., None]  # one filter of 3 weights
     first = {"layer": np.ones((3, 1), "f4")}
@@ -75,3 +76,11 @@ def test_a_later_format_is_refused(tmp_path):
         file.attrs["format_version"] = 3
     with pytest.raises(InputError, match="format 3 needs a newer mrin"):
         open_file(tmp_path / "store.h5")
+
+
+@pytest.mark.parametrize(("outputs", "sign"), [(0.0, "absolute"), (-1.0, "positive"), (1.0, "negative")])
+@pytest.mark.parametrize("unit", ["filter", "neuron"])
+def test_with_no_activation_nobody_is_responsible(outputs, sign, unit):
+    votes = Votes("layer", unit, sign, np.zeros((2, 1, 1), int), np.ones((1, 2)))
+    vote = votes.vote(np.ones((3, 1)), np.full((3, 2), outputs))
+    assert (vote.filter, len(vote.instances)) == (None, 0)

@@ -13,7 +13,7 @@ from scipy import sparse
 from mrin.agent.paper.fused import FusedEngine
 from mrin.agent.paper.network import CONVOLUTIONS
 from mrin.agent.paper.reference import KerasEngine
-from mrin.agent.training import use_threads
+from mrin.agent.paper.training import use_threads
 from mrin.attribution.loop import shuffled_order, tracked_steps
 from mrin.attribution.tracking import Tracker, lay_out
 from mrin.data.examples import Examples

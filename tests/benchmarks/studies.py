@@ -43,7 +43,7 @@ def run(size, threads):
             row = command(folder, stage, "run", *targets, "--cores", str(threads))
             if stage == "training":
                 row["note"] = "{instances} instances, {outputs} outputs".format_map(
-                    json.loads((folder / "results/checked.json").read_text())
+                    json.loads((folder / "results/training/size.json").read_text())
                 )
             yield row | {"variant": size}
         yield from (row | {"variant": size} for row in after_the_run(folder))
@@ -90,20 +90,19 @@ def opening(page):
 
 def queries(results, log):
     from mrin.explain.explainer import Explainer
-    from mrin.layout import Results
+    from mrin.finished import FinishedRun
     from mrin.levels.level import Level
     from mrin.logs.replay import replay_log
-    from mrin.settings import Settings
 
-    explainer = Explainer(Results(results), Settings())
+    explainer = Explainer(FinishedRun.open(results))
     times = {"the agent's turn": [], "an answer by influence": [], "an answer by mrin": []}
     for turn, state in replay_log(log).levels[0].states():
         marks = [time.perf_counter()]
         action = explainer.act(Level(state), turn.start)
         marks.append(time.perf_counter())
-        explainer.influence(action, [[each.object for each in action.suggestions]])
+        explainer.answers("influence", action, [[each.object for each in action.suggestions]])
         marks.append(time.perf_counter())
-        explainer.mrin(action)
+        explainer.answers("mrin", action, [[]])
         marks.append(time.perf_counter())
         for seconds, began, ended in zip(times.values(), marks, marks[1:], strict=False):
             seconds.append(ended - began)

@@ -1,21 +1,17 @@
 import json
 import re
-from pathlib import Path
 from xml.etree import ElementTree
 
-import jsonschema
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from click.testing import CliRunner
 
 from mrin.blackbox import BlackBox, permutation_importance
 from mrin.blackbox.comparison import synthetic
 from mrin.blackbox.comparison.appraisal import appraise, drop_and_refit
 from mrin.blackbox.comparison.datasets import load_builtin
-from mrin.blackbox.settings import BlackboxSettings, DatasetSettings
+from mrin.blackbox.settings import BlackboxSettings
 from mrin.cli.main import main
 from mrin.report.blackbox import grade
 
@@ -52,14 +48,6 @@ def test_refitting_finds_nothing_lost_without_the_unused_feature():
 def test_grades_run_either_way():
     assert [grade("error", value) for value in (0.1, 0.4, 0.9, None)] == ["works", "", "fails", ""]
     assert [grade("agreement", value) for value in (0.9, 0.5, -0.2)] == ["works", "", "fails"]
-
-
-def test_the_schema_and_the_settings_have_the_same_keys():
-    schema = yaml.safe_load((Path(__file__).parents[2] / "workflow/schemas/blackbox.schema.yaml").read_text())
-    assert set(schema["properties"]) == set(BlackboxSettings.__struct_fields__)
-    assert set(schema["properties"]["datasets"]["items"]["properties"]) == set(DatasetSettings.__struct_fields__)
-    full = BlackboxSettings(datasets=(DatasetSettings("own", "own.csv", "y"),))
-    jsonschema.validate(json.loads(msgspec.json.encode(full)), schema)
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from mrin.cli.main import main
 from mrin.explain.explanation import InfluenceAnswer, InstanceExplanation
 from mrin.explain.question import Question
-from mrin.files import read_json, write_json
+from mrin.files import read_json
 from mrin.layout import Results
 from mrin.levels.level import Level, Object
 from mrin.logs.final_level import FinalLevel
@@ -17,6 +17,8 @@ from mrin.logs.instances import Instance
 from mrin.logs.study import Study, read_study
 from mrin.report.picture import draw_explanation
 from mrin.tables import read_table
+from tests.running import TINY_CONFIG
+from tests.workflow.inline import in_this_process, run_inline
 
 RESULTS = Results()
 
@@ -31,7 +33,7 @@ def stored(finished_run, tmp_path, monkeypatch):
         "Player Turn:  time = 2\nStudy End:  time = 3\n"
     )
     monkeypatch.chdir(tmp_path)
-    return read_json(RESULTS.explanations("tiny")[2], InstanceExplanation)
+    return read_json(RESULTS.explanation("tiny", RESULTS.instances_of("tiny")[2]), InstanceExplanation)
 
 
 def explain(*arguments, fails=False):
@@ -60,8 +62,6 @@ def test_a_turn_of_a_log_gives_what_was_stored_under_the_runs_own_settings(store
     log = next(RESULTS.simulated("tiny").rglob(stored.instance.rpartition("_t")[0] + ".txt"))
     live = explain(log, "--turn", instance.turn, "--start", instance.start)
     assert live.splitlines()[1:-1] == explain(f"tiny/{stored.instance}").splitlines()[1:-1]
-    RESULTS.settings.unlink()
-    assert explain("level.csv").count("(level ") < live.count("(level ")
 
 
 def test_a_levels_window_is_the_editors_unless_given(stored):
@@ -90,15 +90,16 @@ def test_replaces_only_its_own_picture(stored, tmp_path):
     (picture,) = (tmp_path / "results" / "pictures").iterdir()
     for own in picture.read_bytes().replace(b"#fff", b"#eee"), b"notes", b"":
         picture.write_bytes(own)
-        assert "--out" in explain(stored.instance, fails=True)
+        assert "--overwrite" in explain(stored.instance, fails=True)
+        assert "--overwrite" in explain(stored.instance, "--out", picture, fails=True)
         assert picture.read_bytes() == own
-    assert stored.instance in picture_text(explain(stored.instance, "--out", picture))
+    assert stored.instance in picture_text(explain(stored.instance, "--overwrite"))
 
 
-def test_an_id_in_two_studies_needs_its_study(stored):
-    twin = read_study(RESULTS.study("tiny"))
-    twin.name = "twin"
-    write_json(RESULTS.study("twin"), twin)
+def test_an_id_in_two_studies_needs_its_study(stored, tmp_path):
+    twin = "{name: twin, logs: results/simulated/tiny, test: 0.34}"
+    (tmp_path / "config.yaml").write_text(TINY_CONFIG.replace("training:", f"  - {twin}\ntraining:"))
+    run_inline(tmp_path, "explain")
     assert f"tiny/{stored.instance} or twin/{stored.instance}" in explain(stored.instance, fails=True)
     assert "Wrote" in explain(f"tiny/{stored.instance}")
 
@@ -116,6 +117,7 @@ def test_mistakes_get_a_message(stored):
         "unknown sprite": ["level.csv", "--addition", "Yoshi at 30, 2"],
         "never adds a Flag": ["level.csv", "--addition", "flag at 30, 2"],
         "outside the agent's window": ["level.csv", "--why-not", "Goomba at 23, 2"],
+        "there is no run other in results, only main": ["level.csv", "--run", "other"],
         "not both": ["level.csv", "--addition", "a", "--why-not", "b"],
         "end in .svg": ["level.csv", "--out", "level.csv"],
     }
@@ -137,11 +139,11 @@ def test_the_picture_marks_as_many_patches_as_match():
     assert picture.count('<use href="#mark-patch"') == 9 + 9 + 1  # the state, the level and the legend
 
 
-def test_the_sprite_table(stored, monkeypatch):
-    monkeypatch.setattr("mrin.cli.sprite_importance.limit_threads", lambda _: None)  # TensorFlow is running
-    done = CliRunner().invoke(main, ["sprite-importance", str(RESULTS.tensors("tiny"))])
+def test_the_sprite_table(stored):
+    with in_this_process():
+        done = CliRunner().invoke(main, ["sprite-importance", str(RESULTS.tensors("tiny"))])
     assert done.exit_code == 0, done.output
-    rows = read_table(RESULTS.blackbox / "sprites.tsv")
+    rows = read_table(RESULTS.blackbox("sprites.tsv"))
     assert list(rows[0]) == ["sprite", "importance", "spread", "simulated"]
     assert len(rows) == 34
     assert {row["simulated"] for row in rows} == {"True"}

@@ -1,5 +1,6 @@
 from mrin.evaluation.printout import summary_text
 from mrin.evaluation.tables import write_tables
+from mrin.layout import Results
 
 
 def test_a_real_test_set_is_not_called_simulated_for_its_agents_sake(tmp_path):
@@ -9,7 +10,7 @@ def test_a_real_test_set_is_not_called_simulated_for_its_agents_sake(tmp_path):
     ]
     agent = [{"study": "people", "predictor": "agent", "n": 0, "simulated": True}]
     tables = {"summary": rows, "by_kind": rows, "agent": agent, "explainability": [], "labelling_error": []}
-    write_tables(tmp_path, tables)
-    text = summary_text(tmp_path, real=["people"])
+    write_tables(Results(tmp_path), tables)
+    text = summary_text(Results(tmp_path), real=["people"])
     assert text.count("people (simulated training data)") == 3
     assert text.count("programs (simulated)") == 2

@@ -4,20 +4,21 @@ import msgspec
 import numpy as np
 import pytest
 import tensorflow as tf
-from click.testing import CliRunner
 
 from mrin.agent.checkpoint import Checkpoint
-from mrin.agent.training import train
+from mrin.agent.paper.training import train
 from mrin.attribution.loop import shuffled_order
-from mrin.cli.main import main
+from mrin.attribution.method import Queries, Subject
+from mrin.attribution.methods import METHODS
+from mrin.attribution.tracin import TracIn
 from mrin.faithfulness import schedule
 from mrin.faithfulness.measures import noise_ceiling
-from mrin.faithfulness.tracin import TracIn
 from mrin.faithfulness.trials import Trial, design, sessions_of
 from mrin.layout import Results
 from mrin.settings import Faithfulness, Settings, Training
 from mrin.tables import read_table
 from tests.scripts import random_examples
+from tests.workflow.inline import run_inline
 
 BASE = Trial(random_examples(40, width=40), random_examples(12, width=40, seed=1), seed=0)
 SETTINGS = Settings(faithfulness=Faithfulness(planting_sessions=3, shapley_sessions=3))
@@ -66,8 +67,7 @@ def test_the_ceiling_of_known_noise():
 def test_tracin_is_the_product_of_tensorflows_gradients(tmp_path):
     examples = random_examples(4, width=1)
     agent = train(examples, Training(epochs=2, learning_rate=1e-3), 0, Checkpoint(tmp_path, "", np.inf))
-    tracin = TracIn(examples, examples[:1])
-    tracin.checkpoint(agent)
+    tracin = TracIn.fit(Subject(*[None] * 4, epochs=[agent.last_layer(examples, of_loss=True)]))
     chosen = np.isin(np.arange(480), examples.outputs()[:7])[None]
     model = agent.to_keras()
 
@@ -79,35 +79,30 @@ def test_tracin_is_the_product_of_tensorflows_gradients(tmp_path):
 
     of_q = gradient(0, lambda q, _: tf.reduce_sum(q[chosen[0]]))
     expected = [-of_q @ gradient(i, lambda q, target: tf.reduce_sum((q - target) ** 2) / 2) for i in range(4)]
-    assert tracin.variants(chosen)["all"][0] == pytest.approx(expected, rel=1e-3, abs=1e-6)
+    assert tracin.scores(Queries({}, chosen, [agent.last_layer(examples[:1], of_loss=False)]))[0] == pytest.approx(
+        expected, rel=1e-3, abs=1e-6
+    )
 
 
-def test_every_part_on_a_tiny_study(finished_run, tmp_path, monkeypatch):
-    """In one process, for speed; tests/workflow checks that the rules ask for the same trials."""
-    for folder in "tensors", "studies":
-        shutil.copytree(finished_run / "results" / folder, tmp_path / "results" / folder)
-    monkeypatch.chdir(tmp_path)
-    for command in "retrain", "attribute":
-        monkeypatch.setattr(f"mrin.cli.{command}.use_threads", lambda *_: None)  # TensorFlow has started already
+def test_every_part_on_a_tiny_study(finished_run, tmp_path):
+    folder = shutil.copytree(finished_run, tmp_path / "copy")
+    (folder / "results/report.html").unlink()
     sizes = Faithfulness(
         instances=15, halves=4, repeats=1, removal_queries=1, removal_instances=3, plantings=1, planting_sessions=2,
         seeds=2, shapley_sessions=2, shapley_permutations=2,
     )  # fmt: skip
-    settings = msgspec.json.encode({"faithfulness": sizes, "training": {"epochs": 1}}).decode()
-
-    def step(*arguments):
-        done = CliRunner().invoke(main, [*arguments, "results/tensors/tiny.h5", "--settings", settings])
-        assert done.exit_code == 0, (done.output, done.exception)
-
-    for part in schedule.PARTS:
-        for name in schedule.trials_of(part, sizes, 0):
-            if not Results().trial(name).exists():
-                step("attribute" if name.partition("-")[0] in schedule.EXPLAINED else "retrain", name)
-        step("faithfulness", "measure", part)
-    assert CliRunner().invoke(main, ["faithfulness", "summary"]).exit_code == 0
-    rows = {row["method"]: row for row in read_table(Results().faithfulness_table("summary"))}
-    assert {"influence", "tracin", "mrin", "mrin_conv3", "nearest_state", "random", "ceiling"} <= set(rows)
+    with (folder / "config.yaml").open("a") as config:
+        config.write(f"faithfulness: {msgspec.json.encode(sizes).decode()}")
+    assert "train" not in run_inline(folder, "faithfulness")
+    assert "Linear datamodeling score" in (folder / "results/report.html").read_text(encoding="utf-8")
+    assert run_inline(folder) == {}  # the tables still hold, so they stay
+    rows = {row["method"]: row for row in read_table(Results(folder / "results").faithfulness("summary"))}
+    assert set(rows) == {*METHODS, "tracin_tuned", "ceiling"}
     assert float(rows["influence"]["lds"]) > 0.5
     assert float(rows["influence"]["fall"]) > float(rows["random"]["fall"])
     assert float(rows["influence"]["named_first"]) == 1
     assert int(rows["mrin"]["distinct"]) <= 8
+
+    run_inline(folder, config=["training.epochs=1"])
+    assert not (folder / "results/faithfulness").exists()  # it was of the earlier settings
+    assert "Linear datamodeling score" not in (folder / "results/report.html").read_text(encoding="utf-8")

@@ -3,17 +3,14 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from mrin.files import read_json
-from mrin.layout import Results
+from mrin.finished import FinishedRun
 from mrin.report.contents import read_contents
 from mrin.report.document import Report
-from mrin.settings import Settings
 
 
 @pytest.fixture(scope="session")
 def contents(finished_run):
-    results = Results(finished_run / "results")
-    return read_contents(results, read_json(results.settings, Settings))
+    return read_contents(FinishedRun.open(finished_run / "results"))
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from msgspec import structs
 
-from mrin.explain.explanation import METHODS
+from mrin.explain.explanation import InstanceExplanation
 from mrin.levels.level import Object
 from mrin.levels.overlap import match_patches
 from mrin.logs.final_level import FinalLevel, Stay
@@ -67,7 +67,7 @@ def test_the_highlighted_patches_are_those_of_the_score(visit, contents, view, t
     page.click(f"button[value={view}]")
     page.select_option("[name=outcome]", "scored")
     page.select_option("[name=order]", "id")
-    for method in METHODS:
+    for method in InstanceExplanation.METHODS:
         page.click(f"button[value={method}]")
         page.select_option("[name=study]", "tiny")
         rows = [r for r in contents.tables[table] if r["method"] == method and r["outcome"] != "skipped"]

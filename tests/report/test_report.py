@@ -44,10 +44,12 @@ def with_flags(contents, *flags):
 
 def test_the_default_run_ends_with_the_report_and_its_figures(finished_run):
     results = Results(finished_run / "results")
-    assert "All of this data is simulated" in results.report.read_text(encoding="utf-8")
-    assert {path.stem for path in results.figures.glob("*.svg")} == FIGURES
+    assert "All of this data is simulated" in results.report().read_text(encoding="utf-8")
+    assert {path.stem for path in (results.root / "figures").glob("*.svg")} == FIGURES
     for name in FIGURES:
-        assert "simulated" in "".join(ElementTree.parse(results.figures / f"{name}.svg").getroot().itertext())
+        assert "simulated" in "".join(
+            ElementTree.parse((results.root / "figures") / f"{name}.svg").getroot().itertext()
+        )
 
 
 def test_snakemake_makes_its_own_report_with_captions(finished_run, tmp_path):

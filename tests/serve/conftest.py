@@ -5,13 +5,11 @@ from threading import Event
 
 import pytest
 
-from mrin.cli.finished import run_settings
 from mrin.explain.explainer import Explainer
-from mrin.files import read_json
+from mrin.finished import FinishedRun
 from mrin.layout import Results
-from mrin.serve.live import load_run
+from mrin.serve.live import LiveRun
 from mrin.serve.server import open_ports, serving
-from mrin.settings import Settings
 
 
 @pytest.fixture(scope="session")
@@ -21,13 +19,13 @@ def results(finished_run):
 
 @pytest.fixture(scope="session")
 def live_run(results):
-    return load_run(results, run_settings(results))
+    return LiveRun(FinishedRun.open(results.root))
 
 
 @pytest.fixture(scope="session")
 def explainer(results):
     """Loaded apart from the server's, as the reference."""
-    return Explainer(results, read_json(results.settings, Settings))
+    return Explainer(FinishedRun.open(results.root))
 
 
 @pytest.fixture

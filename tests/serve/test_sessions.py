@@ -36,7 +36,7 @@ def test_a_turn_and_its_explanations_are_the_explainers(server, explainer, resul
     action = explainer.act(Level(FLOOR), 0)
     assert additions == [each.object for each in action.suggestions]
     answers = designer.call("explain", turn=1, addition=len(additions) - 1)
-    expected = {"influence": explainer.influence(action, [additions[-1:]])[0], "mrin": explainer.mrin(action)}
+    expected = {method: explainer.answers(method, action, [additions[-1:]])[0] for method in ("influence", "mrin")}
     assert [answer["method"] for answer in answers] == list(expected)
     levels = read_study(results.study("tiny")).levels
     for answer in answers:
@@ -61,7 +61,7 @@ def test_a_study_sends_one_unnamed_teacher_and_records_the_condition(serve, logs
     assert answers["nothing"] == []
     [[drawn]] = answers["random"][0].values()
     assert drawn.keys() == answers["mrin"][0]["teachers"][0].keys()
-    assert drawn["instance"] in explainer.responsibility.ids
+    assert drawn["instance"] in explainer.teachers.ids
     assert isinstance(read_records(logs / "p" / "p-4.jsonl")[-1], Opened)
     assert [log.id for log in find_logs(logs)] == [f"p-{n}" for n in range(1, 6)]
 

@@ -1,190 +1,255 @@
-"""Caching and interruption, on a small study of ordinary log files."""
+"""What runs again after a change, and that nothing stale stays."""
 
-import contextlib
 import json
 import os
-import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
 
 import h5py
-import numpy as np
 import pytest
 
-from mrin.paths import ROOT
-from mrin.simulation.study import simulate_study
-from mrin.wiring.locks import clear_dead_locks
-from tests.running import mrin
-from tests.scripts import ai, write_log
+from mrin.config.runs import load_runs
+from mrin.errors import InputError
+from mrin.paths import PACKAGE
+from mrin.store.digests import code_files
+from mrin.store.folders import Store
+from mrin.tables import read_table
+from mrin.wiring.dispatch import PlanningDispatch
+from tests.scripts import write_log
+from tests.workflow.inline import command, planned, run_inline, snapshot
+from tests.workflow.studies import edit, session
 
-CONFIG = """
-studies:
-  - {name: main, logs: logs, test: [0215]}
-  - {name: other, logs: more logs, test: 1}
-training: {epochs: 4}
-"""
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reruns")
-    simulate_study(folder / "logs", logs=[("Zoë B", "1"), ("Zoë B", "2")], seed=0)
-    write_log(folder / "logs/0215-1.txt", f"Added Ground at 3, 0; {ai('Coin at 1, 5')}; {ai('Coin at 2, 5')}")
-    write_log(folder / "logs/0215-2.txt", ai("Coin at 3, 5"))
-    write_log(folder / "more logs/x-1.txt", ai())  # a test set without instances
-    (folder / "config.yaml").write_text(CONFIG)
-    mrin(folder, "run")
-    return folder
+SCORING = {"evaluate": 1, "compare": 1, "report": 1}
 
 
-@pytest.fixture
-def folder(original, tmp_path):
-    return shutil.copytree(original, tmp_path / "moved")
+def trained_with(folder):
+    with h5py.File(folder / "results/training/agent.h5") as file:
+        return json.loads(file.attrs["settings"])["training"]
 
 
-def jobs(output):
-    """How many jobs of each rule a dry run lists."""
-    table = output.partition("Job stats:")[2].partition("total")[0]
-    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE) if rule != "all"}
-
-
-def planned(folder, *arguments):
-    return jobs(mrin(folder, "run", "--dry-run", *arguments).stdout)
-
-
-def edit(path, old, new):
-    assert old in path.read_text(encoding="utf-8")
-    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
-
-
-def test_a_second_run_does_nothing_even_if_the_logs_were_touched(folder):
-    for path in folder.glob("logs/**/*.txt"):
-        path.touch()
-    assert "Nothing to be done" in mrin(folder, "run").stdout
-
-
-def test_a_test_set_without_examples_has_n_0(original):
-    assert "other\texplainability\tmrin\t0\t\t" in (original / "results/evaluation/summary.tsv").read_text()
-
-
-def test_an_evaluation_setting_only_evaluates(folder):
-    assert planned(folder, "--config", "evaluation={random_levels: 5}") == {"evaluate": 1, "write_report": 1}
-
-
-def test_a_new_test_only_study_does_not_retrain(folder):
-    edit(
-        folder / "config.yaml",
-        "training:",
-        "  - {name: new, simulate: {participants: 1}, test: 1}\ntraining:",
-    )
-    assert {"simulate", "check", "evaluate"} <= planned(folder).keys() - {"train"}
-    assert "train" not in planned(folder)
-
-
-@pytest.mark.parametrize("setting", ["training={learning_rate: 1e-4}", "targets={kept: 0.2}"])
-def test_a_training_setting_retrains(folder, setting):
-    assert "train" in planned(folder, "--config", setting)
-
-
-def test_a_changed_training_log_retrains_even_with_an_older_date(folder):
-    path = folder / "logs/Zoë B/Zoë B-1.txt"
-    edit(path, "Study End", "Added Cloud at 97, 13:  time = 9999\nStudy End")
+def test_neither_dates_nor_snakemakes_records_decide(folder):
+    for number, path in enumerate(sorted(folder.rglob("*"), reverse=True)):
+        os.utime(path, (number, number))
+    assert run_inline(folder) == {}
+    path = folder / "logs/p7-1.txt"
+    edit(path, "Ground at 2, 0", "Ground at 1, 0")
     os.utime(path, (0, 0))
     assert {"replay": 1, "train": 1}.items() <= planned(folder).items()
+
+
+@pytest.mark.parametrize(
+    ("setting", "steps"),
+    [
+        ("checkpoint_seconds=1", {}),
+        ("training_seed=0", {}),
+        ("evaluation.random_levels=5", SCORING),
+        ("mrin.top_k=2", {"explain-study": 2} | SCORING),
+        ("mrin.layer=conv2", {"activations": 2, "explain-study": 2} | SCORING),
+        ("exclude=[0215]", SCORING),  # who is not trained on anyway
+    ],
+)
+def test_a_setting_reruns_no_more_than_depends_on_it(folder, setting, steps):
+    assert planned(folder, config=[setting]) == steps
+
+
+@pytest.mark.parametrize("setting", ["training.slope=0.2", "targets.kept=0.2", "training_seed=1", "exclude=[p7]"])
+def test_a_training_setting_retrains_and_parses_nothing(folder, setting):
+    assert {"train", "replay"} & planned(folder, config=[setting]).keys() == {"train"}
+
+
+def test_test_data_is_no_cause_to_retrain(folder):
+    edit(folder / "config.yaml", "training:", "  - {name: new, simulate: {participants: 1}, test: 1}\ntraining:")
+    write_log(folder / "logs/0215-3.txt", session(9))
+    steps = planned(folder)
+    assert (steps["replay"], steps["tensors"], "train" in steps) == (3, 2, False)
+
+
+def test_only_a_training_participants_score_is_a_cause_to_retrain(folder):
+    edit(folder / "config.yaml", "logs: logs,", "logs: logs, scores: scores.csv,")
+    for scored, retrains in ("0215", False), ("p7", True):
+        (folder / "scores.csv").write_text(f"id,First_Reuse\n{scored},1")
+        assert ("train" in planned(folder)) == retrains
 
 
 def test_moving_the_logs_neither_parses_nor_retrains(folder):
     (folder / "logs").rename(folder / "renamed")
     edit(folder / "config.yaml", "logs: logs", "logs: renamed")
-    assert not {"replay", "train"} & planned(folder).keys()
-
-
-def test_adding_a_log_parses_only_that_one(folder):
-    write_log(folder / "logs/new-1.txt", ai("Coin at 1, 5"))
-    assert {"replay": 1, "train": 1}.items() <= planned(folder).items()
+    assert planned(folder) == SCORING
 
 
 def test_removing_a_training_log_retrains(folder):
-    (folder / "logs/Zoë B/Zoë B-2.txt").unlink()
+    (folder / "logs/p7-1.txt").unlink()
     assert "train" in planned(folder)
 
 
-def test_removing_a_test_log_and_a_study_leaves_nothing_stale_and_does_not_retrain(folder):
+def test_what_is_gone_leaves_nothing_behind(folder):
     (folder / "logs/0215-2.txt").unlink()
     edit(folder / "config.yaml", "  - {name: other, logs: more logs, test: 1}\n", "")
-    trained_at = (folder / "results/training/mrin.h5").stat().st_mtime
-    mrin(folder, "run")
-    assert (folder / "results/training/mrin.h5").stat().st_mtime == trained_at
-    left = [str(path.relative_to(folder)) for path in (folder / "results").rglob("*")]
-    assert not [name for name in left if "0215-2" in name or "other" in name]
+    assert "train" not in run_inline(folder)
+    assert not [name for name in snapshot(folder) if "0215-2" in name or "other" in name]
     assert "other" not in (folder / "results/evaluation/summary.tsv").read_text()
-    assert planned(folder) == {}
 
 
-def test_a_change_to_test_data_hides_no_other_change(folder):
-    edit(folder / "config.yaml", "  - {name: other, logs: more logs, test: 1}\n", "")
-    assert "train" in planned(folder, "--config", "training={epochs: 1}")
-    edit(folder / "config.yaml", "training:", "influence: {top_k: 1}\ntraining:")
-    assert "localrule train" not in mrin(folder, "run", "explain", "train").stdout
-    explanation = json.loads((folder / "results/explanations/main/0215-1_t02.json").read_text())
-    assert explanation["settings"]["influence"] == {"top_k": 1}
+@pytest.mark.parametrize(
+    "name", ["training/agent.h5", "studies/main.json", "explanations", "report.html", "provenance.json", ".store"]
+)
+def test_what_is_deleted_comes_back_without_computing(original, folder, name):
+    path = folder / "results" / name
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    assert run_inline(folder).keys() <= {"publish"}
+    assert snapshot(folder) == snapshot(original)
 
 
-def test_a_deleted_explanation_is_rebuilt_alone(folder):
-    path = folder / "results/explanations/main/0215-1_t02.json"
-    before = path.read_bytes()
-    path.unlink()
-    assert planned(folder, "explain") == {"explain_instance": 1, "explain": 1}
-    assert jobs(mrin(folder, "run", path.relative_to(folder)).stdout) == {"explain_instance": 1}
-    assert path.read_bytes() == before
+def test_an_agent_that_is_lost_for_good_is_trained_again(original, folder):
+    for path in folder.glob("results/**/agent.h5"):
+        path.unlink()
+    assert "To restore it, run `mrin run`" in command(folder, "explain", "0215-1_t01", fails=True)
+    assert run_inline(folder)["train"] == 1
+    assert snapshot(folder) == snapshot(original)
 
 
-@pytest.mark.parametrize(("module", "retrains"), [("levels/overlap.py", False), ("agent/paper/kernel.py", True)])
-def test_only_the_training_code_retrains(folder, tmp_path, module, retrains):
-    clone = tmp_path / "a clone"
-    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "results", "tests", "docs", "__pycache__"))
-    edit(clone / "workflow/mrin" / module, '"""', '"""Changed. ')
-    found = planned(folder, "--snakefile", clone / "Snakefile")
-    assert ("train" in found, "evaluate" in found, "replay" in found) == (retrains, True, False)
+def test_what_was_made_from_other_bits_of_the_same_job_is_stale(folder):
+    store, job = Store.holding(*folder.glob("results/.store/train/*/.made.json"))
+    with h5py.File(store.files(job) / "training/agent.h5", "r+") as file:
+        file["dense/biases"][0] += 1e-6  # as another machine might round
+    trained = store.part(job)
+    store.finish(job, trained.job, map(store.part, trained.job.inputs))
+    assert planned(folder) == {"fit": 1, "activations": 2, "explain-study": 2} | SCORING
+
+
+def test_going_back_is_free_and_the_store_stays_bounded(original, folder):
+    def stored():
+        return len(list(folder.glob("results/.store/evaluate/*/.made.json")))
+
+    for count in 2, 3:
+        run_inline(folder, "evaluate", config=[f"evaluation.random_levels={count}"])
+    assert run_inline(folder) == {"publish": 1}
+    assert snapshot(folder) == snapshot(original)
+    for count in 4, 5:
+        run_inline(folder, "evaluate", config=[f"evaluation.random_levels={count}"])
+    assert stored() == len(list(folder.glob("results/logs/evaluate/*"))) + 3 == 3
+    run_inline(folder, config=["keep_earlier=0"])
+    assert stored() == 1
+
+
+def test_a_new_agent_takes_away_all_that_was_of_the_earlier_one(folder):
+    command(folder, "explain", "0215-1_t01")
+    command(folder, "explain", "0215-1_t02")
+    command(folder, "sprite-importance")
+    retouched = folder / "results/pictures/main-0215-1_t02.svg"
+    edit(retouched, "#fff", "#eee")
+    assert run_inline(folder) == {}
+    assert {"pictures/main-0215-1_t01.svg", "blackbox/sprites.tsv"} <= snapshot(folder).keys()
+    run_inline(folder, "evaluate", config=["training.epochs=1"])
+    assert [name for name in snapshot(folder) if name.startswith(("pictures", "blackbox"))] == [
+        "pictures/main-0215-1_t02.svg"
+    ]
+
+
+def test_a_step_by_hand_never_mixes_with_the_finished_run(original, folder):
+    said = command(folder, "train", "results/tensors/main.h5", "--settings", '{"training": {"epochs": 1}}')
+    assert "--results results/next" in said
+    assert trained_with(folder)["epochs"] == 2
+    for step in ["fit", "influence"], ["activations", "main"], ["explain-study", "main"], ["explain", "0215-1_t01"]:
+        command(folder, *step, "--results", "results/next")
+    assert "made with mrin.layer = conv1" in command(
+        folder, "evaluate", "--settings", '{"mrin": {"layer": "conv2"}}', fails=True
+    )
+    assert run_inline(folder) == {"publish": 1}
+    assert snapshot(folder) == snapshot(original)
+
+
+def test_the_report_by_hand(original, folder):
+    settings = (folder / "results/evaluation/settings.json").read_text()
+    assert "Wrote results/" in command(folder, "report", "--settings", settings)
+    assert snapshot(folder) == snapshot(original)
+
+
+def test_every_step_by_hand_in_a_new_folder(tmp_path):
+    (tmp_path / "config.yaml").write_text(
+        "studies: [{name: s, simulate: {participants: 2}, test: 0.5}]\ntraining: {epochs: 1}"
+    )
+    for step in [
+        "simulate s",
+        "tensors s",
+        "training-set",
+        "train",
+        "fit influence",
+        "activations s",
+        "explain-study s",
+        "evaluate",
+    ]:
+        command(tmp_path, *step.split())
+    by_hand = read_table(tmp_path / "results/evaluation/summary.tsv")
+    assert run_inline(tmp_path, "evaluate")["train"] == 1
+    assert by_hand == read_table(tmp_path / "results/evaluation/summary.tsv")
+
+
+def test_a_table_in_the_home_folder_is_tracked(folder, monkeypatch):
+    def job():
+        return PlanningDispatch(load_runs(), ["blackbox"], forced=False).request.plans["main"].blackbox_tables()
+
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("HOME", str(folder))
+    edit(folder / "config.yaml", "training:", "blackbox: {datasets: [{name: h, path: ~/h.csv, target: y}]}\ntraining:")
+    (folder / "h.csv").write_text("a,b,y\n1,2,3")
+    before = job()
+    (folder / "h.csv").write_text("a,b,y\n1,2,4")
+    assert job() != before
+    assert planned(folder, "blackbox") == {"blackbox-tables": 1, "sprite-importance": 1, "blackbox-page": 1}
+    shutil.rmtree(folder / "results")
+    assert planned(folder, "blackbox") == {"blackbox-tables": 1, "blackbox-page": 1}  # it needs no agent
+
+
+def test_a_log_that_changes_in_mid_run_is_named_and_one_that_arrives_is_left_for_the_next(folder, monkeypatch):
+    def begin(work):
+        began(work)
+        write_log(*writes.pop(0))
+
+    began, writes = PlanningDispatch.begin, [(folder / f"logs/0215-{n}.txt", session(10 + n)) for n in (3, 4)]
+    monkeypatch.setattr(PlanningDispatch, "begin", begin)
+    write_log(folder / "logs/0215-3.txt", session(9))
+    with pytest.raises(InputError, match=r"0215-3\.txt: the file has changed since this run began"):
+        run_inline(folder, "tensors")
+    run_inline(folder, "tensors")
+    assert [row["log"] for row in read_table(folder / "results/next/intake/main.tsv")][:4] == [
+        *("0215-1", "0215-2", "0215-3", "p7-1")
+    ]
+    assert planned(folder, "tensors") == {"replay": 1, "tensors": 1}
 
 
 def test_each_part_of_faithfulness_can_be_asked_for_alone(folder):
-    assert planned(folder, "lds") == {
-        "attribute": 1,
-        "retrain": 44,
-        "measure": 1,
-        "write_report": 1,
-        "lds": 1,
-    }
+    assert planned(folder, "lds") == {"attribute": 1, "retrain": 44, "measure": 1, "report": 1}
     assert planned(folder, "faithfulness")["measure"] == 5
 
 
-def test_a_killed_run_resumes_to_the_same_bits(original, folder):
-    (folder / "results/training/mrin.h5").unlink()
-    command = [sys.executable, "-m", "mrin", "run", "train", "--config", "checkpoint_seconds=0"]
-    run = subprocess.Popen(
-        command, cwd=folder, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    try:
-        while not (folder / "results/training/.checkpoint/checkpoint.h5").exists():
-            assert run.poll() is None
-            time.sleep(0.005)
-        os.killpg(run.pid, signal.SIGSTOP)
-        assert not clear_dead_locks(folder)  # its owner is alive
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(run.pid, signal.SIGKILL)
-        run.wait()
-    for name in "training/mrin.h5", "training/influence.h5", "evaluation/summary.tsv", "report.html":
-        assert not (folder / "results" / name).exists()
-    assert "Resuming from the checkpoint" in mrin(folder, "run", "train").stdout
-    for name, dataset in ("mrin.h5", "conv1/sums"), ("mrin.h5", "loss"), ("agent.h5", "dense/weights"):
-        with (
-            h5py.File(folder / "results/training" / name) as ours,
-            h5py.File(original / "results/training" / name) as whole,
-        ):
-            np.testing.assert_array_equal(ours[dataset], whole[dataset])
-    assert not list(folder.glob("results/training/.checkpoint/*.h5"))
+TRAINING = ("cli.replay", "cli.training_set", "cli.train", "agent.paper.model", "agent.paper.training")
+COMPUTING = (*TRAINING, "cli.simulate", "cli.tensors", "cli.activations", "cli.evaluate", "cli.blackbox_tables")
+
+
+def test_a_digest_covers_every_module_that_a_step_imports():
+    imports = "; ".join(f"import mrin.{module}" for module in TRAINING if module != "cli.train")
+    code = f"import sys, mrin.agent.training; {imports}\n"
+    code += "for name, module in sys.modules.items(): name[:5] == 'mrin.' and print(module.__file__)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True, stderr=subprocess.DEVNULL).split("\n")
+    missed = {os.path.relpath(path, PACKAGE) for path in set(imported[:-1]) - set(map(str, code_files(*TRAINING)))}
+    plumbing = "errors files hdf5 layout paths settings sheets tables text blackbox/settings cli/options cli/steps"
+    assert {name for name in missed if "__init__" not in name and not name.startswith("store/")} <= {
+        f"{name}.py" for name in plumbing.split()
+    }
+
+
+@pytest.mark.parametrize("name", ["sheets.py", "tables.py", "text.py", "report/static/style.css"])
+def test_a_csv_helper_or_a_stylesheet_is_no_cause_to_compute(name):
+    assert (PACKAGE / name).exists()
+    assert PACKAGE / name not in code_files(*COMPUTING)
+    assert (PACKAGE / name in code_files("cli.report")) == name.endswith(".css")
+
+
+@pytest.mark.parametrize(
+    ("name", "retrains"),
+    [("agent/paper/kernel.py", True), ("levels/overlap.py", False), ("attribution/ridge.py", False)],
+)
+def test_only_the_training_code_retrains(name, retrains):
+    assert (PACKAGE / name in code_files(*TRAINING)) == retrains

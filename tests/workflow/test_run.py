@@ -109,7 +109,7 @@ def test_a_fault_in_any_study_stops_the_run_before_training(tmp_path, study, mes
     done = mrin(tmp_path, "run", check=False)
     assert done.returncode == 1
     assert message in "".join(done.stdout.splitlines()[-8:])
-    assert not (tmp_path / "results/logs/train.log").exists()
+    assert not list(tmp_path.glob("results/logs/train/*"))
 
 
 def test_an_empty_training_set(tmp_path):

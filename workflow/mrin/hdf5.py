@@ -10,6 +10,8 @@ import numpy as np
 from mrin.errors import InputError
 from mrin.files import atomic, check_stamp, stamp
 
+BUFFER_BYTES = 16 * 2**20
+
 
 def open_file(path: Path, mode: str = "r") -> h5py.File:
     """Open without HDF5's own locks, which fail on NFS. A file has one writer, and is renamed when whole."""
@@ -32,6 +34,12 @@ def create_file(path: Path) -> Iterator[h5py.File]:
     """A new file, which appears at `path` only if the block succeeds."""
     with atomic(path) as scratch, open_file(scratch, "w") as file:
         yield file
+
+
+def row_blocks(array: h5py.Dataset | np.ndarray) -> Iterator[slice]:
+    """Slices that go through an array's rows in bounded memory."""
+    rows = max(1, BUFFER_BYTES // max(1, array.dtype.itemsize * int(np.prod(array.shape[1:]))))
+    return (slice(first, min(first + rows, len(array))) for first in range(0, len(array), rows))
 
 
 def text_array(texts: Iterable[str]) -> np.ndarray:

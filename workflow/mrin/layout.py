@@ -1,71 +1,109 @@
-"""Where a run keeps each result. The rules and the commands both ask here."""
+"""Where a run keeps each result."""
 
 from pathlib import Path
 
 from mrin.errors import InputError
 
+ROOT_FOLDER = Path("results")
+MAIN = "main"  # the name of the run in that folder itself
+
 
 class Results:
-    def __init__(self, root: Path = Path("results")) -> None:
+    """The paths of one run's results. Subclasses find them in other places than one folder, or check them."""
+
+    def __init__(self, root: Path = ROOT_FOLDER) -> None:
         self.root = root
-        self.logs = root / "logs"  # of the jobs
-        self.checked = root / "checked.json"
-        self.causes = root / "training" / "causes.txt"
-        self.store = root / "training" / "mrin.h5"
-        self.agent = root / "training" / "agent.h5"
-        self.keras = root / "training" / "agent.keras"
-        self.influence = root / "training" / "influence.h5"
-        self.checkpoint = root / "training" / ".checkpoint"
-        self.evaluation = root / "evaluation"
-        self.settings = root / "evaluation" / "settings.json"
-        self.faithfulness = root / "faithfulness"
-        self.blackbox = root / "blackbox"
-        self.figures = root / "figures"
-        self.report = root / "report.html"
+
+    def path(self, name: str) -> Path:
+        return self.root / name
+
+    def has(self, name: Path) -> bool:
+        """Whether the run has the result that `NAMES` calls so."""
+        return (self.root / name).is_file()
 
     def simulated(self, study: str) -> Path:
-        return self.root / "simulated" / study
+        return self.path(f"simulated/{study}")
 
     def replay(self, study: str, log: str) -> Path:
-        return self.root / "replays" / study / f"{log}.json"
+        return self.path(f"replays/{study}/{log}.json")
 
     def study(self, study: str) -> Path:
-        return self.root / "studies" / f"{study}.json"
+        return self.path(f"studies/{study}.json")
 
     def intake(self, study: str) -> Path:
-        return self.root / "intake" / f"{study}.tsv"
+        return self.path(f"intake/{study}.tsv")
 
     def tensors(self, study: str) -> Path:
-        return self.root / "tensors" / f"{study}.h5"
+        return self.path(f"tensors/{study}.h5")
+
+    def training_set(self) -> Path:
+        return self.path("training/instances.h5")
+
+    def training_size(self) -> Path:
+        return self.path("training/size.json")
+
+    def agent(self) -> Path:
+        return self.path("training/agent.h5")
+
+    def keras(self) -> Path:
+        return self.path("training/agent.keras")
+
+    def tracking(self) -> Path:
+        return self.path("training/mrin.h5")
+
+    def method(self, name: str) -> Path:
+        return self.path(f"training/{name}.h5")
 
     def activations(self, study: str) -> Path:
-        return self.root / "activations" / f"{study}.h5"
+        return self.path(f"activations/{study}.h5")
 
     def test_ids(self, study: str) -> Path:
-        return self.root / "activations" / f"{study}.txt"
+        return self.path(f"activations/{study}.txt")
 
     def explanation(self, study: str, instance: str) -> Path:
-        return self.root / "explanations" / study / f"{instance}.json"
+        return self.path(f"explanations/{study}/{instance}.json")
 
-    def explanations(self, study: str) -> list[Path]:
-        """One for each of a study's test instances, once the agent has run on them."""
-        return [self.explanation(study, each) for each in self.test_ids(study).read_text("utf-8").splitlines()]
+    def evaluation(self, table: str) -> Path:
+        return self.path(f"evaluation/{table}.tsv")
+
+    def settings(self) -> Path:
+        return self.path("evaluation/settings.json")
+
+    def comparison(self) -> Path:
+        return self.path("comparison.tsv")
 
     def trial(self, name: str) -> Path:
-        return self.faithfulness / "trials" / f"{name}.h5"
+        return self.path(f"faithfulness/trials/{name}.h5")
 
-    def faithfulness_table(self, part: str) -> Path:
-        return self.faithfulness / f"{part}.tsv"
+    def faithfulness(self, table: str) -> Path:
+        return self.path(f"faithfulness/{table}.tsv")
 
-    def of_the_agent(self) -> list[Path]:
-        """The files that are true of one trained agent only, and that commands or people read."""
-        folders = self.evaluation, self.figures, *self.explanation("_", "_").parents[1].glob("*/")
-        listed = [path for folder in folders for path in folder.glob("*") if path.suffix in (".tsv", ".json", ".svg")]
-        return [self.store, self.agent, self.keras, self.influence, self.report, *listed]
+    def blackbox(self, name: str) -> Path:
+        return self.path(f"blackbox/{name}")
 
-    def finished(self) -> "Results":
-        """Itself, if an agent has been trained here."""
-        for path in self.agent, self.store, self.influence:
-            if not path.is_file():
-                raise InputError(f"there is no finished run: {path} is missing. Run `mrin run` (or `make`) first")
-        return self
+    def report(self) -> Path:
+        return self.path("report.html")
+
+    def figure(self, name: str) -> Path:
+        return self.path(f"figures/{name}")
+
+    def instances_of(self, study: str) -> list[str]:
+        """The ids of a study's test instances, once the agent has run on them."""
+        return self.test_ids(study).read_text("utf-8").splitlines()
+
+
+NAMES = Results(Path())  # each result's path within its run
+PICTURES = "pictures"  # the folder of `mrin explain`
+NEXT = "next"  # the folder of results that do not belong with the finished run, until their own is finished
+
+
+def run_folder(root: Path, name: str) -> Path:
+    return root if name == MAIN else root / "runs" / name
+
+
+def existing_run_folder(root: Path, name: str) -> Path:
+    """As `run_folder`, for a name that a user gave."""
+    names = sorted(folder.name for folder in root.glob("runs/*/"))
+    if name != MAIN and name not in names:
+        raise InputError(f"there is no run {name} in {root}, only {', '.join([MAIN, *names])}")
+    return run_folder(root, name)

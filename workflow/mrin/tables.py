@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from mrin.errors import InputError
 from mrin.files import atomic
 
 
@@ -17,9 +18,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
 
 def read_table(path: Path) -> list[dict[str, str]]:
     """What `write_table` stored, as text."""
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = csv.DictReader(file, delimiter="\t")
-        return [{key: text[1:] if _quoted(text) else text for key, text in row.items()} for row in rows]
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            rows = csv.DictReader(file, delimiter="\t")
+            return [{key: text[1:] if _quoted(text) else text for key, text in row.items()} for row in rows]
+    except (UnicodeDecodeError, csv.Error, AttributeError):  # the last: a row has too few or too many cells
+        raise InputError("the table is not as mrin wrote it; move it, and run again", path) from None
 
 
 def _cell(value: object) -> object:

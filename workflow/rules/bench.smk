@@ -1,6 +1,10 @@
 BENCHMARKS = ("steps", "digits", "blackbox", "tiny", "default", "tenfold")
 # The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
 BENCHMARK_FOLDER = Path(workflow.basedir, "tests", "benchmarks")
+TIMED = (
+    "agent.paper.training",
+    *(f"cli.{name}" for name in ("activations", "evaluate", "report", "blackbox", "serve")),
+)
 BENCH = f"PYTHONPATH={shlex.quote(str(workflow.basedir))} {shlex.quote(sys.executable)} -m tests.benchmarks"
 
 
@@ -13,7 +17,7 @@ rule benchmark_part:
     log:
         "results/logs/bench/{part}.log",
     wildcard_constraints:
-        part=any_of(BENCHMARKS),
+        part="|".join(BENCHMARKS),
     localrule: True
     conda:
         ENVIRONMENT
@@ -23,7 +27,7 @@ rule benchmark_part:
         runtime=lambda wildcards: 90 if wildcards.part == "tenfold" else 20,
     params:
         run=BENCH,
-        code=lambda wildcards: code_digest("train", "activations", "evaluate", "report", "blackbox", "serve"),
+        code=lambda wildcards: code_digest(*TIMED),
     shell:
         "{params.run} {wildcards.part} {output:q} {threads} 2> {log:q}"
 

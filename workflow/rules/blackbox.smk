@@ -1,63 +1,49 @@
 rule blackbox_tables:
-    """The methods on tables of data. It needs no agent, and knows a user's table by its contents."""
+    input:
+        inputs,
     output:
-        findings=RESULTS.blackbox / "findings.json",
-        tables=[RESULTS.blackbox / f"{name}.tsv" for name in ("iris", "datasets", "measures", "features", "curves")],
+        seal("blackbox-tables"),
     log:
-        "results/logs/blackbox/tables.log",
+        LOG,
     conda:
         ENVIRONMENT
-    threads: 4
+    threads: cores
     resources:
-        mem_mb=lambda wildcards, threads: 500 + 700 * threads,
-        runtime=15 + 5 * len(SETTINGS.blackbox.get("datasets", [])),
-    params:
-        settings=json.dumps(SETTINGS.blackbox, sort_keys=True),
-        seed=SETTINGS.seed,
-        data=own_tables_digest,
-        code=code_digest("blackbox"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin blackbox --only tables --settings {params.settings:q} --seed {params.seed}"
-        " --threads {threads} 2> {log:q}"
+        "mrin blackbox-tables {input:q} --output {output:q} --threads {threads} 2> {log:q}"
 
 
 rule sprite_importance:
     input:
-        agent=RESULTS.agent,
-        tensors=[RESULTS.tensors(study) for study in PLAN.rosters],
+        inputs,
     output:
-        RESULTS.blackbox / "sprites.tsv",
+        seal("sprite-importance"),
     log:
-        "results/logs/blackbox/sprites.log",
+        LOG,
     conda:
         ENVIRONMENT
-    threads: lambda wildcards, input: NEEDS.agent_threads()
+    threads: cores
     resources:
-        mem_mb=lambda wildcards, input: NEEDS.agent_memory(),
-        runtime=lambda wildcards, input: NEEDS.agent_time(),
-    params:
-        settings=PLAN.section("seed", "suggestions"),
-        code=code_digest("sprite_importance"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin sprite-importance {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin sprite-importance {input:q} --output {output:q} --threads {threads} 2> {log:q}"
 
 
-rule blackbox:
+rule blackbox_page:
     input:
-        rules.blackbox_tables.output,
-        sprites=rules.sprite_importance.output,
+        inputs,
     output:
-        RESULTS.blackbox / "index.html",
-        directory(RESULTS.blackbox / "figures"),
+        seal("blackbox-page"),
     log:
-        "results/logs/blackbox/page.log",
+        LOG,
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=800,
-        runtime=5,
-    params:
-        code=code_digest("blackbox"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin blackbox --only page --agent-table {input.sprites:q} > {log:q} 2>&1"
+        "mrin blackbox-page {input:q} --output {output:q} 2> {log:q}"

@@ -1,82 +1,129 @@
-import json
-import re
 import shlex
 import sys
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 # In a clone, use the clone's package even if another is installed.
 sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
 
-from snakemake.settings.types import DeploymentMethod
+from snakemake.settings.types import DeploymentMethod, RerunTrigger
 
-from mrin.errors import InputError
-from mrin.faithfulness import schedule
-from mrin.layout import Results
-from mrin.wiring import closing, locks, tidy, trials
-from mrin.wiring.config import load_settings
-from mrin.wiring.fingerprints import code_digest, files_digest
-from mrin.wiring.plan import Plan, shell_prefix
-from mrin.wiring.resources import Needs, reading_memory, reading_time
+from mrin.config.runs import check_left_behind, load_runs
+from mrin.errors import InputError, user_message
+from mrin.store.digests import code_digest
+from mrin.store.folders import Store
+from mrin.wiring import closing
+from mrin.wiring.clusters import prepare_cluster
+from mrin.wiring.dispatch import INSTANCES, Dispatch, PlanningDispatch, shell_prefix
+from mrin.wiring.request import TARGETS, result_paths
+from mrin.wiring.resources import instance_resources, resources_of, shared_threads
 
-RESULTS = Results()
-try:
-    SETTINGS = load_settings(workflow.config_settings.configfiles, workflow.config_settings.config_args)
-    PLAN = Plan(SETTINGS, RESULTS)
-except InputError as error:
-    sys.exit(f"Error: {error}")
-NEEDS = Needs(RESULTS.checked, SETTINGS.training)
+# Forcing one of these targets forces the rule that does its work.
+WORKERS = {"tensors": "study_tensors", "train": "train_agent", "explain": "explain_study", "evaluate": "score"}
+
+
+@contextmanager
+def plain_errors():
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {user_message(error)}")
+
+
+@cache
+def work():
+    """It waits until a rule asks, since Snakemake tells the targets only once it has read the rules."""
+    if not workflow.is_main_process:
+        return Dispatch()
+    dag, files = workflow.dag_settings, workflow.config_settings.configfiles
+    asked = [each for each in map(str, dag.targets or ["all"]) if each in TARGETS or each in PATHS]
+    # A job's folder is named for all that it is made from, so Snakemake's own records have nothing to add.
+    dag.rerun_triggers = frozenset([RerunTrigger.MTIME])
+    forced = {*dag.forcerun, *asked * dag.forcetargets}
+    workflow.dag.forcerules.update(workflow.get_rule(WORKERS[name]) for name in forced & WORKERS.keys())
+    with plain_errors():
+        check_left_behind(Path(workflow.workdir_init), files)
+        runs = load_runs(files, workflow.config_settings.config_args)
+        return PlanningDispatch(runs, asked, forced=bool(dag.forceall or forced))
+
+
+STORE = Store()
+PATHS = result_paths(sys.argv)
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "mrin.yaml"))
-TRAINING_TENSORS = [RESULTS.tensors(study) for study in PLAN.training]
-USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-PREFIX = shell_prefix(SETTINGS, conda=USES_CONDA)
+PREFIX = shell_prefix(conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
 shell.prefix("{PREFIX}")
-locks.announce_life()
+LOG = STORE.log("{job}")
 
 
-def any_of(names):
-    return "|".join(map(re.escape, names)) or "(?!)"
+def job_of(step):
+    """The wildcard for the id of one of a step's jobs, which wiring/plan.py plans."""
+    return "{job,STEP/[^/]+}".replace("STEP", step)
 
 
-def input_memory(wildcards, input):
-    return reading_memory(input.size_mb)
+def seal(step):
+    """A job's one output. Its command writes it last, and lists in it all the files that it has made."""
+    return STORE.seal(job_of(step))
 
 
-def input_time(wildcards, input):
-    return reading_time(input.size_mb)
+def goals(wildcards):
+    return work().goals()
 
 
-def explanations(wildcards):
-    """Every test instance's file. Which there are is known once `activations` has run."""
-    for study in PLAN.test:
-        checkpoints.activations.get(study=study)
-    return [path for study in PLAN.test for path in RESULTS.explanations(study)]
+def inputs(wildcards):
+    return work().inputs(wildcards.job)
 
 
-def faithfulness_tables(wildcards):
-    return trials.tables_to_report(PLAN, workflow.dag_settings.targets)
+def explained_instances(wildcards):
+    if not work().explains_each(wildcards.job):
+        return []
+    checkpoints.activations.get(job=work().order(wildcards.job).job.inputs[0])
+    return work().instance_files(wildcards.job)
 
 
-def own_tables_digest(wildcards):
-    """A missing table changes it too, and the job then says which."""
-    paths = [Path(own["path"]) for own in SETTINGS.blackbox.get("datasets", [])]
-    return files_digest(filter(Path.is_file, paths))
+# These take `input` so that Snakemake asks again once the training set's size is known.
+def memory(wildcards, input):
+    return resources_of(work().order(wildcards.job), STORE).mem_mb
 
 
-def captioned(path, category):
-    """An output that `snakemake --report` shows, with the caption of the same name."""
+def minutes(wildcards, input):
+    return resources_of(work().order(wildcards.job), STORE).runtime
+
+
+def cores(wildcards, input):
+    return resources_of(work().order(wildcards.job), STORE).threads
+
+
+def training_cores(wildcards, input):
+    if workflow.is_main_process and workflow.local_exec:
+        return shared_threads(
+            workflow.global_resources["_cores"].value or 1, work().trainings(), memory(wildcards, input)
+        )
+    return cores(wildcards, input)
+
+
+def captioned(name, category):
+    """A file of the report's job that `snakemake --report` shows, with the caption of the same name."""
+    path = STORE.files(job_of("report")) / name
     return report(str(path), caption=f"captions/{path.stem}.rst", category=category, labels={"name": path.stem})
 
 
-wildcard_constraints:
-    study=any_of(PLAN.rosters),
-    log=r"[^/.]+",
-    instance=r"[^/.]+",
+onstart:
+    with plain_errors():
+        if workflow.touch:
+            raise InputError(
+                "--touch has nothing to do: a result is current by what it was made from, not by its date"
+            )
+        if not workflow.local_exec:
+            prepare_cluster(workflow.executor_plugin.name, workflow.executor_settings)
+        work().begin()
 
 
 onsuccess:
-    tidy.remove_stale(PLAN)
-    closing.say_results(RESULTS, SETTINGS)
+    with plain_errors():
+        work().collect()
+        closing.say_results(work().request, STORE)
 
 
 onerror:
-    closing.say_errors(RESULTS)
+    closing.say_errors(STORE)

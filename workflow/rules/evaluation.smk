@@ -1,28 +1,33 @@
-rule evaluate:
+rule score:
     input:
-        [RESULTS.study(study) for study in PLAN.rosters],
-        [RESULTS.tensors(study) for study in PLAN.rosters],
-        [RESULTS.activations(study) for study in PLAN.test],
-        RESULTS.store,
-        explanations,
+        inputs,
     output:
-        summary=RESULTS.evaluation / "summary.tsv",
-        tables=[
-            RESULTS.evaluation / f"{name}.tsv" for name in ("by_kind", "explainability", "labelling_error", "agent")
-        ],
-        settings=RESULTS.settings,
+        seal("evaluate"),
     log:
-        "results/logs/evaluate.log",
+        LOG,
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=reading_memory(PLAN.studies_mb()),
-        runtime=reading_time(PLAN.studies_mb()),
-    params:
-        settings=PLAN.section(
-            "seed", "targets", "training", "suggestions", "mrin", "influence", "evaluation", studies=PLAN.rosters
-        ),
-        code=code_digest("evaluate"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin evaluate --settings {params.settings:q} 2> {log:q}"
+        "mrin evaluate {input:q} --output {output:q} 2> {log:q}"
+
+
+rule compare:
+    input:
+        inputs,
+    output:
+        seal("compare"),
+    log:
+        LOG,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    shell:
+        "mrin compare {input:q} --output {output:q} 2> {log:q}"

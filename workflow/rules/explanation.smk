@@ -1,69 +1,71 @@
-rule influence:
+rule fit_method:
     input:
-        agent=RESULTS.agent,
-        tensors=ancient(TRAINING_TENSORS),
+        inputs,
     output:
-        RESULTS.influence,
+        seal("fit"),
     log:
-        "results/logs/influence.log",
+        LOG,
     conda:
         ENVIRONMENT
-    threads: lambda wildcards, input: NEEDS.agent_threads()
+    threads: cores
     resources:
-        mem_mb=lambda wildcards, input: NEEDS.agent_memory(),
-        runtime=lambda wildcards, input: NEEDS.agent_time(),
-    params:
-        code=code_digest("influence"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin influence {input.tensors:q} --threads {threads} 2> {log:q}"
+        "mrin fit {input:q} --output {output:q} --threads {threads} 2> {log:q}"
 
 
 checkpoint activations:
-    """It waits for `check`: Snakemake plans anew after a checkpoint, and would retrain if that file were away."""
+    """It lists the test instances, and stores the slice that each one's explanation reads."""
     input:
-        RESULTS.agent,
-        RESULTS.influence,
-        RESULTS.study("{study}"),
-        RESULTS.tensors("{study}"),
-        checked=ancient(RESULTS.checked),
-        tensors=ancient(TRAINING_TENSORS),
+        inputs,
     output:
-        RESULTS.activations("{study}"),
-        RESULTS.test_ids("{study}"),
+        seal("activations"),
     log:
-        "results/logs/activations/{study}.log",
+        LOG,
     conda:
         ENVIRONMENT
-    threads: lambda wildcards, input: NEEDS.agent_threads()
+    threads: cores
     resources:
-        mem_mb=lambda wildcards, input: NEEDS.agent_memory(),
-        runtime=lambda wildcards, input: NEEDS.agent_time(),
-    params:
-        settings=PLAN.section("seed", "suggestions", "mrin"),
-        code=code_digest("activations"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin activations {wildcards.study:q} {input.tensors:q} --settings {params.settings:q}"
-        " --threads {threads} 2> {log:q}"
+        "mrin activations {input:q} --output {output:q} --threads {threads} 2> {log:q}"
 
 
 rule explain_instance:
     input:
-        RESULTS.activations("{study}"),
-        RESULTS.store,
+        inputs,
     output:
-        RESULTS.explanation("{study}", "{instance}"),
+        STORE.files(job_of("explain-study")) / INSTANCES / "{instance,[^/]+}.json",
     log:
-        "results/logs/explain/{study}/{instance}.log",
+        STORE.log("{job}/{instance}"),
     group:
         "explanations"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=200,
-        runtime=1,
-    params:
-        settings=PLAN.section("seed", "suggestions", "mrin", "influence"),
-        code=code_digest("explain_instance"),
+        mem_mb=instance_resources().mem_mb,
+        runtime=instance_resources().runtime,
     shell:
-        "mrin explain-instance {wildcards.study:q} {wildcards.instance:q} --settings {params.settings:q} 2> {log:q}"
+        "mrin explain-instance {input:q} --output {output:q} 2> {log:q}"
+
+
+rule explain_study:
+    """For the main run, it gathers what explain_instance has made. For a named run, it explains them all."""
+    input:
+        inputs,
+        explained_instances,
+    output:
+        seal("explain-study"),
+    log:
+        LOG,
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    shell:
+        "mrin explain-study {input:q} --output {output:q} 2> {log:q}"

@@ -1,105 +1,66 @@
-FAITHFULNESS_TENSORS = [RESULTS.tensors(study) for study in PLAN.before_training]
-FAITHFULNESS_STUDIES = [RESULTS.study(study) for study in PLAN.before_training]
-
-
 rule retrain:
     input:
-        tensors=FAITHFULNESS_TENSORS,
-        reference=lambda wildcards: [RESULTS.trial(name) for name in schedule.needs(wildcards.trial)],
+        inputs,
     output:
-        RESULTS.trial("{trial}"),
+        seal("retrain"),
     log:
-        "results/logs/faithfulness/{trial}.log",
-    wildcard_constraints:
-        trial=rf"({any_of(schedule.PLAIN)})-\d+",
+        LOG,
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: cores
     resources:
-        mem_mb=lambda wildcards, input: NEEDS.training_memory(),
-        runtime=lambda wildcards, input: NEEDS.training_time(SETTINGS.faithfulness.instances),
-    params:
-        settings=lambda wildcards: trials.trial_settings(PLAN, wildcards.trial),
-        code=code_digest("retrain"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin retrain {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin retrain {input:q} --output {output:q} --threads {threads} 2> {log:q}"
 
 
 rule attribute:
     input:
-        tensors=FAITHFULNESS_TENSORS,
-        studies=FAITHFULNESS_STUDIES,
+        inputs,
     output:
-        RESULTS.trial("{trial}"),
+        seal("attribute"),
     log:
-        "results/logs/faithfulness/{trial}.log",
-    wildcard_constraints:
-        trial=rf"({any_of(schedule.EXPLAINED)})-\d+",
+        LOG,
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: cores
     resources:
-        mem_mb=lambda wildcards, input: NEEDS.attribution_memory(SETTINGS.faithfulness.instances),
-        runtime=lambda wildcards, input: NEEDS.training_time(SETTINGS.faithfulness.instances),
-    params:
-        settings=lambda wildcards: trials.trial_settings(PLAN, wildcards.trial),
-        code=code_digest("attribute"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin attribute {wildcards.trial} {input.tensors:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin attribute {input:q} --output {output:q} --threads {threads} 2> {log:q}"
 
 
 rule measure:
     input:
-        tensors=FAITHFULNESS_TENSORS,
-        studies=FAITHFULNESS_STUDIES,
-        trials=lambda wildcards: [
-            RESULTS.trial(name) for name in schedule.trials_of(wildcards.part, SETTINGS.faithfulness, SETTINGS.seed)
-        ],
+        inputs,
     output:
-        RESULTS.faithfulness_table("{part}"),
+        seal("measure"),
     log:
-        "results/logs/faithfulness/{part}.log",
-    wildcard_constraints:
-        part=any_of(schedule.PARTS),
+        LOG,
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=reading_memory(PLAN.studies_mb()),
-        runtime=input_time,
-    params:
-        settings=PLAN.section("seed", "evaluation", "faithfulness"),
-        basis=lambda wildcards: trials.basis(PLAN),
-        code=code_digest("faithfulness"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin faithfulness measure {wildcards.part} {input.tensors:q} --settings {params.settings:q}"
-        " --basis {params.basis} 2> {log:q}"
+        "mrin measure {input:q} --output {output:q} 2> {log:q}"
 
 
 rule faithfulness_summary:
     input:
-        [RESULTS.faithfulness_table(part) for part in schedule.PARTS],
+        inputs,
     output:
-        RESULTS.faithfulness_table("summary"),
+        seal("faithfulness"),
     log:
-        "results/logs/faithfulness/summary.log",
+        LOG,
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=input_memory,
-        runtime=input_time,
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin faithfulness summary 2> {log:q}"
-
-
-# These targets also bring the report up to date, if there is one.
-for target in ("faithfulness", *schedule.PARTS):
-
-    rule:
-        name:
-            target
-        input:
-            RESULTS.faithfulness_table("summary" if target == "faithfulness" else target),
-            [RESULTS.report] if RESULTS.report.exists() else [],
-        localrule: True
+        "mrin faithfulness {input:q} --output {output:q} 2> {log:q}"

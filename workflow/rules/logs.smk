@@ -1,89 +1,68 @@
 rule simulate:
+    input:
+        inputs,
     output:
-        directory(RESULTS.simulated("{study}")),
+        seal("simulate"),
     log:
-        "results/logs/simulate/{study}.log",
-    wildcard_constraints:
-        study=any_of(PLAN.before_training),
+        LOG,
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=400,
-        runtime=lambda wildcards: 2 + len(PLAN.replays(wildcards.study)) // 1000,
-    params:
-        settings=lambda wildcards: PLAN.simulation(wildcards.study),
-        levels=lambda wildcards: PLAN.levels[wildcards.study],
-        code=code_digest("simulate"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin simulate {wildcards.study:q} --settings {params.settings:q} 2> {log:q}"
+        "mrin simulate {input:q} --output {output:q} 2> {log:q}"
 
 
 rule cocreate:
     input:
-        RESULTS.agent,
+        inputs,
     output:
-        directory(RESULTS.simulated("{study}")),
+        seal("cocreate"),
     log:
-        "results/logs/cocreate/{study}.log",
-    wildcard_constraints:
-        study=any_of(PLAN.after_training),
+        LOG,
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: cores
     resources:
-        mem_mb=lambda wildcards, input: NEEDS.agent_memory(),
-        runtime=lambda wildcards: 5 + len(PLAN.replays(wildcards.study)) // 20,
-    params:
-        settings=lambda wildcards: PLAN.simulation(wildcards.study, "suggestions"),
-        levels=lambda wildcards: PLAN.levels[wildcards.study],
-        code=code_digest("cocreate"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin cocreate {wildcards.study:q} --settings {params.settings:q} --threads {threads} 2> {log:q}"
+        "mrin cocreate {input:q} --output {output:q} --threads {threads} 2> {log:q}"
 
 
 rule replay:
     input:
-        lambda wildcards: PLAN.log_source(wildcards.study),
+        inputs,
     output:
-        RESULTS.replay("{study}", "{log}"),
+        seal("replay"),
     log:
-        "results/logs/replay/{study}/{log}.log",
+        LOG,
     group:
         "replays"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=lambda wildcards: reading_memory(PLAN.log_mb(wildcards.study, wildcards.log)),
-        runtime=1,
-    params:
-        # Snakemake does not track a param that takes `output`, so moving the logs reruns nothing.
-        path=lambda wildcards, output: PLAN.log_path(wildcards.study, wildcards.log),
-        contents=lambda wildcards: PLAN.log_digest(wildcards.study, wildcards.log),
-        code=code_digest("replay"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin replay -- {params.path:q} {output:q} 2> {log:q}"
+        "mrin replay {input:q} --output {output:q} 2> {log:q}"
 
 
 rule study_tensors:
     input:
-        lambda wildcards: PLAN.replays(wildcards.study),
+        inputs,
     output:
-        RESULTS.tensors("{study}"),
-        RESULTS.study("{study}"),
-        RESULTS.intake("{study}"),
+        seal("tensors"),
     log:
-        "results/logs/tensors/{study}.log",
+        LOG,
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=input_memory,
-        runtime=input_time,
-    params:
-        settings=lambda wildcards: PLAN.section("seed", "targets", studies=[wildcards.study]),
-        scores=lambda wildcards: PLAN.scores_text(wildcards.study),
-        code=code_digest("tensors"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin tensors {wildcards.study:q} --settings {params.settings:q} 2> {log:q}"
+        "mrin tensors {input:q} --output {output:q} 2> {log:q}"

@@ -1,27 +1,38 @@
+FIGURES = ("explanation", "explainability", "labelling_error", "loss")
+
+
 rule write_report:
     input:
-        [RESULTS.study(study) for study in PLAN.rosters],
-        RESULTS.store,
-        RESULTS.influence,
-        rules.evaluate.output,
-        explanations,
-        faithfulness=faithfulness_tables,
+        inputs,
     output:
-        captioned(RESULTS.report, "Report"),
-        captioned(RESULTS.figures / "explanation.svg", "Figures"),
-        captioned(RESULTS.figures / "explainability.svg", "Figures"),
-        captioned(RESULTS.figures / "labelling_error.svg", "Figures"),
-        captioned(RESULTS.figures / "loss.svg", "Figures"),
+        seal=seal("report"),
+        pages=[captioned("report.html", "Report"), *(captioned(f"figures/{name}.svg", "Figures") for name in FIGURES)],
     log:
-        "results/logs/report.log",
+        LOG,
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=reading_memory(PLAN.studies_mb()),
-        runtime=reading_time(PLAN.studies_mb()),
-    params:
-        settings=PLAN.section("seed", "mrin", "evaluation", studies=PLAN.rosters),
-        code=code_digest("report"),
+        mem_mb=memory,
+        runtime=minutes,
     shell:
-        "mrin report --settings {params.settings:q} {input.faithfulness:q} 2> {log:q}"
+        "mrin report {input:q} --output {output.seal:q} 2> {log:q}"
+
+
+rule publish:
+    """The one job that changes a run's folder."""
+    input:
+        inputs,
+    output:
+        seal("publish"),
+    log:
+        LOG,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    shell:
+        "mrin publish {input:q} --output {output:q} 2> {log:q}"

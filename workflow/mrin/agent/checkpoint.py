@@ -1,7 +1,4 @@
-"""What an interrupted training leaves behind, so that the next one carries on to the same bits.
-
-Snakemake deletes a failed job's outputs, so this is an undeclared folder beside them.
-"""
+"""What an interrupted training leaves behind, so that the next one carries on to the same bits."""
 
 import fcntl
 import time
@@ -12,16 +9,16 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from mrin.attribution.tracking import Tracker, row_blocks
+from mrin.attribution.tracking import Tracker
 from mrin.errors import InputError
 from mrin.files import atomic, sync
-from mrin.hdf5 import open_file
+from mrin.hdf5 import open_file, row_blocks
 
 _TIME_SHARE = 1 / 40  # of training, at most, goes on checkpoints
 
 
 class Checkpoint:
-    """`fingerprint` stands for the inputs, settings and code. A checkpoint with another is never used."""
+    """`fingerprint` stands for the inputs and settings. A checkpoint with another is never used."""
 
     def __init__(self, folder: Path, fingerprint: str, seconds: float) -> None:
         self.fingerprint = fingerprint
@@ -83,4 +80,6 @@ def sole_use(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             print(f"Waiting for another training that is using {folder}.", flush=True)
             fcntl.flock(lock, fcntl.LOCK_EX)
+        except OSError:  # the file system has no locks, and the run's own lock must do
+            pass
         yield

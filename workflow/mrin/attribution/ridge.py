@@ -9,9 +9,12 @@ which is how much of h only i accounts for, times what the other instances fail 
 """
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
+
+from mrin.attribution.method import Method, Queries, Subject
 
 DAMPINGS = 2.0 ** np.arange(-1, 5.5, 0.5)  # λ, in mean diagonals of HHᵀ
 _TUNING_INSTANCES = 1500
@@ -19,14 +22,18 @@ _BLOCK = 1024
 
 
 @dataclass(frozen=True)
-class RidgeInfluence:
+class RidgeInfluence(Method):
     projection: np.ndarray  # (instances, features): A H
     residuals: np.ndarray  # (outputs, instances): the leave-one-out errors (A Y)ᵢⱼ / Aᵢᵢ
     outputs: np.ndarray  # those that are ever a target; no instance has an effect on any other
     damping: float
 
     @classmethod
-    def fit(cls, features: np.ndarray, targets: sparse.csr_array, damping: float | None = None) -> "RidgeInfluence":
+    def fit(cls, subject: Subject, **options: Any) -> Self:
+        return cls.solve(subject.features(), subject.targets(), **options)
+
+    @classmethod
+    def solve(cls, features: np.ndarray, targets: sparse.csr_array, damping: float | None = None) -> Self:
         """`features` becomes the projection, in place, since at scale there is no room for both."""
         outputs = np.unique(targets.indices)
         targets = targets[:, outputs]
@@ -43,9 +50,9 @@ class RidgeInfluence:
         residuals /= inverse.diagonal()
         return cls(features, residuals, outputs, damping)
 
-    def scores(self, features: np.ndarray, weights: sparse.csr_array) -> np.ndarray:
-        """(queries, instances): each instance's effect on each query's weighted sum of outputs."""
-        return (features @ self.projection.T) * (weights[:, self.outputs] @ self.residuals)
+    def scores(self, queries: Queries) -> np.ndarray:
+        chosen = sparse.csr_array(queries.chosen[:, self.outputs], dtype=np.float32)
+        return (queries.features() @ self.projection.T) * (chosen @ self.residuals)
 
 
 def best_damping(kernel: np.ndarray, targets: sparse.csr_array) -> float:

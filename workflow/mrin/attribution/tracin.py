@@ -4,8 +4,37 @@ The learning rate is taken as constant, and so left out.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+
+from mrin.attribution.method import Method, Queries, Subject
+
+
+@dataclass(frozen=True)
+class TracIn(Method):
+    """On a linear last layer. Both gradients have rank 1 there, so their product is that of two dot products."""
+
+    features: np.ndarray  # (epochs, examples, features)
+    deltas: np.ndarray  # (epochs, examples, outputs)
+
+    @classmethod
+    def fit(cls, subject: Subject, **options: Any) -> Self:
+        return cls(*map(np.stack, zip(*subject.epochs, strict=True)))
+
+    def scores(self, queries: Queries) -> np.ndarray:
+        return self.variants(queries)["all"]
+
+    def variants(self, queries: Queries) -> dict[str, np.ndarray]:
+        """As `tracin_variants` gives them. The bias is a feature that is always 1."""
+        return tracin_variants(
+            (
+                (asked.features @ features.T + 1) * ((queries.chosen * asked.deltas) @ deltas.T),
+                np.sqrt((np.square(features).sum(axis=1) + 1) * np.square(deltas).sum(axis=1)),
+            )
+            for asked, features, deltas in zip(queries.epochs, self.features, self.deltas, strict=True)
+        )
 
 
 def tracin_variants(checkpoints: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -9,14 +9,12 @@ The file has `ids`, each epoch's `loss`, and for each tracked layer a group with
     steps    (steps, filters, ...)  every step's changes, if kept; `step_instances` says whose they are
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import h5py
 import numpy as np
 
-from mrin.hdf5 import read_texts, text_array
-
-BUFFER_BYTES = 16 * 2**20
+from mrin.hdf5 import BUFFER_BYTES, read_texts, row_blocks, text_array
 
 
 def lay_out(
@@ -112,12 +110,6 @@ def most_responsible_instances(sums: h5py.Dataset | np.ndarray) -> tuple[np.ndar
         largest = np.maximum(largest, best)
         totals[rows] = sizes.reshape(*sizes.shape[:2], -1).sum(axis=2)
     return mrin, totals
-
-
-def row_blocks(array: h5py.Dataset | np.ndarray) -> Iterator[slice]:
-    """Slices that go through an array's rows in bounded memory."""
-    rows = max(1, BUFFER_BYTES // max(1, array.dtype.itemsize * int(np.prod(array.shape[1:]))))
-    return (slice(first, min(first + rows, len(array))) for first in range(0, len(array), rows))
 
 
 def _filters_first(kernel: np.ndarray) -> np.ndarray:

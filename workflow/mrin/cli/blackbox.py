@@ -6,8 +6,11 @@ import click
 import msgspec
 
 from mrin.blackbox.settings import BlackboxSettings
+from mrin.cli.steps import by_hand
 from mrin.errors import InputError
-from mrin.files import read_json, write_json
+from mrin.files import read_json
+from mrin.layout import NAMES, ROOT_FOLDER
+from mrin.store.manifest import MANIFEST
 
 
 @click.command()
@@ -28,24 +31,17 @@ def command(settings: str, seed: int, threads: int, out: Path, agent_table: Path
     except msgspec.MsgspecError as error:
         raise InputError(f"the blackbox settings are wrong: {error}") from None
 
+    from mrin.blackbox.comparison.findings import write_findings
     from mrin.blackbox.comparison.records import Findings
     from mrin.report.blackbox import read_agent_table, write_page
 
     sprites = read_agent_table(agent_table) if agent_table else []
+    in_a_run = out.name == NAMES.blackbox("").name and (out.parent == ROOT_FOLDER or (out.parent / MANIFEST).exists())
+    root, inner = (out.parent, Path(out.name)) if in_a_run else (out, Path())
     if only != "page":
-        _write_findings(chosen, out, seed=seed, threads=threads)
+        with by_hand(root, {}, "tables") as work:
+            write_findings(work.made.root / inner, chosen, seed=seed, threads=threads)
     if only != "tables":
-        write_page(read_json(out / "findings.json", Findings), out, sprites=sprites)
-        click.echo(f"Wrote {out / 'index.html'}")
-
-
-def _write_findings(settings: BlackboxSettings, out: Path, *, seed: int, threads: int) -> None:
-    from mrin.blackbox.comparison.compare import compare, load_datasets, write_tables
-
-    datasets = load_datasets(settings, seed=seed)
-    for data in datasets:
-        for note in data.notes:
-            click.echo(f"{data.name}: {note}", err=True)
-    findings = compare(datasets, settings, seed=seed, threads=threads)
-    write_tables(findings, out)
-    write_json(out / "findings.json", findings)
+        with by_hand(root, {}, "page", [agent_table] if agent_table else []) as work:
+            findings = read_json(work.given.path((inner / "findings.json").as_posix()), Findings)
+            write_page(findings, work.made.root / inner, sprites=sprites)

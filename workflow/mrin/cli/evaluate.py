@@ -1,21 +1,10 @@
-import click
-import msgspec
-
-from mrin.cli.options import results_option, settings_option
-from mrin.evaluation.tables import evaluate, write_tables
-from mrin.files import write_json
-from mrin.layout import Results
-from mrin.settings import Settings
+from mrin.cli.steps import step
+from mrin.evaluation.tables import write_evaluation
+from mrin.finished import FinishedRun
+from mrin.store.work import Work
 
 
-@click.command()
-@settings_option
-@results_option
-def command(settings: Settings, results: Results) -> None:
+@step()
+def command(work: Work, _threads: int) -> None:
     """Score the explanations of every test set."""
-    write_tables(results.evaluation, evaluate(results, settings))
-    used = {key: value for key, value in msgspec.to_builtins(settings).items() if key not in _UNUSED}
-    write_json(results.settings, used, indent=2)
-
-
-_UNUSED = {"checkpoint_seconds", "faithfulness", "blackbox"}
+    write_evaluation(FinishedRun(work.given, work.settings), work.made)

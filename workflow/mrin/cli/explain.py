@@ -3,21 +3,24 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import click
 
 from mrin.agent.suggestions import Suggestion
-from mrin.cli.finished import run_settings
-from mrin.cli.options import NEW_FILE, results_option
+from mrin.cli.options import NEW_FILE, check_free, overwrite_option, results_option, run_option
+from mrin.explain.explainer import Explainer
 from mrin.explain.explanation import Answer, InfluenceAnswer, InstanceExplanation, MrinAnswer, Source
-from mrin.explain.question import Question, file_question, instance_question, read_studies
+from mrin.explain.question import Question, file_question, instance_question
+from mrin.explain.why_not import MAX_EDITS, why_not
 from mrin.files import read_json
-from mrin.layout import Results
+from mrin.finished import FinishedRun
+from mrin.layout import PICTURES
 from mrin.levels.level import Object
 from mrin.levels.tensors import output_of
-from mrin.logs.study import Study
-from mrin.report.picture import check_free, describe_edit, draw_explanation, draw_why_not, write_picture
-from mrin.settings import Settings
+from mrin.report.picture import describe_edit, draw_explanation, draw_why_not
+from mrin.store.signed import is_signed, write_signed
+from mrin.text import safe_name
 
 
 @click.command()
@@ -26,8 +29,10 @@ from mrin.settings import Settings
 @click.option("--start", type=int, metavar="COLUMN", help="The window's first. Default: the editor's.")
 @click.option("--addition", metavar="ADDITION", help="List this one addition's supporters and opponents.")
 @click.option("--prevent", "--why-not", metavar="ADDITION", help="Find edits that stop this suggestion.")
-@click.option("--out", type=NEW_FILE, help="The picture's .svg file, replaced if it exists.")
+@click.option("--out", type=NEW_FILE, help="The picture's .svg file.")
+@overwrite_option
 @results_option
+@run_option
 def command(
     source: str,
     turn: int | None,
@@ -35,7 +40,9 @@ def command(
     addition: str | None,
     prevent: str | None,
     out: Path | None,
-    results: Results,
+    overwrite: bool,
+    results: Path,
+    run: str,
 ) -> None:
     """Say what the agent suggests for a state and who taught it, and draw that.
 
@@ -46,67 +53,54 @@ def command(
         raise click.UsageError("give --addition or --prevent (--why-not), not both")
     if out and out.suffix.lower() != ".svg":
         raise click.BadParameter("its name must end in .svg", param_hint="--out")
-    settings, studies = run_settings(results), read_studies(results)
+    finished = FinishedRun.open(results, run)
     if turn is not None or start is not None or Path(source).is_file():
         if not Path(source).is_file():
             raise click.UsageError(f"--turn and --start need a file, and there is no file {source}")
         question = file_question(Path(source), turn=turn, start=start)
     else:
-        question = instance_question(source, studies, results)
+        question = instance_question(source, finished)
     text = addition if prevent is None else prevent
     placed = None if text is None else question.addition(text)
     if not out:
         parts = question.name, start is not None and f"from {start}", prevent and "prevent", placed
-        name = re.sub(r"[^\w-]+", "-", " ".join(str(part) for part in parts if part))
-        out = results.root / "pictures" / f"{name}.svg"
-        check_free(out)
+        name = "-".join(safe_name(word) for part in parts if part for word in re.findall(r"[^\s.,/]+", str(part)))
+        out = finished.results.root / PICTURES / f"{name}.svg"
+    check_free(out, overwrite=overwrite, is_ours=is_signed)
 
     for warning in question.warnings:
         click.echo(f"Warning: {warning}", err=True)
+    question = question._replace(simulated=question.simulated or finished.teachers.simulated)
     if prevent and placed:
-        picture = _prevent(question, placed, results, settings)
+        write_signed(out, _prevent(question, placed, finished))
     else:
-        picture = _explain(question, placed, results, settings, studies)
-    write_picture(out, picture)
+        write_signed(out, _explain(question, placed, finished))
     click.echo(f"\nWrote {out}")
 
 
-def _explain(
-    question: Question,
-    addition: Object | None,
-    results: Results,
-    settings: Settings,
-    studies: dict[str, Study],
-) -> str:
+def _explain(question: Question, addition: Object | None, run: FinishedRun) -> str:
     note = ""
     if question.stored and not addition:
         stored = read_json(question.stored, InstanceExplanation)
         suggestions, mrin, influence = stored.suggestions, stored.mrin, stored.influence
-        question = question._replace(simulated=stored.simulated)
     else:
-        from mrin.explain.explainer import Explainer
-
-        explainer = Explainer(results, settings)
-        question = question._replace(simulated=question.simulated or explainer.responsibility.simulated)
+        explainer = Explainer(run)
         action = explainer.act(question.level, question.start)
-        suggestions, mrin = action.suggestions, explainer.mrin(action)
-        (influence,) = explainer.influence(action, [[addition] if addition else _objects(suggestions)])
+        suggestions, asked = action.suggestions, [[addition] if addition else _objects(action.suggestions)]
+        (voted,), (scored,) = (explainer.answers(method, action, asked) for method in ("mrin", "influence"))
+        mrin, influence = cast(MrinAnswer, voted), cast(InfluenceAnswer, scored)
         if addition:
             q = action.forward.q[0, output_of(addition, question.start)]
             note = f"{addition} (Q = {q:.4f}, {'' if addition in _objects(suggestions) else 'not '}suggested)"
     _say_suggestions(question, suggestions)
     _say_answers(mrin, influence, note or "these suggestions")
     answers: dict[str, Answer] = {"mrin": mrin, "influence": influence}
-    size = settings.evaluation.patch_size
-    return draw_explanation(question, _objects(suggestions), answers, studies, addition=addition, patch_size=size)
+    size = run.settings.evaluation.patch_size
+    return draw_explanation(question, _objects(suggestions), answers, run.studies, addition=addition, patch_size=size)
 
 
-def _prevent(question: Question, addition: Object, results: Results, settings: Settings) -> str:
-    from mrin.explain.explainer import Explainer
-    from mrin.explain.why_not import MAX_EDITS, why_not
-
-    explainer = Explainer(results, settings)
-    question = question._replace(simulated=question.simulated or explainer.responsibility.simulated)
+def _prevent(question: Question, addition: Object, run: FinishedRun) -> str:
+    explainer, settings = Explainer(run), run.settings
     level, start = question.level, question.start
     before = explainer.act(level, start)
     _say_suggestions(question, before.suggestions)
@@ -142,7 +136,8 @@ def _say_suggestions(question: Question, suggestions: Sequence[Suggestion]) -> N
 
 
 def _say_answers(mrin: MrinAnswer, influence: InfluenceAnswer, subject: str) -> None:
-    click.echo(f"\nThe paper's method, for the state: filter {mrin.filter} of {mrin.layer} is the most activated.")
+    which, how = ("no filter", "activated") if mrin.filter is None else (f"filter {mrin.filter}", "the most activated")
+    click.echo(f"\nThe paper's method, for the state: {which} of {mrin.layer} is {how}.")
     _say_sources(f"Votes of its {mrin.voters} changed weights, most responsible first", mrin.instances, "g")
     click.echo(f"\nInfluence, on {subject}:")
     _say_sources("Supporters, most responsible first", influence.instances, "+.3g")

@@ -1,18 +1,17 @@
+from pathlib import Path
+
 import click
 
-from mrin.cli.options import results_option, settings_option
-from mrin.explain.explanation import explain_instance
-from mrin.files import write_json
-from mrin.layout import Results
-from mrin.settings import Settings
+from mrin.cli.options import NEW_FILE
+from mrin.explain.stored import explain_instances, write_explanation
+from mrin.store.folders import SEAL
+from mrin.store.work import read_order
 
 
 @click.command()
-@click.argument("study")
-@click.argument("instance")
-@settings_option
-@results_option
-def command(study: str, instance: str, settings: Settings, results: Results) -> None:
-    """Explain one test INSTANCE of a STUDY, by both methods."""
-    explanation = explain_instance(results.activations(study), instance, results.store, settings)
-    write_json(results.explanation(study, instance), explanation, indent=2)
+@click.argument("inputs", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--output", type=NEW_FILE, required=True)
+def command(inputs: tuple[Path, ...], output: Path) -> None:
+    """For a rule: explain the one test instance that the output is named for. By hand, there is `mrin explain`."""
+    work, _ = read_order(output.parents[1] / SEAL, inputs)
+    write_explanation(output, *explain_instances(work.given, work.subject, [output.stem], work.settings))

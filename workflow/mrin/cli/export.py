@@ -2,20 +2,33 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.paper.model import Agent
-from mrin.cli.options import NEW_FILE, results_option
+from mrin.cli.options import check_free, overwrite_option, results_option, run_option
+from mrin.cli.steps import by_hand, output_option
 from mrin.files import atomic
-from mrin.layout import Results
+from mrin.finished import FinishedRun
+from mrin.layout import existing_run_folder
+from mrin.store.work import ordered_work
 
 
 @click.command()
-@click.argument("out", type=NEW_FILE, required=False)
+@click.argument("paths", nargs=-1, type=click.Path(dir_okay=False, path_type=Path), metavar="[OUT]")
 @results_option
-def command(out: Path | None, results: Results) -> None:
+@run_option
+@overwrite_option
+@output_option
+def command(paths: tuple[Path, ...], results: Path, run: str, overwrite: bool, output: Path | None) -> None:
     """Write the trained agent to OUT as a standard .keras file of 1.5 GB, by default beside the agent."""
-    out = out or results.keras
-    if out.suffix != ".keras":
-        raise click.BadParameter("its name must end in .keras", param_hint="OUT")
-    with atomic(out) as scratch:
-        Agent.load(results.agent).to_keras().save(scratch)
-    click.echo(f"Wrote {out}")
+    if output or not paths:
+        with ordered_work(output, paths) if output else by_hand(existing_run_folder(results, run), {}) as work:
+            _export(FinishedRun(work.given, work.settings), work.made.keras())
+        return
+    if len(paths) > 1 or paths[0].suffix != ".keras":
+        raise click.BadParameter("it is one name, which must end in .keras", param_hint="OUT")
+    check_free(paths[0], overwrite=overwrite)
+    _export(FinishedRun.open(results, run), paths[0])
+    click.echo(f"Wrote {paths[0]}")
+
+
+def _export(run: FinishedRun, path: Path) -> None:
+    with atomic(path) as scratch:
+        run.agent.to_keras().save(scratch)

@@ -1,6 +1,5 @@
 """The `mrin` command. A subcommand's module is imported only when it runs, so that small jobs start at once."""
 
-import errno
 import gc
 import os
 from importlib import import_module
@@ -9,7 +8,8 @@ from typing import Any
 import click
 
 from mrin import __version__
-from mrin.errors import InputError
+from mrin.errors import InputError, user_message
+from mrin.paths import RESOURCES
 
 COMMANDS = {
     "init": "Write a commented config.yaml here.",
@@ -23,26 +23,30 @@ STEPS = {
     "simulate": "Write the logs of a simulated study with scripted partners.",
     "cocreate": "Write the logs of a simulated study with the agent as partner.",
     "replay": "Replay one log.",
-    "tensors": "Turn a study's replays into instances and tensors.",
-    "check": "Check that the studies can be trained on.",
+    "tensors": "Turn a study's logs into instances and tensors.",
+    "training-set": "Gather the instances to train on.",
     "train": "Train the agent, and track each instance's weight changes.",
-    "influence": "Prepare the influence method.",
+    "fit": "Fit a method, such as influence, on the trained agent.",
     "activations": "Run the agent on a test set.",
-    "explain-instance": "Explain one test instance.",
+    "explain-study": "Explain a study's test instances.",
     "evaluate": "Score the explanations.",
     "report": "Write the report and its figures.",
     "retrain": "Train an agent on part of the data.",
     "attribute": "Retrain, and score the instances by every method.",
-    "faithfulness": "Measure the methods against the retrained agents.",
+    "measure": "Measure the methods against the retrained agents.",
+    "faithfulness": "Join those measures in one table.",
     "sprite-importance": "Say which sprites in a state matter to the agent.",
     "blackbox": "Run and compare the model-agnostic methods.",
 }
+_FOR_RULES = ("explain-instance", "compare", "publish", "blackbox-tables", "blackbox-page")
 
 
 def _prepare_process(command: str) -> None:
     """Call before the command's module is imported: TensorFlow reads the environment then."""
     gc.set_threshold(100_000)  # a study is millions of tuples: collecting among them triples its reading time
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # The agent is the same whatever backend, floatx or image format the user's own keras.json sets.
+    os.environ.update(KERAS_HOME=str(RESOURCES / "keras"), KERAS_BACKEND="tensorflow")
     # oneDNN announces itself at any level. The workflow keeps it, since the Keras engine is far slower without.
     if command in ("explain", "serve", "export"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -50,7 +54,7 @@ def _prepare_process(command: str) -> None:
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*COMMANDS, *STEPS]
+        return [*COMMANDS, *STEPS, *_FOR_RULES]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -66,14 +70,10 @@ class _LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            raise click.ClickException(str(error)) from None
-        except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise click.ClickException("the disk is full; free some space and run again") from None
-            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise click.ClickException(user_message(error)) from None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

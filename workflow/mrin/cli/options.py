@@ -1,33 +1,44 @@
 """Options that several commands share."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
-from mrin.layout import Results
-from mrin.settings import Settings
+from mrin.errors import InputError
+from mrin.layout import MAIN, ROOT_FOLDER
+from mrin.settings import checked_settings
 
 
-def _decode(_context: click.Context, _option: click.Parameter, text: str) -> Settings:
+def _decode(_context: click.Context, _option: click.Parameter, text: str) -> dict[str, Any]:
     try:
-        return msgspec.json.decode(text, type=Settings)
-    except msgspec.MsgspecError as error:
+        changes = msgspec.json.decode(text, type=dict[str, Any])
+        checked_settings(changes)
+    except (msgspec.MsgspecError, InputError) as error:
         raise click.BadParameter(str(error)) from None
+    return changes
 
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 settings_option = click.option(
-    "--settings", default="{}", metavar="JSON", callback=_decode, help="Settings, laid over the defaults."
+    "--settings", default="{}", metavar="JSON", callback=_decode, help="Settings, laid over the run's own."
 )
 results_option = click.option(
     "--results",
-    default="results",
+    default=ROOT_FOLDER,
     show_default=True,
     type=click.Path(file_okay=False, path_type=Path),
-    callback=lambda _context, _option, path: Results(path),
-    help="The run's folder of results.",
+    help="The folder of results.",
 )
-threads_option = click.option("--threads", default=1, show_default=True, type=click.IntRange(1))
+run_option = click.option("--run", default=MAIN, show_default=True, metavar="NAME", help="Which of its runs.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file, whatever it holds.")
+
+
+def check_free(path: Path, *, overwrite: bool, is_ours: Callable[[Path], bool] = lambda _: False) -> None:
+    """Refuse to replace a file, unless the user says so or mrin can tell that it wrote it just so."""
+    if os.path.lexists(path) and not overwrite and not is_ours(path):
+        raise InputError("this is not a file as mrin left it; move it, name another, or add --overwrite", path)

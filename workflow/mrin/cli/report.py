@@ -1,17 +1,16 @@
-from pathlib import Path
-
-import click
-
-from mrin.cli.options import FILE, results_option, settings_option
-from mrin.layout import Results
+from mrin.cli.steps import step
+from mrin.finished import FinishedRun
+from mrin.layout import NAMES
+from mrin.report.checks import CHECKS
 from mrin.report.document import write_report
-from mrin.settings import Settings
+from mrin.store.manifest import Published
+from mrin.store.work import Work
 
 
-@click.command()
-@click.argument("faithfulness", nargs=-1, type=FILE)
-@settings_option
-@results_option
-def command(faithfulness: tuple[Path, ...], settings: Settings, results: Results) -> None:
-    """Write report.html and the figures, with any tables of the FAITHFULNESS target."""
-    write_report(results, settings, faithfulness)
+@step(files="FAITHFULNESS")
+def command(work: Work, _threads: int) -> None:
+    """Write report.html and the figures, with some tables of the FAITHFULNESS target, or else all that the run has."""
+    given = work.given
+    tables = work.files or [given.faithfulness(part) for part in CHECKS if given.has(NAMES.faithfulness(part))]
+    name = given.manifest.run if isinstance(given, Published) else work.subject
+    write_report(FinishedRun(given, work.settings, name=name), work.made, tables)

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mrin.cli.finished import run_settings
-from mrin.cli.options import results_option
+from mrin.cli.options import results_option, run_option
 from mrin.errors import InputError
-from mrin.layout import Results
-from mrin.serve.live import load_run
+from mrin.finished import FinishedRun
+from mrin.serve.live import LiveRun
 from mrin.serve.records import Condition
 
 if TYPE_CHECKING:
@@ -21,6 +20,7 @@ _PORT = click.IntRange(0, 65535)
 
 @click.command(context_settings={"show_default": True})
 @results_option
+@run_option
 @click.option("--host", default="127.0.0.1", help="The page's address. 0.0.0.0 opens it to your network.")
 @click.option("--port", default=8015, type=_PORT, help="The page's port. 0 takes a free one.")
 @click.option("--editor-port", default=5015, type=_PORT, help="The Morai Maker editor's port, on loopback.")
@@ -30,21 +30,23 @@ _PORT = click.IntRange(0, 65535)
     type=click.Choice(["influence", "mrin", "random", "nothing"]),
     help="For a study: all that participants see of an addition. Default: a switch between both methods.",
 )
-def command(results: Results, host: str, port: int, editor_port: int, logs: Path, show: Condition | None) -> None:
+def command(
+    results: Path, run: str, host: str, port: int, editor_port: int, logs: Path, show: Condition | None
+) -> None:
     """Be the Morai Maker editor's agent, and offer an editor in the browser that explains each addition."""
     if find_spec("aiohttp") is None:
         raise InputError("`mrin serve` needs aiohttp. Install it with: pip install aiohttp")
     from mrin.serve.server import open_ports, serving
 
-    settings = run_settings(results)  # both of these can fail at once, and loading takes seconds
+    finished = FinishedRun.open(results, run)  # both of these can fail at once, and loading takes seconds
     ports = open_ports(host, port, editor_port)
     with ports.page, ports.editor, suppress(KeyboardInterrupt):
-        click.echo(f"Loading the agent from {results.root}…")
-        run = load_run(results, settings)
-        if run.simulated:
+        click.echo(f"Loading the agent from {finished.results.root}…")
+        live = LiveRun(finished)
+        if live.simulated:
             click.echo("It was trained on simulated data.")
         click.echo(f"Sessions are logged in {logs}" + (f", under the condition {show}." if show else "."))
-        asyncio.run(_until_stopped(serving(run, ports, logs=logs, show=show or "both")))
+        asyncio.run(_until_stopped(serving(live, ports, logs=logs, show=show or "both")))
 
 
 async def _until_stopped(server: "AbstractAsyncContextManager[Addresses]") -> None:

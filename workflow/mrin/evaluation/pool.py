@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from random import Random
 
-import numpy as np
-
+from mrin.attribution.controls import jaccard
 from mrin.data.examples import Examples
 from mrin.levels.overlap import Patches, patches
 from mrin.logs.study import Study
@@ -47,20 +46,12 @@ class Pool:
         return sorted(self._keys, key=total, reverse=True)[:count]
 
 
-def state_similarity(queries: Examples, training: Examples) -> np.ndarray:
-    """(queries, instances): the Jaccard similarity of two states' objects."""
-    shared = queries.states @ training.states.T
-    sizes = np.add.outer(queries.states.sum(axis=1), training.states.sum(axis=1))
-    shared = shared.toarray()
-    return shared / np.maximum(sizes - shared, 1)
-
-
 def nearest_levels(queries: Examples, training: Examples, count: int) -> dict[str, list[LevelKey]]:
     """For each query's id, the distinct levels of the nearest training states."""
     keys = list(zip(training.studies, training.levels, strict=True))
     nearest = {}
     for batch in queries.batches():
-        similarities = state_similarity(queries[batch], training)
+        similarities = jaccard(queries.states[batch], training.states)
         for instance, similarity in zip(queries.ids[batch], similarities, strict=True):
             found: list[LevelKey] = []
             while len(found) < count and similarity.max() >= 0:

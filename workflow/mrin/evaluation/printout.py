@@ -1,11 +1,11 @@
 """The summary that ends a run."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from tabulate import tabulate
 
 from mrin.evaluation.paper import published
+from mrin.layout import Results
 from mrin.tables import read_table
 
 _TITLES = {
@@ -15,10 +15,10 @@ _TITLES = {
 _HEADER = ("test set", "method", "n", "overlap", "random", "wins", "95% interval", "distinct")
 
 
-def summary_text(folder: Path, real: Collection[str]) -> str:
-    """The tables in an evaluation's folder, beside the paper's figures. `real` names the studies with people."""
+def summary_text(results: Results, real: Collection[str]) -> str:
+    """A run's tables, beside the paper's figures. `real` names the studies with people."""
     rows, by_kind, agent_rows = (
-        [row | {"test_set": _test_set(row, real)} for row in read_table(folder / f"{name}.tsv")]
+        [row | {"test_set": _test_set(row, real)} for row in read_table(results.evaluation(name))]
         for name in ("summary", "by_kind", "agent")
     )
     if not rows:

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mrin.data.examples import Examples, read_examples
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR, explainability_cases, labelling_error_cases
 from mrin.evaluation.pool import LevelKey, Pool, nearest_levels
 from mrin.evaluation.scoring import EXAMPLE_COLUMNS, SUMMARY_COLUMNS, Answers, Row, score_cases, summarise
-from mrin.explain.explanation import METHODS, InstanceExplanation
-from mrin.files import read_json
+from mrin.explain.explanation import InstanceExplanation
+from mrin.files import read_json, write_json
+from mrin.finished import FinishedRun
 from mrin.hdf5 import open_file
 from mrin.layout import Results
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE
-from mrin.logs.study import Study, read_study
-from mrin.settings import Settings
+from mrin.logs.study import Study
+from mrin.settings import OF_A_RUN, Settings
 from mrin.tables import write_table
 
 TABLES = {
@@ -25,38 +25,43 @@ TABLES = {
 }
 
 
-def evaluate(results: Results, settings: Settings) -> dict[str, list[Row]]:
+def write_evaluation(run: FinishedRun, made: Results) -> None:
+    """The tables, and the settings that they were made with."""
+    write_tables(made, evaluate(run))
+    write_json(made.settings(), run.settings.some(*OF_A_RUN), indent=2)
+
+
+def evaluate(run: FinishedRun) -> dict[str, list[Row]]:
     """The rows of each table."""
-    studies = [read_study(results.study(each.name)) for each in settings.studies]
+    settings, results, studies = run.settings, run.results, list(run.used_studies.values())
     trained_on = list(filter(Study.is_trained_on, studies))
-    training = read_examples([results.tensors(study.name) for study in trained_on], test=False)
     pool = Pool(trained_on, settings.evaluation.patch_size)
     actions = (c.patches for each in trained_on for c in explainability_cases(each, settings.evaluation, test=False))
     best = pool.best(actions, settings.evaluation.responsible_levels)
 
     tables: dict[str, list[Row]] = {name: [] for name in TABLES}
     for study in filter(Study.is_test_set, studies):
-        answers = _answers(results, study, training, best, settings)
-        simulated = study.simulated or any(each.simulated for each in trained_on)
+        answers = _answers(run, study, best)
+        simulated = run.training.simulated or any(log.simulated for log in study.intake if log.split == "test")
         for table, row in _rows(results, study, answers, pool, settings):
             tables[table].append(row | {"study": study.name, "simulated": simulated})
     return tables
 
 
-def write_tables(folder: Path, tables: dict[str, list[Row]]) -> None:
+def write_tables(made: Results, tables: dict[str, list[Row]]) -> None:
     for name, columns in TABLES.items():
-        write_table(folder / f"{name}.tsv", columns, tables[name])
+        write_table(made.evaluation(name), columns, tables[name])
 
 
-def _answers(results: Results, study: Study, training: Examples, best: list[LevelKey], settings: Settings) -> Answers:
+def _answers(run: FinishedRun, study: Study, best: list[LevelKey]) -> Answers:
     """The levels that both methods and both controls name for each test instance."""
-    test = read_examples([results.tensors(study.name)], test=True)
-    explanations = [read_json(results.explanation(study.name, each), InstanceExplanation) for each in test.ids]
+    test = run.examples([run.results.tensors(study.name)], test=True)
+    explanations = [read_json(run.results.explanation(study.name, each), InstanceExplanation) for each in test.ids]
     answers: dict[str, dict[str, list[LevelKey]]] = {
         method: {each.instance: [(s.study, s.level) for s in getattr(each, method).levels] for each in explanations}
-        for method in METHODS
+        for method in InstanceExplanation.METHODS
     }
-    answers["nearest_state"] = nearest_levels(test, training, settings.evaluation.responsible_levels)
+    answers["nearest_state"] = nearest_levels(test, run.training, run.settings.evaluation.responsible_levels)
     answers["best_level"] = dict.fromkeys(test.ids, best)
     return answers
 

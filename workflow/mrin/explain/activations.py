@@ -1,42 +1,38 @@
 """Run the network once on a test set, and store all that its explanations and its own score need."""
 
-from pathlib import Path
-
 import msgspec
 import numpy as np
 
-from mrin.agent.paper.model import Agent
 from mrin.agent.suggestions import suggest
-from mrin.attribution.ridge import RidgeInfluence
-from mrin.data.examples import Examples
-from mrin.explain.explanation import INPUT_OF
-from mrin.explain.influence import influence_scores
+from mrin.attribution.method import Queries
+from mrin.attribution.voting import inputs_of
+from mrin.finished import FinishedRun
 from mrin.hdf5 import create_file, text_array
+from mrin.layout import Results
 from mrin.levels.level import Level
 from mrin.levels.tensors import output_of
 from mrin.logs.instances import Instance
-from mrin.logs.study import Study
-from mrin.settings import Settings, Suggestions
+from mrin.logs.study import read_study
+from mrin.settings import Suggestions
 
 
-def write_activations(
-    path: Path,
-    study: Study,
-    examples: Examples,
-    *,
-    agent: Agent,
-    influence: RidgeInfluence,
-    mean_target: np.ndarray,
-    settings: Settings,
-) -> None:
-    """`examples` are the study's test instances, and `mean_target` is the baseline that ignores the state."""
+def write_activations(run: FinishedRun, name: str, made: Results) -> None:
+    """For the test instances of the study `name`, whose ids it also lists."""
+    settings, study, examples = (
+        run.settings,
+        read_study(run.results.study(name)),
+        run.examples([run.results.tensors(name)], test=True),
+    )
     instances = [each for each in study.instances if each.test]
+    mean_target = run.training.targets.mean(axis=0)  # the baseline that ignores the state
     layer = settings.mrin.layer
-    with create_file(path) as file:
-        file.attrs.update(settings.record("suggestions", "mrin"), study=study.name, simulated=study.simulated)
+    with create_file(made.activations(name)) as file:
+        file.attrs.update(
+            settings.record("suggestions", mrin={"layer": layer}), study=name, simulated=examples.simulated
+        )
         file["ids"] = text_array(examples.ids)
-        for rows, forward in agent.batches(examples):
-            batch = instances[rows]
+        for rows in examples.batches():
+            batch, forward = instances[rows], run.agent.forward(examples[rows].dense_states())
             levels = [study.state(each) for each in batch]
             actions = [
                 suggest(q, level, each.start, settings.suggestions)
@@ -49,19 +45,20 @@ def write_activations(
             targets = examples.targets[rows].toarray()
             predictions = {"agent": forward.q, "baseline": np.broadcast_to(mean_target, targets.shape)}
             columns = {
-                "fed": forward.layers[INPUT_OF[layer]] != 0,
+                "fed": inputs_of(layer, forward.layers) != 0,
                 "outputs": forward.layers[layer],
                 "suggestions": text_array(msgspec.json.encode(action).decode() for action in actions),
-                "influence": influence_scores(influence, forward.features, chosen),
+                "influence": run.method("influence").scores(Queries.about(forward.layers, chosen, forward.q.shape[1])),
                 "squared_error/zeros": np.square(targets).sum(axis=1),
             }
-            for name, q in predictions.items():
-                columns[f"squared_error/{name}"] = np.square(q - targets).sum(axis=1)
-                columns[f"precision/{name}"] = np.array(
+            for predictor, q in predictions.items():
+                columns[f"squared_error/{predictor}"] = np.square(q - targets).sum(axis=1)
+                columns[f"precision/{predictor}"] = np.array(
                     [_precision_at_10(*each) for each in zip(q, levels, batch, strict=True)]
                 )
-            for name, values in columns.items():
-                file.require_dataset(name, (len(examples), *values.shape[1:]), values.dtype)[rows] = values
+            for key, values in columns.items():
+                file.require_dataset(key, (len(examples), *values.shape[1:]), values.dtype)[rows] = values
+    made.test_ids(name).write_text("".join(f"{instance}\n" for instance in examples.ids), encoding="utf-8")
 
 
 def _precision_at_10(q: np.ndarray, level: Level, instance: Instance) -> float:

@@ -1,20 +1,38 @@
 """Which sprites in the state matter to the agent's suggestions: permutation importance over channels."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 
-from mrin.agent.paper.model import Agent
-from mrin.agent.paper.screening import narrowed
+from mrin.agent.interface import Agent
 from mrin.agent.suggestions import suggest
 from mrin.blackbox.importance import permutation_importance
 from mrin.blackbox.model import BlackBox
 from mrin.blackbox.results import Importance
+from mrin.errors import InputError
+from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
 from mrin.levels.sprites import SPRITES, STATE_CHANNELS, WINDOW
 from mrin.levels.tensors import output_of
 from mrin.settings import Suggestions
+from mrin.tables import write_table
 
 MAX_STATES = 150
 SHUFFLES = 3
+_COLUMNS = "sprite", "importance", "spread", "simulated"
+
+
+def write_importance(path: Path, run: FinishedRun, tensors: Sequence[Path] = ()) -> None:
+    """The table for a sample of the test states of some tensor files, or of all; or else of their training states."""
+    examples, settings = run.examples(tensors, test=True) or run.examples(tensors, test=False), run.settings
+    if not examples:
+        raise InputError("these tensors hold no states")
+    chosen = np.random.default_rng(settings.seed).permutation(len(examples))[:MAX_STATES]
+    found = sprite_importance(run.agent, examples[chosen].dense_states(), settings.suggestions, seed=settings.seed)
+    simulated = examples.simulated or run.teachers.simulated
+    rows = sorted(zip(found.features, found.mean, found.spread, strict=True), key=lambda row: -row[1])
+    write_table(path, _COLUMNS, (dict(zip(_COLUMNS, (*row, simulated), strict=True)) for row in rows))
 
 
 def sprite_importance(
@@ -31,7 +49,7 @@ def sprite_importance(
         action = suggest(q[row], _level(state), 0, settings)
         suggested[row, [output_of(each.object, 0) for each in action]] = True
     outputs = np.flatnonzero(suggested.any(axis=0))
-    few, counted = narrowed(agent, outputs.tolist()), suggested[:, outputs]
+    few, counted = agent.only(outputs.tolist()), suggested[:, outputs]
     unshuffled = few.forward(states).q[:, outputs]
     channels = np.ascontiguousarray(np.moveaxis(states, -1, 0), np.uint8)  # (channels, n, x, y)
 

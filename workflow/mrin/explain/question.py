@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mrin.errors import InputError
-from mrin.layout import Results
+from mrin.finished import FinishedRun
+from mrin.layout import NAMES
 from mrin.levels.files import read_level
 from mrin.levels.level import Level, Object, checked_object
 from mrin.levels.sprites import ACTION_CHANNELS, WINDOW
 from mrin.logs.instances import Instance
 from mrin.logs.origin import lies_as_simulated
 from mrin.logs.replay import replay_log
-from mrin.logs.study import Study, read_study
+from mrin.logs.study import Study
 from mrin.text import fold
 
 _ADDITION = re.compile(r"(.+?)\s+at\s+\(?(-?\d{1,9})(?:\s*[,;]\s*|\s+)(-?\d{1,9})\)?", re.IGNORECASE)
@@ -47,14 +48,10 @@ class Question(NamedTuple):
         return f"columns {self.start} to {min(self.start + WINDOW, self.level.width) - 1}"
 
 
-def read_studies(results: Results) -> dict[str, Study]:
-    return {path.stem: read_study(path) for path in sorted(results.study("_").parent.glob("[!.]*.json"))}
-
-
-def instance_question(name: str, studies: dict[str, Study], results: Results) -> Question:
+def instance_question(name: str, run: FinishedRun) -> Question:
     """From `ID` or `STUDY/ID`."""
     known: dict[str, tuple[Study, Instance]] = {
-        f"{study.name}/{each.id}": (study, each) for study in studies.values() for each in study.instances
+        f"{study.name}/{each.id}": (study, each) for study in run.studies.values() for each in study.instances
     }
     found = [full for full, (_, each) in known.items() if fold(name) in (fold(full), fold(each.id))]
     if len(found) > 1:
@@ -64,9 +61,9 @@ def instance_question(name: str, studies: dict[str, Study], results: Results) ->
         like = get_close_matches(name[:100], ids) or ids[:3]
         raise InputError(f"{name} is neither a file nor an instance of this run, such as {', '.join(like)}")
     study, instance = known[found[0]]
-    stored = results.explanation(study.name, instance.id)
-    level = study.state(instance)
-    return Question(found[0], level, instance.start, study.simulated, stored if stored.is_file() else None)
+    explained = run.results.has(NAMES.explanation(study.name, instance.id))
+    stored = run.results.explanation(study.name, instance.id) if explained else None
+    return Question(found[0], study.state(instance), instance.start, study.simulated, stored)
 
 
 def file_question(path: Path, *, turn: int | None = None, start: int | None = None) -> Question:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrin.agent.action import Action, act
-from mrin.agent.paper.model import Agent
-from mrin.agent.paper.screening import narrowed, toggle_effects
+from mrin.agent.interface import Agent
 from mrin.agent.suggestions import Suggestion, suggest
 from mrin.errors import InputError
 from mrin.levels.level import Level, Object, in_window
@@ -88,7 +87,7 @@ class _Search:
         self.candidates += [Edit(True, e) for e in placements if e not in overlapping and level.fits(e)]
         self._position = {edit: index for index, edit in enumerate(self.candidates)}
         cells = np.array([(o.x - start, o.y, o.sprite.channel) for _, o in self.candidates], int)
-        effects = toggle_effects(narrowed(agent, self.watched), state_tensor(level, start))
+        effects = agent.toggle_effects(state_tensor(level, start), self.watched)
         self._effects = effects[tuple(cells.reshape(-1, 3).T)]
 
     def margins(self, values: np.ndarray) -> np.ndarray:

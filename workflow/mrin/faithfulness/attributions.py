@@ -1,77 +1,56 @@
 """Every method's score of every training instance, for a trial's queries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import h5py
 import numpy as np
 
-from mrin.agent.paper.model import Forward
+from mrin.agent.interface import Agent, subject_of
 from mrin.agent.suggestions import suggest
-from mrin.attribution.ridge import RidgeInfluence
-from mrin.evaluation.pool import state_similarity
-from mrin.explain.explanation import INPUT_OF, Responsibility
-from mrin.explain.influence import chosen_outputs, influence_scores
-from mrin.faithfulness.retraining import store_q, trained
-from mrin.faithfulness.tracin import TracIn
-from mrin.faithfulness.trials import Trial, random_for
+from mrin.attribution.method import LastLayer, Queries
+from mrin.attribution.methods import METHODS
+from mrin.attribution.tracin import TracIn
+from mrin.faithfulness.retraining import trained, trial_file
+from mrin.faithfulness.trials import Trial
 from mrin.levels.tensors import output_of
 from mrin.logs.study import Study
-from mrin.settings import Mrin, Settings, Suggestions
-
-VARIANTS = {
-    "mrin": Mrin(),
-    "mrin_conv2": Mrin(layer="conv2"),
-    "mrin_conv3": Mrin(layer="conv3"),
-    "mrin_neuron": Mrin(unit="neuron"),
-    "mrin_positive": Mrin(sign="positive"),
-    "mrin_negative": Mrin(sign="negative"),
-}
+from mrin.settings import Settings, Suggestions
 
 
-def attribute(file: h5py.File, trial: Trial, studies: Sequence[Study], settings: Settings) -> None:
+def attribute(path: Path, trial: Trial, studies: Mapping[str, Study], settings: Settings) -> None:
     """Train, then store `q`, each query's `chosen` outputs, `scores/{method}` and `tracin/{variant}`."""
-    tracin = TracIn(trial.training, trial.queries)
-    with trained(trial, settings.training, tracin.checkpoint) as (agent, store):
+    seen: list[LastLayer] = []
+    asked: list[LastLayer] = []
+
+    def keep(agent: Agent) -> None:
+        seen.append(agent.last_layer(trial.training, of_loss=True))
+        asked.append(agent.last_layer(trial.queries, of_loss=False))
+
+    with trained(trial, settings, keep) as (agent, tracking):
         forward = agent.forward(trial.queries.dense_states())
-        scores = {name: _votes(store, variant, forward) for name, variant in VARIANTS.items()}
-    if trial.outputs is None:
-        outputs = list(_best_suggestions(trial, studies, forward.q, settings.faithfulness.outputs))
-    else:
-        outputs = [trial.outputs.tolist()] * len(trial.queries)
-    chosen = chosen_outputs(outputs, forward.q.shape[1])
-
-    influence = RidgeInfluence.fit(agent.features(trial.training), trial.training.targets)
-    variants = tracin.variants(chosen)
-    scores = {
-        "influence": influence_scores(influence, forward.features, outputs),
-        "tracin": variants["all"],
-        **scores,
-        "nearest_state": state_similarity(trial.queries, trial.training),
-        "random": random_for(trial.seed, "control").random(variants["all"].shape),
-    }
-    store_q(file, forward.q)
-    file.create_dataset("chosen", data=chosen, compression=1)
-    file.create_group("scores", track_order=True).update(scores)
-    file.create_group("tracin").update(variants)
-    if trial.source is not None:
-        file["source"] = trial.source
+        outputs = list(_asked_outputs(trial, studies, forward.q, settings.faithfulness.outputs))
+        queries = Queries.about(forward.layers, outputs, forward.q.shape[1])._replace(epochs=asked)
+        subject = subject_of(agent, trial.training, tracking)._replace(epochs=seen, seed=trial.seed)
+        with trial_file(path, forward.q, settings) as file:
+            file.create_dataset("chosen", data=queries.chosen, compression=1)
+            scores = file.create_group("scores", track_order=True)
+            for name, listed in METHODS.items():
+                method = listed.fit(subject)
+                scores[name] = method.scores(queries)
+                if isinstance(method, TracIn):
+                    file.create_group(name).update(method.variants(queries))
+            if trial.source is not None:
+                file["source"] = trial.source
 
 
-def _votes(store: Path, variant: Mrin, forward: Forward) -> np.ndarray:
-    """The paper's votes as scores. A fraction of a vote keeps its order among ties."""
-    run = Responsibility(store, variant)
-    scores = np.zeros((len(forward.q), len(run.ids)))
-    inputs, outputs = forward.layers[INPUT_OF[variant.layer]], forward.layers[variant.layer]
-    for row, vote in zip(scores, map(run.vote, inputs, outputs), strict=True):
-        row[vote.instances] = vote.votes - 1e-6 * np.arange(len(vote.votes))
-    return scores
-
-
-def _best_suggestions(trial: Trial, studies: Sequence[Study], q: np.ndarray, count: int) -> Iterator[list[int]]:
-    instances = {(study.name, each.id): (study, each) for study in studies for each in study.instances}
-    for key, values in zip(zip(trial.queries.studies, trial.queries.ids, strict=True), q, strict=True):
-        study, instance = instances[key]
-        level = study.state(instance)
+def _asked_outputs(trial: Trial, studies: Mapping[str, Study], q: np.ndarray, count: int) -> Iterator[list[int]]:
+    """Those that the trial names, or else each query's best suggestions."""
+    instances = {(name, each.id): each for name, study in studies.items() for each in study.instances}
+    for study, query, values in zip(trial.queries.studies, trial.queries.ids, q, strict=True):
+        if trial.outputs is not None:
+            yield trial.outputs.tolist()
+            continue
+        instance = instances[study, query]
+        level = studies[study].state(instance)
         best = suggest(values, level, instance.start, Suggestions(threshold=-np.inf, limit=count))
         yield [output_of(each.object, instance.start) for each in best]

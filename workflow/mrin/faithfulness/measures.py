@@ -2,28 +2,42 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
 from mrin.attribution.metrics import linear_datamodeling_scores, shapley_values, spearman
+from mrin.errors import InputError
 from mrin.evaluation.cases import explainability_cases
 from mrin.evaluation.pool import Pool
 from mrin.evaluation.scoring import Row, score_cases
 from mrin.evaluation.statistics import mean_with_interval
 from mrin.faithfulness import schedule
 from mrin.faithfulness.schedule import REFERENCE, SHAPLEY_REFERENCE, numbered
-from mrin.faithfulness.trials import Trial, half, players, random_for, removal_query
+from mrin.faithfulness.trials import base_trial, half, players, random_for, removal_query
+from mrin.finished import FinishedRun
 from mrin.hdf5 import open_file
-from mrin.layout import Results
-from mrin.logs.study import Study
-from mrin.settings import Settings
+from mrin.tables import write_table
 
 _LDS_RESAMPLES = 300
 
 
+def write_measures(path: Path, part: str, run: FinishedRun) -> None:
+    """The table of one of `schedule.PARTS`."""
+    if part not in schedule.PARTS:
+        raise InputError(f"the parts are {', '.join(schedule.PARTS)}, not {part}")
+    measures = Measures(run)
+    training, queries = measures.base.training, measures.base.queries
+    about = {"instances": len(training), "simulated": training.simulated or queries.simulated}
+    rows = [row | about for row in getattr(measures, part)()]
+    write_table(path, list(rows[0]), rows)
+
+
 class Measures:
-    def __init__(self, base: Trial, studies: Sequence[Study], settings: Settings, results: Results) -> None:
-        self.base, self.studies, self.settings, self.results = base, studies, settings, results
+    def __init__(self, run: FinishedRun) -> None:
+        settings, studies = run.settings, list(run.used_studies.values())
+        base = base_trial(run.results, settings)
+        self.base, self.studies, self.settings, self.results = base, studies, settings, run.results
         self.sizes = settings.faithfulness
         owners = {(study.name, each.id): each.participant for study in studies for each in study.instances}
         queries = zip(base.queries.studies, base.queries.ids, strict=True)

@@ -10,28 +10,38 @@ import numpy as np
 from msgspec.structs import replace
 
 from mrin.agent.checkpoint import Checkpoint
-from mrin.agent.paper.model import Agent
-from mrin.agent.training import train
+from mrin.agent.interface import Agent
+from mrin.agent.kinds import AGENTS
 from mrin.faithfulness.trials import Trial
-from mrin.settings import Training
+from mrin.hdf5 import create_file
+from mrin.settings import Settings
+
+
+def retrain(path: Path, trial: Trial, settings: Settings) -> None:
+    """Train, and store `q`."""
+    with trained(trial, settings) as (agent, _):
+        q = agent.forward(trial.queries.dense_states()).q
+    with trial_file(path, q, settings):
+        pass
 
 
 @contextmanager
 def trained(
-    trial: Trial, settings: Training, after_epoch: Callable[[Agent], None] | None = None
+    trial: Trial, settings: Settings, after_epoch: Callable[[Agent], None] | None = None
 ) -> Iterator[tuple[Agent, Path]]:
     """The agent, and its tracking file for as long as the block lasts."""
-    examples = trial.training
-    settings = replace(settings, keep_steps=False)
+    examples, training = trial.training, replace(settings.training, keep_steps=False)
     if not len(examples):  # the empty coalition: an agent as it starts
-        examples, settings = trial.queries[:1], replace(settings, learning_rate=0.0, epochs=1)
+        examples, training = trial.queries[:1], replace(training, learning_rate=0.0, epochs=1)
+    train = AGENTS[settings.agent].trainer("train")
     with TemporaryDirectory() as folder:
         never = Checkpoint(Path(folder), fingerprint="", seconds=np.inf)
-        yield (
-            train(examples, settings, trial.seed, never, order=trial.order, after_epoch=after_epoch),
-            never.store,
-        )
+        yield train(examples, training, trial.seed, never, order=trial.order, after_epoch=after_epoch), never.store
 
 
-def store_q(file: h5py.File, q: np.ndarray) -> None:
-    file.create_dataset("q", data=q, compression=1)  # mostly zeros
+@contextmanager
+def trial_file(path: Path, q: np.ndarray, settings: Settings) -> Iterator[h5py.File]:
+    with create_file(path) as file:
+        file.attrs.update(settings.record("training", "training_seed"))
+        file.create_dataset("q", data=q, compression=1)  # mostly zeros
+        yield file

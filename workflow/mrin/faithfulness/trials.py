@@ -1,19 +1,21 @@
 """What each retraining is trained on, and in what order."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 from zlib import crc32
 
 import numpy as np
 from scipy import sparse
 
+from mrin.agent.kinds import AGENTS
 from mrin.attribution.loop import shuffled_order
-from mrin.data.examples import Examples, read_examples
+from mrin.data.examples import Examples
+from mrin.data.tensors import read_examples
+from mrin.data.training_set import read_training_set
 from mrin.errors import InputError
-from mrin.faithfulness.schedule import REFERENCE
+from mrin.faithfulness.schedule import EXPLAINED, PLAIN, REFERENCE
 from mrin.hdf5 import open_file
-from mrin.layout import Results
+from mrin.layout import NAMES, Results
 from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, WINDOW
 from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
 from mrin.settings import Settings
@@ -45,16 +47,26 @@ def sessions_of(examples: Examples) -> np.ndarray:
     return np.unique(logs, return_inverse=True)[1]
 
 
-def base_trial(tensors: Sequence[Path], settings: Settings) -> Trial:
+def base_trial(given: Results, settings: Settings) -> Trial:
     """Whole sessions until there are enough training instances, with the test instances as queries."""
-    training, queries = (read_examples(tensors, test=test) for test in (False, True))
+    studies = [each.name for each in settings.studies if not each.needs_agent and given.has(NAMES.tensors(each.name))]
+    training = read_training_set(given.training_set())
+    queries = read_examples([given.tensors(study) for study in studies], test=True)
     if not len(queries) or len(training) < 4:
         raise InputError("faithfulness needs 4 training instances, and a test instance that does not need the agent")
     sessions = sessions_of(training)
     drawn = random_for(settings.seed, "base").permutation(sessions.max() + 1)
     enough = np.searchsorted(np.bincount(sessions)[drawn].cumsum(), settings.faithfulness.instances) + 1
     asked = np.sort(random_for(settings.seed, "queries").permutation(len(queries))[:MAX_QUERIES])
-    return Trial(training[np.flatnonzero(np.isin(sessions, drawn[:enough]))], queries[asked], settings.seed)
+    return Trial(training[np.flatnonzero(np.isin(sessions, drawn[:enough]))], queries[asked], settings.agent_seed)
+
+
+def prepared_trial(name: str, given: Results, settings: Settings, threads: int) -> Trial:
+    """The trial of a name such as half-3, in a process that is set up to train on `threads`."""
+    if not re.fullmatch(rf"({'|'.join(EXPLAINED | PLAIN)})-\d+", name):
+        raise InputError(f"a trial is named like half-3 or seed-0, not {name}")
+    AGENTS[settings.agent].trainer("use_threads")(threads, settings.training)
+    return design(name, base_trial(given, settings), settings, given)
 
 
 def design(name: str, base: Trial, settings: Settings, results: Results) -> Trial:
@@ -63,11 +75,11 @@ def design(name: str, base: Trial, settings: Settings, results: Results) -> Tria
     sizes = settings.faithfulness
     match kind:
         case "seed":
-            return replace(base, seed=seed + number)
+            return replace(base, seed=base.seed + number)
         case "half":
             return _only(base, half(count, number, seed))
         case "repeat":  # the same half and first weights, in another order
-            order = shuffled_order(count // 2, settings.training.epochs, seed + 1 + number)
+            order = shuffled_order(count // 2, settings.training.epochs, base.seed + 1 + number)
             return replace(_only(base, half(count, number, seed)), order=order)
         case "sessions":
             return _only(base, players(base, sizes.shapley_sessions, "shapley") >= 0)

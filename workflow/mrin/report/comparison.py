@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mrin.report.contents import MAIN_RUN, Contents, Row, grouped, kind_of
+from mrin.layout import MAIN
+from mrin.report.contents import Contents, Row, grouped, kind_of
 from mrin.report.scores import Estimate, Scores, scores_of
 from mrin.report.wording import interval, number
 
@@ -96,7 +97,7 @@ class ComparedRun(NamedTuple):
 
 def compared_test_sets(contents: Contents) -> list[Compared]:
     """Empty where there is no named run."""
-    if all(row["run"] == MAIN_RUN for row in contents.comparison):
+    if all(row["run"] == MAIN for row in contents.comparison):
         return []
     return [
         Compared(

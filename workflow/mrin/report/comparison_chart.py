@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
-from mrin.explain.explanation import METHODS
+from mrin.explain.explanation import InstanceExplanation
 from mrin.report.charts import PALETTE, method_colour, style
 from mrin.report.comparison import Compared, Spread, Variant
 from mrin.report.wording import count, one_line
@@ -64,7 +64,7 @@ def _chart(title: str, variants: Sequence[Variant], labels: Sequence[Sequence[st
         for axes, (name, evaluation, measure) in zip(panels, _PANELS, strict=True):
             _frame(axes, name, edges)
             if evaluation:
-                for method, shift in zip(METHODS, (-0.26, 0.26), strict=True):
+                for method, shift in zip(InstanceExplanation.METHODS, (-0.26, 0.26), strict=True):
                     spreads = [each.score(evaluation, method, measure) for each in variants]
                     _marks(axes, spreads, [y + shift for y in middles], method_colour(method))
             else:
@@ -120,7 +120,10 @@ def _marks(axes: Axes, spreads: Sequence[Spread], rows: Sequence[float], colour:
 
 def _legend(figure: Figure) -> None:
     grey = PALETTE["muted"]
-    handles = [Line2D([], [], marker="o", linestyle="", color=method_colour(name), label=name) for name in METHODS]
+    handles = [
+        Line2D([], [], marker="o", linestyle="", color=method_colour(name), label=name)
+        for name in InstanceExplanation.METHODS
+    ]
     handles += [
         Line2D([], [], color=grey, linewidth=1, label="one run’s 95% interval"),
         Line2D([], [], color=grey, linewidth=5, alpha=0.3, label="mean ± standard deviation over seeds"),

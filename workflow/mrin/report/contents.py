@@ -9,18 +9,18 @@ import numpy as np
 
 from mrin.attribution.voting import count_votes
 from mrin.evaluation.tables import TABLES
-from mrin.explain.explanation import INPUT_OF, InstanceExplanation
+from mrin.explain.explanation import InstanceExplanation
 from mrin.files import read_json
+from mrin.finished import FinishedRun
 from mrin.hdf5 import open_file, read_texts
-from mrin.layout import Results
+from mrin.layout import MAIN, NAMES
 from mrin.logs.instances import Instance
-from mrin.logs.study import Study, read_study
+from mrin.logs.study import Study
 from mrin.settings import Settings
 from mrin.tables import read_table
 
 Row = dict[str, str]
 Key = tuple[str, str]  # a study, and an id in it
-MAIN_RUN = "main"
 
 
 class Filter(NamedTuple):
@@ -40,7 +40,7 @@ class Contents:
     loss: np.ndarray  # of each epoch
     filters: dict[str, list[Filter]]  # of each layer
     comparison: list[Row] = field(default_factory=list)  # results/comparison.tsv
-    name: str = MAIN_RUN  # of the run
+    name: str = MAIN  # of the run
 
     @cached_property
     def instances(self) -> dict[Key, Instance]:
@@ -76,19 +76,24 @@ def kind_of(studies: list[Study]) -> str:
     return "simulated" if wholly else "partly simulated"
 
 
-def read_contents(results: Results, settings: Settings) -> Contents:
-    studies = {each.name: read_study(results.study(each.name)) for each in settings.studies}
+def read_contents(run: FinishedRun) -> Contents:
+    results, studies = run.results, run.used_studies
+    comparison = read_table(results.comparison()) if results.has(NAMES.comparison()) else []
     explanations = [
         read_json(results.explanation(name, each.id), InstanceExplanation)
         for name, study in studies.items()
         for each in study.instances
         if each.test
     ]
-    tables = {name: read_table(results.evaluation / f"{name}.tsv") for name in TABLES}
-    with open_file(results.store) as file:
+    tables = {name: read_table(results.evaluation(name)) for name in TABLES}
+    with open_file(results.tracking()) as file:
         keys = list(zip(read_texts(file["studies"]), read_texts(file["ids"]), strict=True))
-        filters = {name: _filters(file[name]["mrin"][:], file[name]["totals"][:], keys) for name in INPUT_OF}
-        return Contents(settings, studies, explanations, tables, file["loss"][:], filters)
+        filters = {
+            name: _filters(file[name]["mrin"][:], file[name]["totals"][:], keys) for name in read_texts(file["layers"])
+        }
+        return Contents(
+            run.settings, studies, explanations, tables, file["loss"][:], filters, comparison=comparison, name=run.name
+        )
 
 
 def _filters(mrin: np.ndarray, totals: np.ndarray, keys: list[Key]) -> list[Filter]:

@@ -8,15 +8,16 @@ from pathlib import Path
 import msgspec
 from markupsafe import Markup
 
-from mrin.explain.explanation import METHODS
+from mrin.explain.explanation import InstanceExplanation
 from mrin.files import atomic
-from mrin.layout import Results
+from mrin.finished import FinishedRun
+from mrin.layout import MAIN, Results
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE
 from mrin.report.charts import inline_svg, stacked, to_svg
 from mrin.report.checks import Checked, read_checks
 from mrin.report.comparison import compared_runs, compared_test_sets
 from mrin.report.comparison_chart import comparison_charts
-from mrin.report.contents import MAIN_RUN, Contents, kind_of, read_contents
+from mrin.report.contents import Contents, kind_of, read_contents
 from mrin.report.example import draw_example, typical_explanation
 from mrin.report.explorer import explorer_data
 from mrin.report.figures import evaluation_chart, loss_chart, notice
@@ -25,14 +26,13 @@ from mrin.report.latex import latex_tables
 from mrin.report.pages import render
 from mrin.report.pdf import to_pdf
 from mrin.report.scores import TITLES, paper_scores, run_scores
-from mrin.settings import Settings
 
 
-def write_report(results: Results, settings: Settings, faithfulness: Sequence[Path] = ()) -> None:
+def write_report(run: FinishedRun, made: Results, faithfulness: Sequence[Path] = ()) -> None:
     checks = read_checks(faithfulness)
-    report = Report(read_contents(results.finished(), settings), checks)
-    files = {results.figures / name: content for name, content in report.for_a_paper().items()}
-    files[results.report] = report.page().encode()
+    report = Report(read_contents(run), checks)
+    files = {made.figure(name): content for name, content in report.for_a_paper().items()}
+    files[made.report()] = report.page().encode()
     for path, content in files.items():
         with atomic(path) as scratch:
             scratch.write_bytes(content)
@@ -65,8 +65,8 @@ class Report:
         return render(
             "report.html",
             run=contents,
-            main_run=MAIN_RUN,
-            methods=METHODS,
+            main_run=MAIN,
+            methods=InstanceExplanation.METHODS,
             study_kinds={name: kind_of([study]) for name, study in contents.studies.items()},
             kind=kind_of(list(contents.studies.values())),
             finding=finding(contents, self._checks),

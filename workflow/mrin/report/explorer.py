@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
-from mrin.explain.explanation import METHODS, InstanceExplanation, Source
+from mrin.explain.explanation import InstanceExplanation, Source
 from mrin.levels.level import Object
 from mrin.levels.sprites import HEIGHT, STATE_CHANNELS
 from mrin.report.contents import Contents, Key, Row
@@ -107,7 +107,9 @@ class _Builder:
         rows = self.scored.get((study, instance, mislabelled))
         if not rows or rows["mrin"]["outcome"] == "skipped":
             return {}
-        scores = {method: [float(rows[method]["overlap"]), rows[method]["outcome"]] for method in METHODS}
+        scores = {
+            method: [float(rows[method]["overlap"]), rows[method]["outcome"]] for method in InstanceExplanation.METHODS
+        }
         return {"scores": scores, "random": float(rows["mrin"]["random_overlap"])}
 
     def _sources(self, sources: Sequence[Source], form: str) -> list[tuple[int, str]]:

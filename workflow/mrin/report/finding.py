@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
-from mrin.explain.explanation import METHODS
+from mrin.explain.explanation import InstanceExplanation
 from mrin.logs.study import Study
 from mrin.report.checks import CHECKS, Checked
 from mrin.report.contents import Contents, kind_of
@@ -51,11 +51,15 @@ def held_out(contents: Contents) -> list[HeldOut]:
 
 def _verdict(scores: Scores) -> str:
     """A method clearly beats the controls if its interval of wins lies wholly above each of theirs."""
-    highs = [each.win_rate.high for each in scores.methods if each.method not in METHODS]
+    highs = [each.win_rate.high for each in scores.methods if each.method not in InstanceExplanation.METHODS]
     if None in highs:
         return "One participant is too few to rank the methods."
     bar = max(filter(None, highs), default=0)
-    better = [each.method for each in scores.methods if each.method in METHODS and (each.win_rate.low or 0) > bar]
+    better = [
+        each.method
+        for each in scores.methods
+        if each.method in InstanceExplanation.METHODS and (each.win_rate.low or 0) > bar
+    ]
     who = "Both methods clearly beat" if better[1:] else f"Only {better[0]} clearly beats" if better else ""
     return f"{who or 'Neither method clearly beats'} the controls."
 
@@ -63,8 +67,8 @@ def _verdict(scores: Scores) -> str:
 def _win_rates(scores: Scores) -> str:
     ranked = sorted(scores.methods, key=lambda each: -(each.win_rate.value or 0))
     wins = {each.method: number(each.win_rate.value, WINS) for each in ranked}
-    first, *others = (name for name in wins if name in METHODS)
-    control = next(name for name in wins if name not in METHODS)
+    first, *others = (name for name in wins if name in InstanceExplanation.METHODS)
+    control = next(name for name in wins if name not in InstanceExplanation.METHODS)
     return (
         f"In {scores.name} ({scores.origin}; {count(scores.n, 'example')}), {first} names a level that holds more of "
         f"the AI’s action than random levels do {wins[first]} of the time"
@@ -74,7 +78,7 @@ def _win_rates(scores: Scores) -> str:
 
 
 def _retraining(checked: Checked) -> str | None:
-    values = {row.method: row.estimate.value for row in checked.rows if row.method in METHODS}
+    values = {row.method: row.estimate.value for row in checked.rows if row.method in InstanceExplanation.METHODS}
     if checked.check != CHECKS["lds"] or not values:
         return None
     listed = " and ".join(f"{number(value, checked.check.form)} for {name}" for name, value in values.items())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
-from mrin.explain.explanation import METHODS
+from mrin.explain.explanation import InstanceExplanation
 from mrin.report.checks import Checked
 from mrin.report.comparison import Compared, Spread, Variant
 from mrin.report.contents import Contents
@@ -102,7 +102,7 @@ def _compared(compared: Compared, position: int) -> Iterator[str]:
 def _variant(variant: Variant, *, tag: bool) -> Iterator[Line]:
     examples = " and ".join(map(variant.examples, (EXPLAINABILITY, LABELLING_ERROR)))
     yield f"{_name(variant, tag=tag)}; n = {examples}"
-    for name in METHODS:
+    for name in InstanceExplanation.METHODS:
         measures = ("overlap", OVERLAP), ("win_rate", WINS)
         yield [name, *(_spread(variant.score(each, name, key), form) for each in TITLES for key, form in measures)]
 

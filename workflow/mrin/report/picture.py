@@ -1,21 +1,17 @@
 """The pictures of `mrin explain`, and their files."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from mrin.errors import InputError
 from mrin.explain.explanation import Answer
 from mrin.explain.question import Question
-from mrin.files import atomic
 from mrin.levels.level import Object
 from mrin.logs.history import Edit
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.report.drawing import Panel, draw_figure
 from mrin.report.teaching import MARK_LABELS, teaching_rows
-from mrin.text import MAX_FILE_BYTES
 
 _TITLES = {"mrin": "The paper’s method", "influence": "Influence"}
 
@@ -79,26 +75,6 @@ def draw_why_not(
 
 def describe_edit(edit: Edit) -> str:
     return f"{'add' if edit.added else 'remove'} {edit.object}"
-
-
-def check_free(path: Path) -> None:
-    """Refuse a place that holds anything but an earlier picture, just as it was written."""
-    if not (path.exists() or path.is_symlink()):
-        return
-    if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
-        content = path.read_bytes()
-        if content == _signed(content.rpartition(b"<!--")[0]):
-            return
-    raise InputError("this is not a picture as mrin left it; move it, or choose a file with --out", path)
-
-
-def write_picture(path: Path, picture: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(_signed(picture.encode()))
-
-
-def _signed(picture: bytes) -> bytes:
-    return picture + f"<!-- mrin explain {hashlib.sha256(picture).hexdigest()[:20]} -->\n".encode()
 
 
 def _title(question: Question) -> str:

@@ -1,45 +1,32 @@
 """A finished run at work: its turns, and who taught each addition, as far as a condition allows."""
 
 import asyncio
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
-from typing import TYPE_CHECKING
 
-from mrin.errors import InputError
+from mrin.agent.action import Action
+from mrin.attribution.methods import METHODS, SHOWN
+from mrin.explain.explainer import Explainer
 from mrin.explain.explanation import Source
-from mrin.layout import Results
+from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
-from mrin.logs.study import read_study
 from mrin.serve.records import Addition, Condition, TurnRecord
-from mrin.settings import Settings
-
-if TYPE_CHECKING:  # these import TensorFlow
-    from mrin.agent.action import Action
-    from mrin.explain.explainer import Explainer
-
-_METHODS = {
-    "influence": "The training turns that did most to raise the value of this very addition.",
-    "mrin": "The paper’s method. It looks only at the level, so a turn’s additions share one answer.",
-}
 
 
 class LiveRun:
-    def __init__(self, results: Results, explainer: "Explainer") -> None:
-        self._explainer = explainer
+    def __init__(self, run: FinishedRun) -> None:
+        self._explainer = explainer = Explainer(run)
+        explainer.act(Level(), 0)  # TensorFlow's first call is slow, and should be no designer's
         self._worker = ThreadPoolExecutor(1)  # turns queue here, and edits never wait behind them
-        trained = explainer.responsibility
+        trained = run.teachers
         self.simulated = trained.simulated
-        self.fingerprint = hashlib.sha256(explainer.agent.biases.tobytes()).hexdigest()[:16]
-        self._studies = {name: read_study(results.study(name)) for name in set(trained.studies)}
+        self.fingerprint = explainer.agent.fingerprint()
+        self._studies = run.studies
         self._instances = {(s.name, each.id): each for s in self._studies.values() for each in s.instances}
         by_level = defaultdict(list)
         for study, instance, level in zip(trained.studies, trained.ids, trained.levels, strict=True):
-            if (study, instance) not in self._instances:
-                problem = f"it lacks {instance}, on which the agent was trained. Run `mrin run` again"
-                raise InputError(problem, results.study(study))
             by_level[study, level].append(Source(study, instance, level, 0.0))
         self._by_level = list(by_level.values())
 
@@ -66,12 +53,12 @@ class LiveRun:
             answer: dict = {"teachers": [self._picture(source) for source in sources]}
             if show == "both":
                 scores = [_score_text(method, source.score) for source in sources]
-                answer |= {"method": method, "about": _METHODS[method], "scores": scores}
+                answer |= {"method": method, "about": METHODS[method].about, "scores": scores}
             answers.append(answer)
         return answers
 
-    def _teachers(self, action: "Action", show: Condition, rng: Random) -> list[dict[str, list[Source]]]:
-        methods = {"both": list(_METHODS), "nothing": []}.get(show, [show])
+    def _teachers(self, action: Action, show: Condition, rng: Random) -> list[dict[str, list[Source]]]:
+        methods = {"both": list(SHOWN), "nothing": []}.get(show, [show])
         shown = None if show == "both" else 1  # the length of a list would tell the methods apart
         teachers: list[dict[str, list[Source]]] = [{} for _ in action.suggestions]
         for method in methods if teachers else []:
@@ -79,12 +66,10 @@ class LiveRun:
                 found[method] = sources[:shown]
         return teachers
 
-    def _rankings(self, action: "Action", method: str, rng: Random) -> Sequence[list[Source]]:
+    def _rankings(self, action: Action, method: str, rng: Random) -> Sequence[list[Source]]:
         groups = [[each.object] for each in action.suggestions]
-        if method == "influence":
-            return [answer.instances for answer in self._explainer.influence(action, groups)]
-        if method == "mrin":
-            return [self._explainer.mrin(action).instances] * len(groups)
+        if method in SHOWN:
+            return [answer.instances for answer in self._explainer.answers(method, action, groups)]
         return [[rng.choice(rng.choice(self._by_level))] for _ in groups]  # a level, then one of its turns
 
     def _picture(self, source: Source) -> dict:
@@ -100,14 +85,6 @@ class LiveRun:
             "width": level.width,
             "objects": level.objects,
         }
-
-
-def load_run(results: Results, settings: Settings) -> LiveRun:
-    from mrin.explain.explainer import Explainer
-
-    explainer = Explainer(results, settings)
-    explainer.act(Level(), 0)  # TensorFlow's first call is slow, and should be no designer's
-    return LiveRun(results, explainer)
 
 
 def _score_text(method: str, score: float) -> str:

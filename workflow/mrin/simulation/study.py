@@ -7,8 +7,10 @@ from typing import TextIO
 
 from mrin.errors import InputError
 from mrin.files import atomic
+from mrin.levels.files import level_files, read_level
 from mrin.levels.level import Level
 from mrin.logs.writer import LoggedEditor
+from mrin.settings import StudySettings
 from mrin.simulation.designer import Designer
 from mrin.simulation.partners import CHARACTERS, Partner, legal_additions, scripted_partner
 from mrin.simulation.plans import draw_plan
@@ -16,6 +18,13 @@ from mrin.simulation.style import draw_style
 
 _TURNS = (8, 9, 10, 10, 10, 11, 11, 12, 12)  # mean 10.3, for a study of the paper's size
 _PLAY_TEST = 0.08  # chance per turn
+
+
+def write_simulation(folder: Path, study: StudySettings, seed: int, partner: Partner | None = None) -> None:
+    """The logs of a study of the config, with scripted partners unless one is given."""
+    models = study.simulate and study.simulate.levels
+    levels = [read_level(path) for path in level_files(Path(models))] if models else None
+    simulate_study(folder, logs=study.simulated_rounds(), seed=seed, levels=levels, partner=partner)
 
 
 def simulate_study(

@@ -4,33 +4,39 @@ import sys
 import time
 
 from mrin.evaluation.printout import summary_text
-from mrin.layout import Results
-from mrin.settings import Settings
+from mrin.layout import NAMES, NEXT, Results
+from mrin.store.folders import Store
+from mrin.store.manifest import MANIFEST
+from mrin.tables import read_table
+from mrin.wiring.request import Request
 
 _BEGAN = time.time()
 
 
-def say_results(results: Results, settings: Settings) -> None:
-    """The summary if this run made it, and where the results are."""
-    summary = results.evaluation / "summary.tsv"
-    if summary.exists() and summary.stat().st_mtime >= _BEGAN:
-        real = [study.name for study in settings.studies if study.logs]
-        print(f"\n{summary_text(results.evaluation, real)}")
-    print(f"\nThe results are in {results.root.resolve()}")
-    for path in (
-        results.report,
-        summary,
-        results.faithfulness / "summary.tsv",
-        results.blackbox / "index.html",
-    ):
-        if path.exists() and path.stat().st_mtime >= _BEGAN:
-            print(f"  {path}")
+def say_results(request: Request, store: Store) -> None:
+    """The summary if the main run's is among what was asked for, and where the results are."""
+    results = Results(store.root)
+    wanted = {job for jobs in request.wanted.values() for job in jobs}
+    files = {name for job in wanted if (part := store.part(job)) for name in part.files}
+    if NAMES.comparison().as_posix() in files and results.has(NAMES.settings()):
+        intakes = {
+            path.stem: read_table(path) for path in map(results.intake, next(iter(request.plans.values())).rosters)
+        }
+        real = [study for study, rows in intakes.items() if all(row["simulated"] == "False" for row in rows)]
+        print(f"\n{summary_text(results, real)}")
+    print(f"\nThe results are in {store.root.resolve()}")
+    shown = [NAMES.report(), NAMES.evaluation("summary"), NAMES.faithfulness("summary"), NAMES.blackbox("index.html")]
+    for name in [*shown, NAMES.comparison()] if len(request.plans) > 1 else shown:
+        if name.as_posix() in files and results.has(name):
+            print(f"  {store.root / name}")
+    for folder in map(request.folder, request.wanted):
+        if (folder / NEXT / MANIFEST).exists():
+            print(f"What does not belong with the run in {folder} is in {folder / NEXT}, until `mrin run` finishes it.")
 
 
-def say_errors(results: Results) -> None:
+def say_errors(store: Store) -> None:
     """Repeat the failed jobs' own messages, which Snakemake's account of the failure buries."""
-    for log in sorted(results.logs.rglob("*.log")):
-        if log.stat().st_mtime >= _BEGAN:
-            for line in log.read_text("utf-8", errors="replace").splitlines():
-                if line.startswith("Error: "):
-                    print(f"\n{line}", file=sys.stderr)
+    logs = (log for log in sorted((store.root / "logs").rglob("*.log")) if log.stat().st_mtime >= _BEGAN)
+    lines = (line for log in logs for line in log.read_text("utf-8", errors="replace").splitlines())
+    for line in dict.fromkeys(line for line in lines if line.startswith("Error: ")):
+        print(f"\n{line}", file=sys.stderr)

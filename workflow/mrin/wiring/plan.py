@@ -1,100 +1,251 @@
-"""The answers that the rules ask for: which files a job needs, and which settings it depends on."""
+"""One run's jobs. Each method plans one, says all that it depends on, and returns its id."""
 
-import hashlib
-import shlex
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, wraps
 from pathlib import Path
+from typing import Any, TypeVar
 
+import msgspec
+
+from mrin.agent.kinds import AGENTS
+from mrin.attribution.methods import METHODS, SHOWN
+from mrin.config.runs import RunSettings
+from mrin.data.roster import Roster
 from mrin.errors import InputError
-from mrin.layout import Results
+from mrin.faithfulness import schedule
+from mrin.layout import MAIN, NAMES
 from mrin.levels.files import level_files
-from mrin.logs.leaks import SplitLog, refuse_leaks
-from mrin.paths import PACKAGE
-from mrin.settings import Settings
-from mrin.wiring.fingerprints import files_digest
-from mrin.wiring.studies import Roster
+from mrin.logs.folder import LogFile
+from mrin.settings import OF_A_RUN
+from mrin.wiring.orders import Orders
+from mrin.wiring.studies import Rosters
 
 _SIMULATED_LOG_MB = 0.04
+F = TypeVar("F", bound=Callable[..., str])
 
 
-def shell_prefix(settings: Settings, *, conda: bool) -> str:
-    """Make `mrin` in a rule's shell this very copy of the package. Nothing here is a cause to rerun a job."""
-    mrin = shlex.join(["python" if conda else sys.executable, "-P", str(PACKAGE / "__main__.py")])
-    seconds = f"MRIN_CHECKPOINT_SECONDS={settings.checkpoint_seconds}"
-    return f'set -euo pipefail; mrin() {{ {seconds} {mrin} "$@"; }}; '
+def _once(method: F) -> F:
+    @wraps(method)
+    def remembered(plan: "Plan", *arguments: object) -> str:
+        if (key := (method.__name__, *arguments)) not in plan.planned:
+            plan.planned[key] = method(plan, *arguments)
+        return plan.planned[key]
+
+    return remembered  # type: ignore[return-value]
 
 
 class Plan:
-    def __init__(self, settings: Settings, results: Results) -> None:
-        self.settings = settings
-        self.results = results
-        self.rosters = {study.name: Roster.of(study, results, settings.seed) for study in settings.studies}
-        self.training = [name for name, roster in self.rosters.items() if roster.training_logs]
-        self.test = [name for name, roster in self.rosters.items() if roster.test]
-        self.after_training = [study.name for study in settings.studies if study.needs_agent]
-        self.before_training = [name for name in self.rosters if name not in self.after_training]
-        if not self.training:
-            raise InputError("the training set is empty: every participant is held out, or has only empty logs")
-        _refuse_leaks(self.rosters.values())
-        self.scores = {name: roster.scores() for name, roster in self.rosters.items()}
-        self.levels = {name: files_digest(self.level_files(name)) for name in self.rosters}
+    def __init__(self, run: RunSettings, orders: Orders, rosters: Rosters) -> None:
+        self.run, self.settings = run, run.settings
+        self.planned: dict[tuple, str] = {}
+        self._orders, self._some, self._kind = orders, run.settings.some, AGENTS[run.settings.agent]
+        try:
+            self.rosters = rosters.of(run.settings)
+            self._training = rosters.training(run.settings)
+        except InputError as error:
+            raise error if run.name == MAIN else InputError(f"run {run.name}: {error}") from None
+        self.before_training = [study.name for study in run.settings.studies if not study.needs_agent]
+        self.test_sets = [name for name, roster in self.rosters.items() if roster.test]
 
-    def section(self, *keys: str, studies: Iterable[str] = ()) -> str:
-        """The JSON of some settings, which is all that a job learns of the config."""
-        listed = [self.settings.study(name) for name in studies]
-        return self.settings.json(*keys, studies=listed) if listed else self.settings.json(*keys)
+    @_once
+    def simulation(self, name: str) -> str:
+        study = self.settings.study(name)
+        assert study.simulate
+        unsplit = [{"name": name, "simulate": study.simulate}]
+        levels = level_files(Path(study.simulate.levels)) if study.simulate.levels else []
+        if not study.needs_agent:
+            return self._add("simulate", name, settings=self._some("seed", studies=unsplit), paths=levels)
+        settings = self._some("seed", "agent", "suggestions", studies=unsplit)
+        return self._with_agent("cocreate", name, settings=settings, paths=levels)
 
-    def simulation(self, study: str, *keys: str) -> str:
-        """As `section`, but without the study's split, which the simulator does not depend on."""
-        unsplit = {"name": study, "simulate": self.settings.study(study).simulate}
-        return self.settings.json("seed", *keys, studies=[unsplit])
+    @_once
+    def replay(self, study: str, log: LogFile) -> str:
+        subject, mb = f"{study}/{log.id}", self._log_mb(study, log)
+        if self.settings.study(study).simulate:
+            return self._add("replay", subject, inputs=[self.simulation(study)], details={"log": log.path}, mb=mb)
+        return self._add("replay", subject, paths=[Path(log.path)], mb=mb)
 
-    def level_files(self, study: str) -> list[Path]:
-        simulate = self.rosters[study].settings.simulate
-        return level_files(Path(simulate.levels)) if simulate and simulate.levels else []
+    @_once
+    def tensors(self, study: str) -> str:
+        return self._from_replays("tensors", study, [self.rosters[study]], self._some("seed", "targets"))
 
-    def log_path(self, study: str, log: str) -> str:
-        return self.rosters[study].logs[log].path
+    @_once
+    def training_set(self) -> str:
+        return self._from_replays("training-set", "", self._training, self._some("targets"))
 
-    def log_source(self, study: str) -> list[Path]:
-        """What must be made before a study's logs can be read."""
-        return [self.results.simulated(study)] if self.rosters[study].settings.simulate else []
+    @_once
+    def train(self) -> str:
+        """Every study that does not need the agent is read in full first, but test data is no cause to retrain."""
+        return self._add(
+            "train",
+            settings=self._some("agent", "training_seed", "targets", *self._kind.settings),
+            inputs=[self.training_set()],
+            modules=[self._kind.model, self._kind.training],
+            after=self.read_studies(),
+            size=self.training_set(),
+            more_settings=self._some("checkpoint_seconds"),
+        )
 
-    def log_digest(self, study: str, log: str) -> str:
-        """A real log is known by its contents, since a copy may be older or newer than what it replaces."""
-        return "" if self.log_source(study) else files_digest([Path(self.log_path(study, log))])
+    @_once
+    def method(self, name: str) -> str:
+        return self._with_agent("fit", name, inputs=[self.training_set()], modules=[METHODS[name].module])
 
-    def log_mb(self, study: str, log: str) -> float:
-        return _SIMULATED_LOG_MB if self.log_source(study) else Path(self.log_path(study, log)).stat().st_size / 1e6
+    @_once
+    def activations(self, study: str) -> str:
+        return self._with_agent(
+            "activations",
+            study,
+            settings=self._some("seed", "suggestions", mrin={"layer": self.settings.mrin.layer}),
+            inputs=[self.training_set(), self.tensors(study), *self.methods()],
+            modules=[METHODS[name].module for name in SHOWN],
+        )
 
-    def studies_mb(self) -> float:
-        return sum(self.log_mb(name, log) for name, roster in self.rosters.items() for log in roster.logs)
+    @_once
+    def explanations(self, study: str) -> str:
+        settings = self._some("seed", "suggestions", "mrin", "influence")
+        inputs = [self.activations(study), self.train()]
+        each = self.run.name == MAIN  # a job for each instance
+        return self._add("explain-study", study, settings=settings, inputs=inputs, each=each)
 
-    def replays(self, study: str) -> list[Path]:
-        return [self.results.replay(study, log) for log in self.rosters[study].logs]
+    @_once
+    def evaluation(self) -> str:
+        inputs = [self.training_set(), *map(self.tensors, self.rosters), *self.methods()]
+        inputs += [job(study) for study in self.test_sets for job in (self.activations, self.explanations)]
+        return self._add("evaluate", settings=self._some(*OF_A_RUN), inputs=inputs, mb=self._mb)
 
-    def training_replays(self) -> list[Path]:
-        return [self.results.replay(name, log) for name in self.training for log in self.rosters[name].training_logs]
+    def report(self, more: Iterable[str]) -> str:
+        """`more` are the jobs of a comparison and of faithfulness tables."""
+        inputs = [self.evaluation(), self.training_set(), self.train(), *map(self.tensors, self.rosters)]
+        inputs += [*map(self.explanations, self.test_sets), *more]
+        return self._add("report", self.run.name, settings=self._some(*OF_A_RUN), inputs=inputs, mb=self._mb)
 
-    def scores_text(self, study: str) -> str:
-        return repr(sorted((self.scores[study] or {}).items()))
+    @_once
+    def export(self) -> str:
+        return self._with_agent("export")
 
-    def training_digest(self) -> str:
-        """Of which logs are trained on, and their scores."""
-        logs = [
-            (name, log, (self.scores[name] or {}).get(self.rosters[name].logs[log].participant))
-            for name in self.training
-            for log in self.rosters[name].training_logs
-        ]
-        return hashlib.sha256(repr(logs).encode()).hexdigest()[:20]
+    @_once
+    def trial(self, name: str) -> str:
+        kind = name.partition("-")[0]
+        sizes = {key: getattr(self.settings.faithfulness, key) for key in (schedule.EXPLAINED | schedule.PLAIN)[kind]}
+        settings = self._some("seed", "training_seed", "agent", "targets", *self._kind.settings, faithfulness=sizes)
+        explained = kind in schedule.EXPLAINED
+        return self._add(
+            "attribute" if explained else "retrain",
+            name,
+            settings=settings | self._studies_before_training(),
+            inputs=[self.training_set(), *self.read_studies(), *map(self.trial, schedule.needs(name))],
+            modules=[
+                self._kind.model,
+                self._kind.training,
+                *sorted({each.module for each in METHODS.values() if explained}),
+            ],
+            size=self.training_set(),
+        )
+
+    @_once
+    def measure(self, part: str) -> str:
+        trials = schedule.trials_of(part, self.settings.faithfulness, self.settings.seed)
+        settings = self._some("seed", "training_seed", "evaluation", "faithfulness") | self._studies_before_training()
+        inputs = [self.training_set(), *self.read_studies(), *map(self.trial, trials)]
+        return self._add("measure", part, settings=settings, inputs=inputs, mb=self._mb)
+
+    @_once
+    def faithfulness(self) -> str:
+        return self._add("faithfulness", inputs=map(self.measure, schedule.PARTS))
+
+    @_once
+    def blackbox_tables(self) -> str:
+        paths = [Path(own.path).expanduser() for own in self.settings.blackbox.datasets]
+        return self._add("blackbox-tables", settings=self._some("seed", "blackbox"), paths=paths)
+
+    @_once
+    def sprites(self) -> str:
+        inputs = [self.training_set(), *map(self.tensors, self.rosters)]
+        return self._with_agent(
+            "sprite-importance", settings=self._some("seed", "suggestions", "studies"), inputs=inputs
+        )
+
+    def blackbox_page(self, *, with_sprites: bool) -> str:
+        return self._add("blackbox-page", inputs=[self.blackbox_tables(), *([self.sprites()] if with_sprites else [])])
+
+    def read_studies(self) -> list[str]:
+        return [self.tensors(study) for study in self.before_training]
+
+    def methods(self) -> list[str]:
+        return [self.method(name) for name in SHOWN if METHODS[name].stored]
+
+    def makers(self) -> dict[Path, Callable[[], str]]:
+        """For a result's path in the run, or its folder's, what plans its job. Pages are not here."""
+        makers: dict[Path, Callable[[], str]] = {
+            **dict.fromkeys([NAMES.training_set(), NAMES.training_size()], self.training_set),
+            **dict.fromkeys([NAMES.agent(), NAMES.tracking()], self.train),
+            NAMES.keras(): self.export,
+            NAMES.settings().parent: self.evaluation,
+            NAMES.faithfulness("summary"): self.faithfulness,
+            NAMES.blackbox("sprites.tsv"): self.sprites,
+        }
+
+        def note(planner: Callable[..., str], *arguments: object, paths: Sequence[Path]) -> None:
+            makers.update(dict.fromkeys(paths, lambda: planner(*arguments)))
+
+        for name, roster in self.rosters.items():
+            note(self.tensors, name, paths=[NAMES.tensors(name), NAMES.study(name), NAMES.intake(name)])
+            note(self.simulation, name, paths=[NAMES.simulated(name)] * bool(self.settings.study(name).simulate))
+            for log in roster.logs:
+                note(self.replay, name, log, paths=[NAMES.replay(name, log.id)])
+        for name in self.test_sets:
+            note(self.activations, name, paths=[NAMES.activations(name), NAMES.test_ids(name)])
+            note(self.explanations, name, paths=[NAMES.explanation(name, "_").parent])
+        for name in (each for each in METHODS if METHODS[each].stored):
+            note(self.method, name, paths=[NAMES.method(name)])
+        for part in schedule.PARTS:
+            note(self.measure, part, paths=[NAMES.faithfulness(part)])
+            for trial in schedule.trials_of(part, self.settings.faithfulness, self.settings.seed):
+                note(self.trial, trial, paths=[NAMES.trial(trial)])
+        return makers
+
+    def own_files(self) -> list[Path]:
+        """The user's files that the run reads."""
+        paths = [Path(own.path).expanduser() for own in self.settings.blackbox.datasets]
+        for study in self.settings.studies:
+            paths += [Path(log.path) for log in self.rosters[study.name].logs if study.logs]
+            paths += [Path(study.scores)] if study.scores else []
+            paths += level_files(Path(study.simulate.levels)) if study.simulate and study.simulate.levels else []
+        return paths
+
+    def _add(self, step: str, subject: str = "", **more: Any) -> str:
+        return self._orders.add(step, subject, run=self.run.name, **more)
+
+    def _with_agent(self, step: str, subject: str = "", **more: Any) -> str:
+        """A job that runs the trained agent."""
+        more["settings"] = self._some("agent") | more.get("settings", {})
+        more["inputs"] = [self.train(), *more.get("inputs", [])]
+        more["modules"] = [self._kind.model, *more.get("modules", [])]
+        return self._add(step, subject, size=self.training_set(), more_settings=self._some("training"), **more)
+
+    def _from_replays(self, step: str, subject: str, rosters: Sequence[Roster], settings: dict[str, Any]) -> str:
+        logs = [(roster.study, log) for roster in rosters for log in roster.logs]
+        return self._add(
+            step,
+            subject,
+            settings=settings,
+            inputs=[self.replay(*each) for each in logs],
+            details={"rosters": msgspec.to_builtins([roster.without_paths() for roster in rosters])},
+            mb=sum(self._log_mb(*each) for each in logs),
+        )
+
+    def _studies_before_training(self) -> dict[str, Any]:
+        return self._some(studies=[self.settings.study(name) for name in self.before_training])
+
+    def _log_mb(self, study: str, log: LogFile) -> float:
+        return _SIMULATED_LOG_MB if self.settings.study(study).simulate else Path(log.path).stat().st_size / 1e6
+
+    @cached_property
+    def _mb(self) -> float:
+        return sum(self._log_mb(name, log) for name, roster in self.rosters.items() for log in roster.logs)
 
 
-def _refuse_leaks(rosters: Iterable[Roster]) -> None:
-    """Two studies may share a folder, but no log may be both trained on and tested."""
-    refuse_leaks(
-        SplitLog(roster.settings.name, log, log.participant in roster.test)
-        for roster in rosters
-        if roster.settings.logs
-        for log in roster.logs.values()
-    )
+def comparison(plans: Sequence[Plan], orders: Orders) -> str:
+    """The job that puts the runs side by side. The first plan is the main run's."""
+    runs = [(plan.run.description(plans[0].run), plan.evaluation()) for plan in plans]
+    return orders.add("compare", run=MAIN, inputs=dict.fromkeys(job for _, job in runs), details={"runs": runs})

@@ -1,65 +1,106 @@
-"""Each job's memory in MB and time in minutes, scaled to its input, with room for a slower machine."""
+"""Each job's threads, memory in MB and time in minutes, scaled to its input, with room for a slower machine."""
 
 import math
-from pathlib import Path
+from collections.abc import Callable
+from typing import NamedTuple
 
-from msgspec import Struct
+import msgspec
+import psutil
 
 from mrin.agent.paper.needs import OUTPUTS, memory_needed, trained_rows
+from mrin.data.size import TrainingSize
 from mrin.files import read_json
-from mrin.settings import Training
+from mrin.layout import Results
+from mrin.settings import Settings
+from mrin.store.folders import Store
+from mrin.store.parts import Order
 
+MAX_THREADS = 8
+_SNAKEMAKE_MB = 300  # on a cluster, a job runs inside up to two Snakemakes
 _SECONDS_PER_ROW = {"fused": 4e-5, "keras": 2e-4}  # of a step; about three times what one core takes
 
 
-class TrainingSize(Struct):
-    instances: int
-    outputs: int  # ever targeted
+class Resources(NamedTuple):
+    mem_mb: int
+    runtime: int
+    threads: int = 1
 
 
-class Needs:
-    """`checked` is read only when a job is about to start, by which time it is up to date."""
+class _Scale(NamedTuple):
+    """What a job's needs grow with."""
 
-    def __init__(self, checked: Path, training: Training) -> None:
-        self._checked = checked
-        self._training = training
-
-    def _size(self) -> TrainingSize:
-        return read_json(self._checked, TrainingSize) if self._checked.exists() else TrainingSize(1000, 5000)
-
-    def training_memory(self) -> int:
-        return math.ceil(1.1 * memory_needed(self._training, self._size().outputs) / 1e6)
-
-    def training_time(self, instances: int | None = None) -> int:
-        size = self._size()
-        steps = min(instances or size.instances, size.instances) * self._training.epochs
-        step = 0.01 + trained_rows(self._training, size.outputs) * _SECONDS_PER_ROW[self._training.engine]
-        return 5 + math.ceil(steps * step / 60)
-
-    def attribution_memory(self, instances: int) -> int:
-        """TracIn keeps each instance's and each query's errors at every epoch."""
-        rows = min(instances, self._size().instances) + 300
-        return self.training_memory() + math.ceil(4 * OUTPUTS * rows * (self._training.epochs + 6) / 1e6)
-
-    def agent_memory(self) -> int:
-        """For the agent, and the influence method's arrays."""
-        size = self._size()
-        rows = size.outputs if self._training.dense_init == "zeros" else OUTPUTS
-        numbers = OUTPUTS * (rows + 2 * size.instances) + size.instances * (3 * size.instances + 2 * size.outputs)
-        return 1400 + math.ceil(4 * numbers / 1e6)
-
-    def agent_threads(self) -> int:
-        """A small study's jobs are mostly start-up, and do better side by side."""
-        return min(8, 1 + self._size().instances // 2000)
-
-    def agent_time(self) -> int:
-        return 5 + math.ceil((self._size().instances / 3000) ** 2)
+    settings: Settings
+    mb: float  # of the logs behind it
+    size: TrainingSize
 
 
-def reading_memory(input_mb: float) -> int:
+def resources_of(order: Order, store: Store) -> Resources:
+    """The training set's size is read when a job is about to start, by which time it is there."""
+    path = Results(store.files(order.hints.get("size", "none"))).training_size()
+    size = read_json(path, TrainingSize) if path.exists() else TrainingSize(1000, 5000)
+    settings = msgspec.convert(order.settings(), Settings)
+    own = _STEPS.get(order.job.step, _reading)(_Scale(settings, order.hints.get("mb", 0), size))
+    return own._replace(mem_mb=own.mem_mb + _SNAKEMAKE_MB)
+
+
+def instance_resources() -> Resources:
+    return Resources(200 + _SNAKEMAKE_MB, 1)
+
+
+def shared_threads(cores: int, trainings: int, mem_mb: int) -> int:
+    """For one of several trainings on one machine. They do better side by side, as far as memory allows."""
+    at_once = max(1, min(trainings, cores, int(psutil.virtual_memory().available / 1e6 // mem_mb)))
+    return min(MAX_THREADS, math.ceil(cores / at_once))
+
+
+def _reading(scale: _Scale) -> Resources:
     """For a job that holds its inputs as Python objects."""
-    return 400 + math.ceil(30 * input_mb)
+    return Resources(400 + math.ceil(30 * scale.mb), 2 + math.ceil(scale.mb / 10))
 
 
-def reading_time(input_mb: float) -> int:
-    return 2 + math.ceil(input_mb / 10)
+def _training(scale: _Scale, instances: int | None = None) -> Resources:
+    training, size = scale.settings.training, scale.size
+    steps = min(instances or size.instances, size.instances) * training.epochs
+    step = 0.01 + trained_rows(training, size.outputs) * _SECONDS_PER_ROW[training.engine]
+    memory = math.ceil(1.1 * memory_needed(training, size.outputs) / 1e6)
+    return Resources(memory, 5 + math.ceil(steps * step / 60), 1 if instances else MAX_THREADS)
+
+
+def _retraining(scale: _Scale) -> Resources:
+    return _training(scale, scale.settings.faithfulness.instances)
+
+
+def _attribution(scale: _Scale) -> Resources:
+    """TracIn keeps each instance's and each query's features and errors at every epoch."""
+    own, settings = _retraining(scale), scale.settings
+    rows = min(settings.faithfulness.instances, scale.size.instances) + 300
+    return own._replace(mem_mb=own.mem_mb + math.ceil(4 * OUTPUTS * rows * (4 * settings.training.epochs + 6) / 1e6))
+
+
+def _with_agent(scale: _Scale) -> Resources:
+    """For the agent, and the influence method's arrays. A small study's jobs are mostly start-up, so share no work."""
+    instances, outputs = scale.size.instances, scale.size.outputs
+    rows = outputs if scale.settings.training.dense_init == "zeros" else OUTPUTS
+    numbers = OUTPUTS * (rows + 2 * instances) + instances * (3 * instances + 2 * outputs)
+    minutes = 5 + math.ceil((instances / 3000) ** 2)
+    return Resources(1400 + math.ceil(4 * numbers / 1e6), minutes, min(MAX_THREADS, 1 + instances // 2000))
+
+
+def _logs(scale: _Scale) -> int:
+    return len(scale.settings.studies[0].simulated_rounds())
+
+
+_STEPS: dict[str, Callable[[_Scale], Resources]] = {
+    "simulate": lambda scale: Resources(400, 2 + _logs(scale) // 1000),
+    "cocreate": lambda scale: Resources(_with_agent(scale).mem_mb, 5 + _logs(scale) // 20),
+    "replay": lambda scale: _reading(scale)._replace(runtime=1),
+    "train": _training,
+    "retrain": _retraining,
+    "attribute": _attribution,
+    **dict.fromkeys(["fit", "activations", "sprite-importance"], _with_agent),
+    "export": lambda scale: Resources(8000 + 4 * OUTPUTS * scale.size.outputs // 10**6, 10),
+    "report": lambda scale: _reading(scale._replace(mb=scale.mb + 10)),
+    "measure": lambda scale: _reading(scale._replace(mb=scale.mb + 10))._replace(runtime=15),
+    "blackbox-tables": lambda scale: Resources(3300, 15 + 5 * len(scale.settings.blackbox.datasets), 4),
+    "blackbox-page": lambda scale: Resources(800, 5),
+}

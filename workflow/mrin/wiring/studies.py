@@ -1,45 +1,118 @@
-"""Each study's logs and split, which follow from the config and the folders alone."""
+"""Each study's logs and split, and who is left out of training. These follow from the config and the folders."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from mrin.data.roster import Roster
 from mrin.errors import InputError
-from mrin.layout import Results
+from mrin.layout import NAMES, Results
 from mrin.logs.folder import LogFile, find_logs, held_out, name_log
+from mrin.logs.leaks import SplitLog, refuse_leaks
 from mrin.logs.scores import read_scores
-from mrin.settings import StudySettings
+from mrin.settings import Settings, StudySettings
+from mrin.text import fold
+
+_LEVEL = re.compile(r"(.+)_level(\d+)")
 
 
-@dataclass(frozen=True)
-class Roster:
-    settings: StudySettings
-    logs: dict[str, LogFile]  # by id
-    test: set[str]  # participants
+class Rosters:
+    """Looks at each folder once, however many runs read it."""
 
-    @classmethod
-    def of(cls, study: StudySettings, results: Results, seed: int) -> "Roster":
+    def __init__(self) -> None:
+        self._find_logs = cache(find_logs)
+        self._of = cache(self._read)
+        self._checked: set[tuple] = set()
+
+    def of(self, settings: Settings) -> dict[str, Roster]:
+        """By study. A simulated log's path is its name within a run."""
+        return {study.name: self._of(study, settings.seed) for study in settings.studies}
+
+    def training(self, settings: Settings) -> list[Roster]:
+        """Those of the training set. Two studies may share a folder, but no log may be both trained on and tested."""
+        rosters = self.of(settings)
+        training = _for_training(list(rosters.values()), settings.exclude)
+        if (split := (settings.studies, settings.seed, settings.exclude)) not in self._checked:
+            sides = [SplitLog(each.study, log, False) for each in training for log in each.logs]
+            sides += [
+                SplitLog(e.study, log, True) for e in rosters.values() for log in e.logs if log.participant in e.test
+            ]
+            _refuse_simulated_twice(sides)
+            refuse_leaks(side for side in sides if settings.study(side.study).logs)
+            self._checked.add(split)
+        return training
+
+    def _read(self, study: StudySettings, seed: int) -> Roster:
         try:
-            logs = find_logs(Path(study.logs)) if study.logs else _simulated_logs(study, results)
-            return cls(study, {log.id: log for log in logs}, held_out(logs, study.test, seed))
+            logs = self._find_logs(Path(study.logs)) if study.logs else _simulated_logs(study)
+            test = sorted(held_out(logs, study.test, seed))
         except InputError as error:
             raise InputError(f"study {study.name}: {error}") from None
-
-    def scores(self) -> dict[str, float] | None:
-        """Each participant's score for round 1, if the study has a scores file."""
-        participants = {log.participant for log in self.logs.values()}
-        return read_scores(Path(self.settings.scores), participants) if self.settings.scores else None
-
-    @property
-    def training_logs(self) -> list[str]:
-        return [log.id for log in self.logs.values() if log.participant not in self.test and not log.empty]
+        scores = read_scores(Path(study.scores), {log.participant for log in logs}) if study.scores else None
+        return Roster(study.name, logs, test, scores)
 
 
-def simulated_rounds(study: StudySettings) -> list[tuple[str, str]]:
-    """The (participant, round) of each log that the simulator will write."""
-    count = study.simulate.participants if study.simulate else 0
-    return [(f"{study.name}_{number:02d}", name) for number in range(1, count + 1) for name in "12"]
+def _for_training(rosters: Sequence[Roster], exclude: Iterable[str]) -> list[Roster]:
+    """Those with logs to train on, without the participants, logs and levels that `exclude` names."""
+    logs: dict[str, set[str]] = {roster.study: set() for roster in rosters}
+    levels: dict[str, set[str]] = {roster.study: set() for roster in rosters}
+    for text in exclude:
+        roster, name = _holder(text, rosters)
+        if named := _logs_named(name, roster):
+            logs[roster.study].update(log.id for log in named)
+        else:
+            levels[roster.study].update(_levels_named(name, roster))
+    training = [roster.for_training(logs[roster.study], levels[roster.study]) for roster in rosters]
+    if not any(roster.logs for roster in training):
+        raise InputError("the training set is empty: every participant is held out or excluded, or has only empty logs")
+    return [roster for roster in training if roster.logs]
 
 
-def _simulated_logs(study: StudySettings, results: Results) -> list[LogFile]:
-    folder = results.simulated(study.name)
-    return [name_log(folder / who / f"{who}-{name}.txt") for who, name in simulated_rounds(study)]
+def located(roster: Roster, results: Results) -> Roster:
+    """That of a simulated study, with its logs' paths in a run."""
+    return replace(roster, logs=[replace(log, path=str(results.path(log.path))) for log in roster.logs])
+
+
+def _refuse_simulated_twice(sides: Sequence[SplitLog]) -> None:
+    """A log that is yet to be simulated cannot be compared with another. But an earlier copy of it has its id."""
+    simulated = {(each.log.id, each.test): each for each in sides if each.log.simulated}
+    for each in sides:
+        if (twin := simulated.get((each.log.id, not each.test))) and twin.study != each.study:
+            problem = (
+                f"of the studies {twin.study} and {each.study}, one trains on this simulated log and one tests on it"
+            )
+            raise InputError(problem, each.log.path)
+
+
+def _holder(text: str, rosters: Sequence[Roster]) -> tuple[Roster, str]:
+    """The one study that has an id given as `ID` or `STUDY/ID`, and that id."""
+    study, _, name = text.rpartition("/")
+    among = [roster for roster in rosters if not study or fold(roster.study) == fold(study)]
+    found = [roster for roster in among if _logs_named(name, roster) or _levels_named(name, roster)]
+    if len(found) > 1:
+        raise InputError(
+            f"exclude: several studies have {name}; write {' or '.join(f'{r.study}/{name}' for r in found)}"
+        )
+    if not found:
+        known = sorted({log.participant for roster in among or rosters for log in roster.logs})
+        like = ", ".join(get_close_matches(name[:100], known) or known[:3])
+        raise InputError(f"exclude: {text} is no participant, log or level of the studies, such as {like}")
+    return found[0], name
+
+
+def _logs_named(name: str, roster: Roster) -> list[LogFile]:
+    return [log for log in roster.logs if fold(name) in (fold(log.participant), fold(log.id))]
+
+
+def _levels_named(name: str, roster: Roster) -> list[str]:
+    level = _LEVEL.fullmatch(fold(name))
+    return [f"{log.id}_level{int(level[2])}" for log in roster.logs if level and fold(log.id) == level[1]]
+
+
+def _simulated_logs(study: StudySettings) -> list[LogFile]:
+    folder = NAMES.simulated(study.name)
+    return [name_log(folder / who / f"{who}-{name}.txt") for who, name in study.simulated_rounds()]

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from mrin.agent.paper.kernel import PERIOD, dense_step, step_size
-from mrin.agent.paper.model import Agent
+from mrin.agent.paper.model import PaperAgent
 from mrin.agent.paper.network import CONVOLUTIONS, build_convolutions, build_optimizer, normal_rows
 from mrin.data.examples import Examples
 from mrin.settings import Training
@@ -77,9 +77,9 @@ class FusedEngine:
         dense = *self.dense, self._deltas, self._features, self._steps
         return [*self.convolutions.trainable_variables, *self.optimizer.variables, *dense]
 
-    def agent(self) -> Agent:
+    def agent(self) -> PaperAgent:
         weights = self.dense[0]
-        return Agent(
+        return PaperAgent(
             self.convolutions,
             self.outputs,
             weights[:, : self.size],

@@ -7,6 +7,8 @@ Memory traffic sets the speed. A row's gradient is one number, its delta, times 
 only every third step, and in between are rebuilt from the deltas and features since.
 """
 
+from contextlib import suppress
+
 import numpy as np
 from numba import njit, prange
 
@@ -59,7 +61,7 @@ def _update(
     return summed
 
 
-@njit(parallel=True, fastmath=_FAST, error_model="numpy", cache=True)
+@njit(parallel=True, fastmath=_FAST, error_model="numpy")
 def dense_step(
     weights: np.ndarray,
     momenta: np.ndarray,
@@ -101,3 +103,7 @@ def dense_step(
             else:
                 summed = _update(row, following, features, gradient, (rate, epsilon), 2)
     return errors, gradients
+
+
+with suppress(RuntimeError):  # no folder is writable, so it is compiled each time
+    dense_step.enable_caching()

@@ -1,32 +1,25 @@
-"""A trained agent: its forward pass and its file."""
+"""The paper's agent once it is trained: its forward pass and its file."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from mrin.agent.paper.network import CONVOLUTIONS, build_convolutions, build_network
-from mrin.attribution.tracking import row_blocks
+from mrin.agent.interface import Forward
+from mrin.agent.paper.network import CONVOLUTIONS, LOSS, build_convolutions, build_network
+from mrin.agent.paper.screening import toggle_effects
+from mrin.attribution.method import LastLayer
 from mrin.data.examples import Examples
-from mrin.hdf5 import create_file, open_file
+from mrin.hdf5 import create_file, open_file, row_blocks
 
 
-class Forward(NamedTuple):
-    """A batch of states, and all that the network computes from them."""
-
-    layers: dict[str, np.ndarray]  # `state`, then each convolution's outputs
-    q: np.ndarray  # (n, outputs)
-
-    @property
-    def features(self) -> np.ndarray:
-        return self.layers["conv3"].reshape(len(self.q), -1)
-
-
-class Agent:
+class PaperAgent:
     """The convolutions, and the dense layer's rows in use. Every other output is exactly 0."""
+
+    loss = LOSS
 
     def __init__(
         self,
@@ -56,15 +49,32 @@ class Agent:
         q[:, self.outputs] = np.where(summed > 0, summed, np.float32(self.slope) * summed)
         return Forward(layers, q)
 
-    def batches(self, examples: Examples) -> Iterator[tuple[slice, Forward]]:
-        for rows in examples.batches():
-            yield rows, self.forward(examples[rows].dense_states())
-
     def features(self, examples: Examples) -> np.ndarray:
         features = np.empty((len(examples), self.weights.shape[1]), np.float32)
         for rows in examples.batches():
             features[rows] = self.convolve(examples[rows].dense_states())["conv3"].reshape(-1, features.shape[1])
         return features
+
+    def last_layer(self, examples: Examples, *, of_loss: bool) -> LastLayer:
+        layers, q = self.forward(examples.dense_states())
+        gains = np.where(q > 0, np.float32(1), np.float32(self.slope))  # LeakyReLU's derivative
+        return LastLayer(layers["conv3"].reshape(len(q), -1), (examples.targets - q) * gains if of_loss else gains)
+
+    def only(self, outputs: Sequence[int]) -> "PaperAgent":
+        """It has a row for each of them, in their order."""
+        wanted = np.array(outputs, int)
+        weights = np.zeros((len(wanted), self.weights.shape[1]), np.float32)
+        biases = np.zeros(len(wanted), np.float32)
+        _, own, theirs = np.intersect1d(wanted, self.outputs, return_indices=True)
+        weights[own], biases[own] = self.weights[theirs], self.biases[theirs]
+        return PaperAgent(self.convolutions, wanted, weights, biases, self.slope)
+
+    def toggle_effects(self, state: np.ndarray, outputs: Sequence[int]) -> np.ndarray:
+        """Exactly, but before the last LeakyReLU."""
+        return toggle_effects(lambda states: self.convolve(states)["conv3"], self.only(outputs).weights, state)
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.biases.tobytes()).hexdigest()[:16]
 
     def to_keras(self) -> keras.Model:
         """A standard model that predicts the same."""
@@ -85,12 +95,18 @@ class Agent:
             for rows in row_blocks(weights):  # h5py would copy a strided array whole
                 weights[rows] = self.weights[rows]
 
-    @classmethod
-    def load(cls, path: Path) -> "Agent":
-        with open_file(path) as file:
-            slope = float(file.attrs["slope"])
-            convolutions = build_convolutions(int(file.attrs["width"]), slope)
-            for name in CONVOLUTIONS:
-                convolutions.get_layer(name).set_weights([file[f"{name}/kernel"][:], file[f"{name}/bias"][:]])
-            outputs, weights, biases = (file[f"dense/{name}"][:] for name in ("outputs", "weights", "biases"))
-            return cls(convolutions, outputs, weights, biases, slope)
+
+def load(path: Path) -> PaperAgent:
+    with open_file(path) as file:
+        slope = float(file.attrs["slope"])
+        convolutions = build_convolutions(int(file.attrs["width"]), slope)
+        for name in CONVOLUTIONS:
+            convolutions.get_layer(name).set_weights([file[f"{name}/kernel"][:], file[f"{name}/bias"][:]])
+        outputs, weights, biases = (file[f"dense/{name}"][:] for name in ("outputs", "weights", "biases"))
+        return PaperAgent(convolutions, outputs, weights, biases, slope)
+
+
+def limit_threads(threads: int) -> None:
+    """Call before TensorFlow's first operation."""
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(1)

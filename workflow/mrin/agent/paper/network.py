@@ -4,19 +4,13 @@ from collections.abc import Iterator
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, STATE_CHANNELS
 from mrin.settings import Training
 
 CONVOLUTIONS = {"conv1": (8, 4), "conv2": (16, 3), "conv3": (32, 3)}  # filters, size
+LOSS = "mean_squared_error"
 NORMAL_SIGMA = 0.02
-
-
-def limit_threads(threads: int) -> None:
-    """Call before TensorFlow's first operation."""
-    tf.config.threading.set_intra_op_parallelism_threads(threads)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
 def build_convolutions(width: int, slope: float, seed: int = 0) -> keras.Model:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mrin.agent.paper.model import Agent
-from mrin.agent.paper.network import CONVOLUTIONS, build_convolutions, build_network, build_optimizer, normal_rows
+from mrin.agent.paper.model import PaperAgent
+from mrin.agent.paper.network import CONVOLUTIONS, LOSS, build_convolutions, build_network, build_optimizer, normal_rows
 from mrin.attribution.keras_learner import KerasLearner
 from mrin.data.examples import Examples
 from mrin.settings import Training
@@ -19,14 +19,14 @@ class KerasEngine(KerasLearner):
             rows = np.fromiter(normal_rows(size, seed), np.dtype((np.float32, size)), size)
             model.get_layer("dense").kernel.assign(rows.T)
             del rows
-        model.compile(build_optimizer(settings), "mean_squared_error", jit_compile=xla)
+        model.compile(build_optimizer(settings), LOSS, jit_compile=xla)
         super().__init__(model, [model.get_layer(name) for name in CONVOLUTIONS])
 
     def state(self) -> list:
         """All that changes in training."""
         return [*self.model.trainable_variables, *self.model.optimizer.variables]
 
-    def agent(self) -> Agent:
+    def agent(self) -> PaperAgent:
         kernel, bias = self.model.get_layer("dense").get_weights()
         used = np.flatnonzero(kernel.any(axis=0) | (bias != 0))
-        return Agent(self.convolutions, used, kernel.T[used], bias[used], self.settings.slope)
+        return PaperAgent(self.convolutions, used, kernel.T[used], bias[used], self.settings.slope)

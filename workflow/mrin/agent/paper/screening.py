@@ -1,12 +1,11 @@
-"""Cheap answers about a few of the agent's outputs, each of which needs only its own row."""
+"""What every single change to a state does to a few of the agent's outputs, from their rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mrin.agent.paper.model import Agent
 from mrin.agent.paper.network import CONVOLUTIONS
 
 # A cell changes the features of SPAN columns and rows, which begin _BEFORE before its own.
@@ -14,31 +13,21 @@ SPAN = 1 + sum(size - 1 for _, size in CONVOLUTIONS.values())
 _BEFORE = sum(size // 2 for _, size in CONVOLUTIONS.values())
 
 
-def narrowed(agent: Agent, outputs: Sequence[int]) -> Agent:
-    """An agent with a row for each of some distinct outputs, in their order, and the same values there."""
-    wanted = np.array(outputs, int)
-    weights = np.zeros((len(wanted), agent.weights.shape[1]), np.float32)
-    biases = np.zeros(len(wanted), np.float32)
-    _, own, theirs = np.intersect1d(wanted, agent.outputs, return_indices=True)
-    weights[own], biases[own] = agent.weights[theirs], agent.biases[theirs]
-    return Agent(agent.convolutions, wanted, weights, biases, agent.slope)
-
-
-def toggle_effects(agent: Agent, state: np.ndarray) -> np.ndarray:
+def toggle_effects(features: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, state: np.ndarray) -> np.ndarray:
     """(x, y, channel, rows): how each row's sum changes when that one entry of the state is toggled.
 
     Cells SPAN apart share no feature, so one pass through the convolutions measures a whole lattice of them.
     """
     width, height, channels = state.shape
-    base = agent.convolve(state[None])["conv3"]
-    weights = agent.weights.reshape(-1, *base.shape[1:])
+    base = features(state[None])
+    weights = rows.reshape(-1, *base.shape[1:])
     effects = np.empty((*state.shape, len(weights)), np.float32)
     each = np.arange(channels)
     with threadpool_limits(1, "blas"):  # on small products, its threads only wait for each other
         for left, bottom in product(range(SPAN), repeat=2):
             toggled = np.repeat(state[None], channels, axis=0)
             toggled[each, left::SPAN, bottom::SPAN, each] ^= 1
-            change = agent.convolve(toggled)["conv3"] - base
+            change = features(toggled) - base
             for x, y in product(range(left, width, SPAN), range(bottom, height, SPAN)):
                 reached = slice(None), _reach(x), _reach(y)
                 effects[x, y] = np.tensordot(change[reached], weights[reached], ([1, 2, 3], [1, 2, 3]))

@@ -13,10 +13,11 @@ from typing import Any
 import yaml
 from jsonschema import Draft202012Validator
 
+from mrin.config.schema import Schema
 from mrin.errors import InputError
+from mrin.settings import merged
 from mrin.text import parse_number
 
-Schema = dict[str, Any]
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _KINDS = {"object": "a mapping", "array": "a list", "string": "text", "number": "a number"}
 _KINDS |= {"integer": "a whole number", "boolean": "true or false"}
@@ -25,7 +26,10 @@ MAX_VALUES = 10_000  # an alias counts as all that it stands for
 
 
 def read_typed(text: str, schema: Schema, source: Path | str) -> dict[str, Any]:
-    """A checked mapping. Keys and choices may be in any letter case. A key without a value is left out."""
+    """A checked mapping. Keys and choices may be in any letter case. A key without a value is left out.
+
+    `training.epochs: 2` is short for `training: {epochs: 2}`.
+    """
     try:
         root = yaml.compose(text, yaml.SafeLoader)
         return {} if root is None else _Reader(source).read(root, schema, "")
@@ -84,6 +88,12 @@ class _Reader:
             if key in seen:
                 raise self._error(key_node, f"{full} is set twice")
             seen.add(key)
+            key, dot, inner = key.partition(".")
+            if dot and "properties" in known.get(key, {}):
+                full, inner_node = full.removesuffix(dot + inner), yaml.ScalarNode("", inner, key_node.start_mark)
+                value_node = yaml.MappingNode("", [(inner_node, value_node)], key_node.start_mark)
+            elif dot:
+                key += dot + inner
             if key == "<<":  # YAML's merge key
                 mapping = self.read(value_node, schema | {"required": []}, name) | mapping
             elif key not in known:
@@ -91,7 +101,7 @@ class _Reader:
                 advice = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
                 raise self._error(key_node, f"unknown key {full}; {advice}")
             elif value_node.tag != _NULL or "object" in _kinds(known[key]):
-                mapping[key] = self.read(value_node, known[key], full)
+                mapping = merged(mapping, {key: self.read(value_node, known[key], full)})
         return mapping
 
     def _error(self, node: yaml.Node, message: str) -> InputError:

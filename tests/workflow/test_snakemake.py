@@ -1,0 +1,101 @@
+"""What only Snakemake itself, in processes of its own, can show."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import h5py
+import numpy as np
+import pytest
+
+from tests.running import mrin
+from tests.workflow.inline import run_inline, snapshot
+from tests.workflow.studies import write_study
+
+
+@pytest.fixture
+def copy(finished_run, tmp_path):
+    """As `cp -r old/* new/` makes it: with new dates, and without .snakemake/."""
+    return shutil.copytree(
+        finished_run, tmp_path / "{a} copy", copy_function=shutil.copy, ignore=shutil.ignore_patterns(".snakemake")
+    )
+
+
+def jobs(output):
+    """How many jobs of each rule Snakemake lists at first."""
+    table = output.partition("Job stats:")[2].partition("total")[0]
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE) if rule != "all"}
+
+
+def test_a_copy_is_up_to_date_until_a_setting_changes(copy):
+    assert "Nothing to be done" in mrin(copy, "run").stdout
+    assert (
+        jobs(mrin(copy, "run", "-n", "--config", "training.epochs=1", "--config", "seed=0").stdout)["train_agent"] == 1
+    )
+    assert jobs(mrin(copy, "run", "-n", "--force", "train").stdout) == {"train_agent": 1, "publish": 1, "train": 1}
+
+
+def test_the_main_run_has_a_job_for_each_instance_and_a_named_one_does_not(finished_run, copy):
+    instances = len(list(copy.glob("results/explanations/tiny/*")))
+    assert (finished_run / "output.txt").read_text().count("rule explain_instance:") == instances
+    said = mrin(copy, "run", "results/runs/a", "--config", "runs=[{name: a, mrin.top_k: 1}]").stdout
+    assert "explain_instance" not in said
+    assert len(list(copy.glob("results/runs/a/explanations/tiny/*"))) == instances
+
+
+def test_no_flag_passes_a_failed_job_for_finished_or_deletes_a_result(finished_run, copy):
+    wild = "--config", "training.learning_rate=1e30"
+    done = mrin(copy, "run", "--keep-incomplete", *wild, check=False)
+    assert (done.returncode, "Error: the loss diverged" in done.stdout[-1500:]) == (1, True)
+    assert "--touch has nothing to do" in mrin(copy, "run", "--touch", *wild, check=False).stdout
+    assert "train_agent" in jobs(mrin(copy, "run", "-n", "--ignore-incomplete", *wild).stdout)
+    mrin(copy, "run", "--delete-all-output")
+    assert snapshot(copy) == snapshot(finished_run)
+
+
+def test_a_killed_run_resumes_whatever_keras_json_says(tmp_path, monkeypatch):
+    whole, cut = (write_study(tmp_path / name) for name in ("whole", "cut"))
+    run_inline(whole, "train", config=["training.epochs=30"])
+    (tmp_path / "keras.json").write_text(
+        json.dumps({"backend": "jax", "floatx": "float16", "image_data_format": "channels_first"})
+    )
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
+    monkeypatch.setenv("HOME", str(tmp_path / "keras.json" / "home"))  # in which nothing can be written
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    arguments = "run", "train", "--config", "training.epochs=30"
+    command = [sys.executable, "-m", "mrin", *arguments, "checkpoint_seconds=0"]
+    run = subprocess.Popen(
+        command, cwd=cut, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    try:
+        while not list(cut.glob("results/.store/train/*/.checkpoint/checkpoint.h5")):
+            assert run.poll() is None
+            time.sleep(0.005)
+        os.killpg(run.pid, signal.SIGSTOP)
+        assert f"at work in this folder, as process {run.pid}" in mrin(cut, "run", "tensors", check=False).stdout
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(run.pid, signal.SIGKILL)
+        run.wait()
+    said = mrin(cut, *arguments).stdout
+    assert ("The last run was killed" in said, "Resuming from the checkpoint" in said) == (True, True)
+    with h5py.File(cut / "results/training/mrin.h5") as ours, h5py.File(whole / "results/training/mrin.h5") as theirs:
+        np.testing.assert_allclose(ours["loss"], theirs["loss"], rtol=1e-3)  # test_training.py compares the bits
+    assert not list(cut.glob("results/.store/train/*/.checkpoint/*.h5"))
+
+
+def test_jobs_on_a_cluster_keep_to_the_plan_that_was_made(tmp_path):
+    pytest.importorskip("snakemake_executor_plugin_cluster_generic")
+    folder, arriving = write_study(tmp_path), "logs/late-1.txt"
+    submit = f"touch {arriving}; sh >/dev/null 2>&1"  # the scheduler is a shell
+    target = "results/replays/main/p7-1.json"
+    said = mrin(folder, "run", target, "--profile", "cluster", "--cluster-generic-submit-cmd", submit).stdout
+    assert (folder / target).exists()
+    assert "needs --cluster-generic-status-cmd" in said.partition("Submitted")[0]

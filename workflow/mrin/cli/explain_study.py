@@ -1,0 +1,9 @@
+from mrin.cli.steps import step
+from mrin.explain.stored import write_explanations
+from mrin.store.work import Work
+
+
+@step("STUDY")
+def command(work: Work, _threads: int) -> None:
+    """Explain all of a STUDY's test instances, by both methods."""
+    write_explanations(work.given, work.made, work.subject, work.settings, work.files)

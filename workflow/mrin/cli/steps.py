@@ -1,0 +1,70 @@
+"""What the workflow's steps have in common as commands."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import update_wrapper
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from mrin.cli.options import NEW_FILE, results_option, settings_option
+from mrin.data.roster import Roster
+from mrin.errors import InputError
+from mrin.store.manifest import Published, published_settings
+from mrin.store.work import Work, ordered_work, work_by_hand
+
+output_option = click.option("--output", type=NEW_FILE, hidden=True)  # from a rule: its job's seal
+
+
+def step(subject: str = "", files: str = "") -> Callable[[Callable[[Work, int], None]], click.Command]:
+    """Make a command of a function of some work and a number of threads.
+
+    By hand, it takes a `subject`, such as STUDY, and may take `files`, such as TENSORS. A rule gives its inputs.
+    """
+
+    def make(function: Callable[[Work, int], None]) -> click.Command:
+        @click.argument("arguments", nargs=-1, metavar=f"{subject} {f'[{files}]...' * bool(files)}".strip() or " ")
+        @settings_option
+        @results_option
+        @click.option("--threads", default=1, show_default=True, type=click.IntRange(1))
+        @output_option
+        def command(arguments: Sequence[str], settings: dict, results: Path, threads: int, output: Path | None) -> None:
+            if output:
+                with ordered_work(output, list(map(Path, arguments))) as work:
+                    return function(work, threads)
+            first = bool(subject)
+            if len(arguments) < first or (len(arguments) > first and not files):
+                raise click.UsageError(f"it takes {subject or 'no argument'}" + f", and any {files}" * bool(files))
+            named = arguments[0] if subject else ""
+            with by_hand(results, settings, named, list(map(Path, arguments[first:]))) as work:
+                return function(work, threads)
+
+        return click.command()(update_wrapper(command, function, assigned=["__doc__"], updated=[]))
+
+    return make
+
+
+def by_hand(
+    results: Path, changes: dict[str, Any], subject: str = "", files: Sequence[Path] = ()
+) -> AbstractContextManager[Work]:
+    """The work of the command that is running, on the run in `results`."""
+    for path in files:
+        if not path.is_file():
+            raise InputError("there is no such file", path)
+    given = Published(results)
+    command = click.get_current_context().info_name or ""
+    return work_by_hand(command, subject, given, published_settings(given), changes, files)
+
+
+def rosters_of(work: Work, study: str | None = None) -> list[Roster]:
+    """That of a study, or else those of the training set: as they were planned, or as the folders are now."""
+    if work.order:
+        return msgspec.convert(work.order.job.details["rosters"], list[Roster])
+    from mrin.wiring.studies import Rosters, located  # a rule's job has no need of these
+
+    chosen = (
+        [Rosters().of(work.settings)[work.settings.study(study).name]] if study else Rosters().training(work.settings)
+    )
+    return [located(roster, work.given) if work.settings.study(roster.study).simulate else roster for roster in chosen]

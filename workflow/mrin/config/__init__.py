@@ -1,0 +1,1 @@
+"""From config files to the checked settings of every run."""

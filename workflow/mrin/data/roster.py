@@ -1,0 +1,32 @@
+"""Which logs a study has, and which side of the split each is on."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mrin.logs.folder import LogFile
+
+
+class Roster(Struct, frozen=True):
+    study: str
+    logs: list[LogFile]
+    test: list[str]  # participants
+    scores: dict[str, float] | None = None  # for round 1, if the study has a scores file
+    without_levels: list[str] = []  # the ids of those that are excluded from training
+
+    def training_logs(self) -> list[LogFile]:
+        test = set(self.test)
+        return [log for log in self.logs if log.participant not in test and not log.empty]
+
+    def for_training(self, without_logs: Collection[str], without_levels: Collection[str]) -> "Roster":
+        """All that training depends on, and no more, so that a change to the test data is none to this."""
+        logs = [log for log in self.training_logs() if log.id not in without_logs]
+        participants, ids = {log.participant for log in logs}, {log.id for log in logs}
+        scores = {who: score for who, score in (self.scores or {}).items() if who in participants}
+        levels = sorted(level for level in without_levels if level.rpartition("_")[0] in ids)
+        return Roster(self.study, logs, [], scores or None, levels)
+
+    def without_paths(self) -> "Roster":
+        """Moving a folder of logs changes no result."""
+        return replace(self, logs=[replace(log, path="") for log in self.logs])

@@ -1,0 +1,50 @@
+"""Every run's scores side by side."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from mrin.layout import Results
+from mrin.tables import read_table, write_table
+
+Row = dict[str, Any]
+_OF_THE_AGENT = ("relative_error", "precision_at_10")
+_AVERAGED = ("overlap", "win_rate", *_OF_THE_AGENT)
+_ALIKE = ("group", "variant", "study", "evaluation", "method")  # rows that differ only in their seeds
+_TEXT = ("study", "evaluation", "method", "simulated")
+
+
+def write_comparison(path: Path, runs: Iterable[tuple[Mapping[str, object], Results]]) -> None:
+    """A row for each run, study, evaluation and method. Each run comes with the columns that describe it."""
+    rows: list[Row] = []
+    columns: dict[str, None] = {}
+    for about, results in runs:
+        agent = {row["study"]: row for row in read_table(results.evaluation("agent")) if row["predictor"] == "agent"}
+        header = results.evaluation("summary").read_text("utf-8").partition("\n")[0].split("\t")
+        columns |= dict.fromkeys([*about, *header, *_OF_THE_AGENT])
+        for row in read_table(results.evaluation("summary")):
+            scores = row | {key: agent[row["study"]][key] for key in _OF_THE_AGENT}
+            rows.append({**about, **{key: text if key in _TEXT else _number(text) for key, text in scores.items()}})
+    groups: dict[tuple, list[Row]] = {}
+    for each in rows:
+        groups.setdefault(tuple(each[key] for key in _ALIKE), []).append(each)
+    for group in groups.values():
+        spread = _over_seeds(group)
+        for each in group:
+            each |= spread
+    write_table(path, [*columns, *_over_seeds([])], rows)
+
+
+def _over_seeds(rows: Sequence[Row]) -> Row:
+    """The mean and the sample standard deviation, of the runs that have a value."""
+    spread: Row = {"seeds": len(rows)}
+    for name in _AVERAGED:
+        values = [row[name] for row in rows if row[name] is not None]
+        spread[f"{name}_mean"] = fmean(values) if values else None
+        spread[f"{name}_sd"] = stdev(values) if len(values) > 1 else None
+    return spread
+
+
+def _number(text: str) -> float | None:
+    return float(text) if text else None

@@ -1,0 +1,118 @@
+"""A finished run: its settings, studies, agent and methods, each read when it is first asked for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from mrin.agent.kinds import AGENTS
+from mrin.attribution.method import Method, Subject
+from mrin.attribution.methods import METHODS
+from mrin.errors import InputError
+from mrin.explain.teachers import Teachers
+from mrin.hdf5 import open_file
+from mrin.layout import MAIN, NAMES, Results, existing_run_folder
+from mrin.logs.study import Study, read_study
+from mrin.settings import Settings
+from mrin.store.manifest import Published, published_settings
+
+if TYPE_CHECKING:  # these bring SciPy
+    from mrin.agent.interface import Agent
+    from mrin.data.examples import Examples
+
+
+class FinishedRun:
+    """`results` hands out only files that belong together: a published run's, or a job's inputs."""
+
+    def __init__(self, results: Results, settings: Settings, *, name: str = MAIN, threads: int | None = None) -> None:
+        self.results, self.settings, self.name = results, settings, name
+        self._threads = threads
+        self._methods: dict[str, Method] = {}
+
+    @classmethod
+    def open(cls, root: Path, name: str = MAIN) -> "FinishedRun":
+        """The run called `name` in the folder of results `root`. It must have a trained agent."""
+        results = Published(existing_run_folder(root, name))
+        results.agent()
+        run = cls(results, published_settings(results), name=results.manifest.run)
+        if not results.manifest.settings:
+            run._check_unrecorded()
+        return run
+
+    @cached_property
+    def studies(self) -> dict[str, Study]:
+        """With every instance, even if it was excluded from training."""
+        names = (each.name for each in self.settings.studies if self.results.has(NAMES.study(each.name)))
+        return {name: read_study(self.results.study(name)) for name in names}
+
+    @cached_property
+    def used_studies(self) -> dict[str, Study]:
+        """With only the instances that are trained or tested on."""
+        trained = set(zip(self.teachers.studies, self.teachers.ids, strict=True))
+        return {
+            name: replace(
+                study, instances=[each for each in study.instances if each.test or (name, each.id) in trained]
+            )
+            for name, study in self.studies.items()
+        }
+
+    @cached_property
+    def teachers(self) -> Teachers:
+        """The training instances, in the order of every method's scores."""
+        recorded = self.results.has(NAMES.training_set())
+        return Teachers.read(self.results.training_set() if recorded else self.results.tracking())
+
+    @cached_property
+    def training(self) -> "Examples":
+        from mrin.data.training_set import read_training_set
+
+        if self.results.has(NAMES.training_set()):
+            return read_training_set(self.results.training_set())
+        return self.examples(test=False)
+
+    def examples(self, tensors: Sequence[Path] = (), *, test: bool) -> "Examples":
+        """The training or the test instances of some tensor files, or else of all the run's."""
+        from mrin.data.tensors import read_examples
+
+        names = [each.name for each in self.settings.studies if self.results.has(NAMES.tensors(each.name))]
+        return read_examples(tensors or list(map(self.results.tensors, names)), test=test)
+
+    @cached_property
+    def agent(self) -> "Agent":
+        return AGENTS[self.settings.agent].load(self.results.agent(), self._threads)
+
+    def method(self, name: str) -> Method:
+        """One of `METHODS`, from its file if the run stores one."""
+        if name not in self._methods:
+            if METHODS[name].stored:
+                with open_file(self.results.method(name)) as file:
+                    self._methods[name] = METHODS[name].kind().load(file)
+            else:
+                self._methods[name] = self.fit(name)
+        return self._methods[name]
+
+    def fit(self, name: str) -> Method:
+        """With the options in the section of the settings that has the method's name."""
+        options = msgspec.to_builtins(getattr(self.settings, name, {}))
+        options.pop("top_k", None)
+        subject = Subject(
+            self.results.tracking(), lambda: self.training.states, lambda: self.training.targets, self._features
+        )
+        return METHODS[name].fit(subject, **options)
+
+    def _features(self) -> np.ndarray:
+        features = self.agent.features(self.training)
+        del self.agent  # at scale, there is no room for it beside a method's own arrays
+        return features
+
+    def _check_unrecorded(self) -> None:
+        """Format 1 does not say what its results were made from, so look for signs that they do not agree."""
+        known = {(name, each.id) for name, study in self.studies.items() for each in study.instances}
+        for study, instance in zip(self.teachers.studies, self.teachers.ids, strict=True):
+            if (study, instance) not in known:
+                problem = f"its studies lack {study}/{instance}, on which the agent was trained. Run `mrin run` again"
+                raise InputError(problem, self.results.root)
