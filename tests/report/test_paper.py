@@ -10,7 +10,6 @@ import pypdfium2
 import pytest
 from msgspec import structs
 
-from mrin.layout import Results
 from mrin.levels.level import Object
 from mrin.report.document import Report
 from mrin.report.drawing import Panel, draw_figure
@@ -68,7 +67,7 @@ def test_printing_cuts_nothing_off(visit, contents, view, method, width):
 
 
 def test_each_figure_is_also_a_pdf_with_the_same_text(finished_run):
-    figures = sorted(Results(finished_run / "results").figures.glob("*.svg"))
+    figures = sorted((finished_run / "results/figures").glob("*.svg"))
     assert figures
     for path in figures:
         (page,) = pypdfium2.PdfDocument(path.with_suffix(".pdf").read_bytes())
@@ -93,7 +92,7 @@ def test_a_wide_level_is_drawn_whole_in_strips(contents):
 
 
 def test_the_latex_tables_hold_the_runs_numbers(finished_run, contents):
-    folder = Results(finished_run / "results").figures
+    folder = finished_run / "results/figures"
     for row in contents.tables["summary"]:
         cells = row["method"].replace("_", " "), f"{float(row['overlap']):.3f}", f"{float(row['win_rate']):.0%}"
         line = " & ".join([*cells, row["distinct"]]).replace("%", r"\%")

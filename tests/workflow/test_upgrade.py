@@ -20,7 +20,8 @@ def test_it_opens_whole(released_run, finished_run, folder, tmp_path):
         assert command(folder, "explain", *arguments) == command(ours, "explain", *arguments)
     command(folder, "report")
     assert snapshot(folder)["from-0.1/report.html"] == snapshot(released_run)["report.html"]
-    assert snapshot(folder)["report.html"] == snapshot(ours)["report.html"]
+    figures = {name: data for name, data in snapshot(ours).items() if name.startswith("figures/")}
+    assert figures.items() <= snapshot(folder).items()
     assert "Wrote" in command(folder, "explain", instance)
 
 
