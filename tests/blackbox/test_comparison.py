@@ -82,9 +82,10 @@ def test_the_page_is_one_offline_file_in_which_text_stays_text(results):
     assert "&lt;script&gt;$a$" in page and "<script" not in page
     assert not re.search(r'(src|href)="(?!#|data:)', page)
     assert re.search(r'Which sprites matter to the agent\s*<span class="badge simulated">', page)
-    figures = list((results / "figures").iterdir())
-    assert len(figures) == page.count("<figure") == 8
+    figures = list((results / "figures").glob("*.svg"))
+    assert (len(figures), page.count("<figure")) == (9, 7)  # the page draws a table's own charts itself
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in figures)
+    assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in figures)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from mrin.errors import InputError
 from mrin.text import MAX_FILE_BYTES, parse_number, read_lines
@@ -17,10 +18,16 @@ _SPACES = " '’"
 _GROUPING = {"point": "," + _SPACES, "comma": "." + _SPACES}
 _NUMBER = {
     mark: re.compile(
-        rf"[-+−]?(?=\{sign}?\d)(\d*|[1-9]\d{{0,2}}([{_GROUPING[mark]}]\d{{3}})+)(\{sign}\d*)?([eE][-+−]?\d+)?"
+        rf"[-+−]?(?=\{sign}?\d)(\d*|[1-9]\d{{0,2}}([{_GROUPING[mark]}]\d{{3}})+{lakhs})(\{sign}\d*)?([eE][-+−]?\d+)?"
     )
-    for mark, sign in (("point", "."), ("comma", ","))
+    for mark, sign, lakhs in (("point", ".", r"|[1-9]\d?(,\d\d)+,\d{3}"), ("comma", ",", ""))
 }
+_CURRENCY = r"[A-Z]{0,2}[$¢-¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|Rs\.?|zł|Kč"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-+−]?)(?P<prefix>(?:{_CURRENCY}) ?)?"
+    rf"(?P<number>[-+−]?[.,]?\d(?:[\d.,{_SPACES}]*\d)?[.,]?(?:[eE][-+−]?\d+)?)"
+    rf"(?P<suffix> ?(?:{_CURRENCY}|[%‰]|°?[^\W\d_]{{1,12}}(?:/[^\W\d_]+)?))?"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,22 @@ class Sheet:
     header_line: int
     rows: dict[int, list[str]]  # by first line; none is blank or repeats the header
     separator: str
+
+
+class Amount(NamedTuple):
+    """A number's text, and the currency or unit around it."""
+
+    prefix: str
+    number: str
+    suffix: str
+
+    @property
+    def unit(self) -> str:
+        return (self.prefix + self.suffix).strip().casefold()
+
+    @property
+    def is_money(self) -> bool:
+        return bool(re.fullmatch(_CURRENCY, (self.prefix + self.suffix).strip()))
 
 
 def column_key(name: str) -> str:
@@ -113,6 +136,15 @@ def read_number(text: str, mark: str) -> float | None:
     if not _NUMBER[mark].fullmatch(text):
         return None
     return parse_number(text.translate(dict.fromkeys(map(ord, _GROUPING[mark]))))
+
+
+def split_amount(text: str) -> Amount | None:
+    """Such as `$565,659`, `12 %` or `3.5 kg`; None for other text. As in accounts, brackets are a minus."""
+    bracketed = text.startswith("(") and text.endswith(")")
+    if not (match := _AMOUNT.fullmatch("-" + text[1:-1] if bracketed else text)):
+        return None
+    amount = Amount(match["prefix"] or "", match["sign"] + match["number"], match["suffix"] or "")
+    return amount if any(pattern.fullmatch(amount.number) for pattern in _NUMBER.values()) else None
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

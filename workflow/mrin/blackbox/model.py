@@ -81,7 +81,8 @@ class BlackBox:
         try:
             answer = method(table)
         except ValueError as error:
-            self._blame_gaps(batch, str(error).partition("\n")[0], when="NaN" in str(error))
+            if "NaN" in str(error):
+                self._blame_gaps(batch, str(error).partition("\n")[0])
             raise
         if isinstance(answer, list) and len(answer) > 1 and np.ndim(answer[0]) == 2 and len(answer[0]) == len(batch):
             raise InputError("the model gives a list of tables; pass a function that returns one of them")
@@ -89,12 +90,12 @@ class BlackBox:
         if answer.shape[:1] != (len(batch),):
             raise InputError("the model must give one answer for each row")
         answer = answer.reshape(len(batch), -1)
-        if answer.dtype.kind == "f" and (failed := np.isnan(answer).any(axis=1)).any():
-            self._blame_gaps(batch[failed], "it gave NaN", when=True)
+        if answer.dtype.kind == "f" and np.isnan(answer).any():
+            self._blame_gaps(batch[np.isnan(answer).any(axis=1)], "it gave NaN")
         return answer
 
-    def _blame_gaps(self, batch: np.ndarray, reason: str, *, when: bool) -> None:
+    def _blame_gaps(self, batch: np.ndarray, reason: str) -> None:
         gaps = (np.isnan(batch) | (self.features.categorical & (batch < 0))).any(axis=0)
-        if when and gaps.any():
+        if gaps.any():
             name = self.features.names[gaps.argmax()]
             raise InputError(f"feature {name!r} has missing values, which the model does not accept ({reason})")

@@ -18,6 +18,10 @@ class DatasetSettings(Struct, frozen=True, forbid_unknown_fields=True):
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     decimal: Literal["auto", "point", "comma"] = "auto"
+    dates: Literal["auto", "day_first", "month_first"] = "auto"
+    explain: tuple[Annotated[int, Meta(ge=1)], ...] = ()  # lines of the file, whose counterfactuals come first
+    fixed: tuple[str, ...] = ()  # columns that no counterfactual may change
+    wanted: str | float | bool | None = None  # the class or value that counterfactuals aim at
 
 
 class BlackboxSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,7 +35,7 @@ class BlackboxSettings(Struct, frozen=True, forbid_unknown_fields=True):
     )
     datasets: tuple[DatasetSettings, ...] = ()
     models: Annotated[tuple[ModelName, ...], Meta(min_length=1)] = ("svm", "forest", "network")
-    seeds: Annotated[int, Meta(ge=2)] = 3
+    seeds: Annotated[int, Meta(ge=1)] = 3
     rows: Annotated[int, Meta(ge=10)] = 100
     max_rows: Annotated[int, Meta(ge=50)] = 1000
     budget: Annotated[int, Meta(ge=100)] = 2000

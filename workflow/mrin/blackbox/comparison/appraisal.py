@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -9,16 +10,23 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
+from mrin.blackbox.ale import accumulated_local_effects
 from mrin.blackbox.comparison import readings, synthetic
+from mrin.blackbox.comparison.answers import answer_rows
 from mrin.blackbox.comparison.datasets import Dataset
 from mrin.blackbox.comparison.models import fit_model
+from mrin.blackbox.comparison.quality import has_learned, held_out_quality
 from mrin.blackbox.comparison.readings import Reading
 from mrin.blackbox.comparison.records import METHODS, Appraisal, Curve, Measure, Score
+from mrin.blackbox.dependence import partial_dependence
 from mrin.blackbox.importance import squared_error
+from mrin.blackbox.model import BlackBox
 from mrin.blackbox.results import Effect
 from mrin.blackbox.settings import BlackboxSettings
 
 REFIT_SPLITS = 2
+REFIT_FEATURES = 60  # it takes a fit for each, so its time grows with their square
+CURVE_BINS = 15
 
 
 def appraise(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int) -> Appraisal:
@@ -28,10 +36,13 @@ def appraise(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int)
     model = references.get(name) or _fit(data, name, train, seed=seed)
     runs = [_read_all(data, model, train, test, settings, seed=seed + k) for k in range(settings.seeds)]
     by_method = dict(zip(METHODS, zip(*runs, strict=True), strict=True))
-    if name not in references:
+    if name not in references and data.table.shape[1] <= REFIT_FEATURES:
         by_method["refit"] = tuple(drop_and_refit(data, name, seed=seed + k) for k in range(REFIT_SPLITS))
     key = data.name, data.simulated, name
-    measures = [Measure(*key, "model", *_quality(data, model, test))]
+    quality = held_out_quality(data, model, train, test)
+    if name not in references:
+        quality["learned"] = has_learned(data, lambda rows: _fit(data, name, rows, seed=seed), seed=seed)
+    measures = [Measure(*key, "model", measure, _mean([value])) for measure, value in quality.items()]
     scores = []
     for method, found in by_method.items():
         refits = () if method == "refit" else by_method.get("refit", ())
@@ -39,12 +50,27 @@ def appraise(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int)
         table = np.array([reading.scores for reading in found])
         columns = zip(data.table.columns, table.mean(axis=0).tolist(), table.std(axis=0).tolist(), strict=True)
         scores += [Score(*key, method, *column) for column in columns]
-    curves = [c for method, found in by_method.items() for e in found[0].effects for c in to_curves(key, method, e)]
-    return Appraisal(measures, scores, curves)
+    box = data.box(model)
+    sample = data.box(model, np.random.default_rng(seed).permutation(len(box.matrix))[: settings.rows])
+    curves = [curve for feature in data.table for curve in _curves(data, box, sample, feature, key)]
+    answers = answer_rows(data, data.questions, box, name, settings, seed=seed) if data.questions else []
+    return Appraisal(measures, scores, curves, answers)
 
 
-def _fit(data: Dataset, name: str, train: np.ndarray, *, seed: int, without: str | None = None) -> Any:
-    return fit_model(name, data.inputs(train, without=without), data.target[train], classify=data.classify, seed=seed)
+def _curves(data: Dataset, box: BlackBox, sample: BlackBox, feature: str, key: tuple[str, bool, str]) -> list[Curve]:
+    """ALE over all rows, and the sample's partial dependence at the same points, so that no category is lost."""
+    local = accumulated_local_effects(box, feature, bins=CURVE_BINS)
+    effects = {"partial_dependence": partial_dependence(sample, feature, grid=np.sort(local.grid)), "ale": local}
+    named = {
+        method: replace(each, grid=np.array(data.named(feature, each.grid), object)) for method, each in effects.items()
+    }
+    return [curve for method, effect in named.items() for curve in to_curves(key, method, effect)]
+
+
+def _fit(data: Dataset, name: str, train: np.ndarray, *, seed: int, columns: Any = slice(None)) -> Any:
+    bare = not data.categorical.any() and not data.table.isna().any(axis=None)
+    inputs, categorical = data.inputs(train)[:, columns], None if bare else data.categorical[columns]
+    return fit_model(name, inputs, data.target[train], classify=data.classify, seed=seed, categorical=categorical)
 
 
 def _read_all(
@@ -66,18 +92,11 @@ def drop_and_refit(data: Dataset, name: str, *, seed: int) -> Reading:
     train, test = data.split(seed)
     start, losses = time.process_time(), []
     for feature in (None, *data.table):
-        model = _fit(data, name, train, seed=seed, without=feature)
+        columns = data.table.columns != feature
+        model = _fit(data, name, train, seed=seed, columns=columns)
         predict = model.predict_proba if data.classify else model.predict
-        losses.append(squared_error(readings.true_outputs(data, test), predict(data.inputs(test, without=feature))))
+        losses.append(squared_error(readings.true_outputs(data, test), predict(data.inputs(test)[:, columns])))
     return Reading(np.subtract(losses[1:], losses[0]), {"seconds": time.process_time() - start})
-
-
-def _quality(data: Dataset, model: Any, test: np.ndarray) -> tuple[str, float | None]:
-    box, truth = data.box(model, test), data.target[test]
-    decisions = box.decide(box.matrix)
-    if data.classify:
-        return "accuracy", float(np.mean(decisions == box.class_positions(truth)))
-    return "r2", _mean([1 - readings.ratio(squared_error(truth, decisions), truth.var())])
 
 
 def _summarise(found: Sequence[Reading], refits: Sequence[Reading]) -> Iterator[tuple[str, float | None]]:

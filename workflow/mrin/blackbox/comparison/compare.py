@@ -1,6 +1,7 @@
 """Run the experiment and every appraisal, and store what they find."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,17 @@ from mrin.blackbox.comparison.iris import run_iris
 from mrin.blackbox.comparison.own_data import read_dataset
 from mrin.blackbox.comparison.records import (
     SOURCE,
+    Aim,
+    Answer,
+    Change,
+    Column,
     Curve,
     DatasetSummary,
     Findings,
     IrisValues,
     Measure,
     Score,
+    date_text,
 )
 from mrin.blackbox.settings import BlackboxSettings
 from mrin.errors import InputError
@@ -52,6 +58,9 @@ def compare(datasets: list[Dataset], settings: BlackboxSettings, *, seed: int, t
         measures=[measure for appraisal in appraisals for measure in appraisal.measures],
         scores=[score for appraisal in appraisals for score in appraisal.scores],
         curves=[curve for appraisal in appraisals for curve in appraisal.curves],
+        columns={data.name: {name: data.column(name) for name in (*data.table, data.target_name)} for data in datasets},
+        answers=[answer for appraisal in appraisals for answer in appraisal.answers],
+        aims={d.name: Aim(q.wanted, sorted(q.fixed), q.labels.name) for d in datasets if (q := d.questions)},
     )
 
 
@@ -64,7 +73,8 @@ def _on_one_thread(job: Callable[..., Any], *arguments: Any, seed: int) -> Any:
 def _summary(data: Dataset) -> DatasetSummary:
     task = "classification" if data.classify else "regression"
     rows, features = data.table.shape
-    return DatasetSummary(data.name, data.simulated, task, rows, features, " ".join(data.notes))
+    notes, own = " ".join(data.notes), data.questions is not None
+    return DatasetSummary(data.name, data.simulated, task, rows, features, notes, data.target_name, own)
 
 
 def write_tables(findings: Findings, folder: Path) -> None:
@@ -74,8 +84,29 @@ def write_tables(findings: Findings, folder: Path) -> None:
     write_table(folder / "measures.tsv", Measure.__struct_fields__, map(asdict, findings.measures))
     write_table(folder / "features.tsv", Score.__struct_fields__, map(asdict, findings.scores))
     points = (
-        asdict(curve) | {"at": at, "value": value}
+        asdict(curve) | {"at": _cell(findings, curve.dataset, curve.feature, at), "value": value}
         for curve in findings.curves
         for at, value in zip(curve.grid, curve.values, strict=True)
     )
     write_table(folder / "curves.tsv", [*Curve.__struct_fields__[:-2], "at", "value"], points)
+    changes = (
+        asdict(answer) | {"actual": _exact(answer.actual)} | change
+        for answer in findings.answers
+        for change in [_change(findings, answer.dataset, each) for each in answer.changes] or [{}]
+    )
+    write_table(folder / "counterfactuals.tsv", [*Answer.__struct_fields__[:-1], "feature", "from", "to"], changes)
+
+
+def _change(findings: Findings, dataset: str, change: Change) -> dict[str, object]:
+    old, new = (_cell(findings, dataset, change.feature, value) for value in (change.old, change.new))
+    return {"feature": change.feature, "from": old, "to": new}
+
+
+def _cell(findings: Findings, dataset: str, feature: str, value: float | str) -> object:
+    kind = findings.columns.get(dataset, {}).get(feature, Column()).notation.kind
+    return date_text(value) if kind == "date" and not isinstance(value, str) else _exact(value)
+
+
+def _exact(value: float | str) -> object:
+    """With every digit, since a rounded counterfactual may be none."""
+    return value if isinstance(value, str) else Decimal(repr(value).removesuffix(".0"))

@@ -1,28 +1,54 @@
 """The three kinds of black box: a support vector machine, a random forest and a neural network."""
 
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 TREES = 50
 
 
-def fit_model(name: str, inputs: Any, target: np.ndarray, *, classify: bool, seed: int) -> Any:
-    """`inputs` is an array of numbers, or a DataFrame whose other columns are categories."""
+class Encoder(TransformerMixin, BaseEstimator):
+    """Categories one-hot, and numbers standardised, with the median and a mark for a missing one.
+
+    scikit-learn's transformers do the same column by column, which on a wide table takes longer than the model.
+    """
+
+    def __init__(self, categorical: Any) -> None:
+        self.categorical = categorical
+
+    def fit(self, inputs: np.ndarray, _target: Any = None) -> Self:
+        categorical, codes = self.categorical, np.nan_to_num(inputs, nan=-1)
+        pairs = [(j, code) for j in np.flatnonzero(categorical) for code in np.unique(codes[:, j])]
+        self.columns_, self.codes_ = np.array(pairs, dtype=int).reshape(-1, 2).T
+        self.numbers_ = np.flatnonzero(~categorical & ~np.isnan(inputs).all(axis=0))
+        numbers = inputs[:, self.numbers_]
+        self.medians_, self.marked_ = np.nanmedian(numbers, axis=0), np.isnan(numbers).any(axis=0)
+        self.scales_ = np.where(np.nanmax(numbers, axis=0) > np.nanmin(numbers, axis=0), np.nanstd(numbers, axis=0), 1)
+        return self
+
+    def transform(self, inputs: np.ndarray) -> np.ndarray:
+        numbers = (inputs[:, self.numbers_] - self.medians_) / self.scales_
+        one_hot = np.nan_to_num(inputs, nan=-1)[:, self.columns_] == self.codes_
+        return np.hstack([np.nan_to_num(numbers), np.isnan(numbers[:, self.marked_]), one_hot])
+
+
+def fit_model(
+    name: str, inputs: np.ndarray, target: np.ndarray, *, classify: bool, seed: int, categorical: Any = None
+) -> Any:
+    """`inputs` holds floats. With a mask `categorical`, those columns are codes, and any value may be missing."""
     model = _estimator(name, classify=classify, seed=seed)
-    if not isinstance(inputs, np.ndarray):
-        one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-        categories = make_column_selector(dtype_exclude="number")
-        model = make_pipeline(make_column_transformer((one_hot, categories), remainder=StandardScaler()), model)
+    if categorical is not None:
+        model = make_pipeline(Encoder(categorical), model)
     elif name != "forest":
         model = make_pipeline(StandardScaler(), model)
     if not classify and name != "forest":

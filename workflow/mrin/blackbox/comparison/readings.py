@@ -1,7 +1,6 @@
 """Each method's reading of one model on some rows, in a form that can be compared with the others'."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +26,6 @@ SHUFFLES = 5
 class Reading:
     scores: np.ndarray  # (features,): how much each matters
     measures: dict[str, float]
-    effects: Sequence[Effect] = ()
 
 
 class Meter:
@@ -69,17 +67,20 @@ def _read_effects(data: Dataset, box: BlackBox, effects: list[Effect], cost: dic
     if data.simulated:
         truth = np.array([synthetic.main_effect(j, values) for j, values in enumerate(box.matrix.T)])
         measures["error"] = relative_error(found, (truth - truth.mean(axis=1, keepdims=True))[..., None])
-    return Reading(_sizes(found), measures, effects)
+    return Reading(_sizes(found), measures)
 
 
 def _at_rows(box: BlackBox, curves: Effect | Expectations) -> np.ndarray:
     """The curves at the rows' own values of the feature, less their means: (rows, curves)."""
     position = box.features.position(curves.feature)
     grid = box.features[position].encode(pd.Series(curves.grid))
-    order = np.argsort(grid)
+    order, present = np.argsort(grid), ~np.isnan(box.matrix[:, position])
     lines = curves.values.reshape(len(grid), -1)[order].T
-    values = np.transpose([np.interp(box.matrix[:, position], grid[order], line) for line in lines])
-    return values - values.mean(axis=0)
+    values = np.zeros((len(present), len(lines)))  # a missing number is nowhere on its curve
+    if present.any():
+        found = np.transpose([np.interp(box.matrix[present, position], grid[order], line) for line in lines])
+        values[present] = found - found.mean(axis=0)
+    return values
 
 
 def _sizes(curves: list[np.ndarray]) -> np.ndarray:
@@ -105,7 +106,7 @@ def read_counterfactuals(
     """`box` holds all the data. The goal is another class, or a move of one σ toward the median."""
     origins, decisions = box.matrix[rows], box.decide(box.matrix)
     now = decisions[rows]
-    wanted = None if data.classify else now + np.where(now < np.median(decisions), 1, -1) * decisions.std()
+    wanted = None if data.classify else toward_the_median(decisions, rows)
     meter = Meter(box)
     answers = counterfactuals(box, data.inputs(rows), wanted, budget=budget, seed=seed)
     measures = meter.read()
@@ -115,7 +116,7 @@ def read_counterfactuals(
     points = np.vstack([box.features.encode(answer.row) for answer in answers if answer.found])
     after = box.decide(points)
     valid = after != now[found] if wanted is None else (after - wanted[found]) * (wanted - now)[found] >= 0
-    costs = make_space(box, origins[found]).costs(points[:, None])[:, 0]
+    costs = np.array([[a.costs.get(name, 0) for name in box.features.names] for a in answers if a.found])
     measures |= {
         "validity": valid.sum() / len(rows),
         "distance": costs.sum(axis=1).mean(),
@@ -130,9 +131,17 @@ def read_counterfactuals(
     return Reading(costs.mean(axis=0), measures)
 
 
+def toward_the_median(predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of the rows, the value that is one standard deviation of all predictions from its own."""
+    now = predictions[rows]
+    return now + np.where(now < np.median(predictions), 1, -1) * predictions.std()
+
+
 def _gap(box: BlackBox, points: np.ndarray, train: np.ndarray) -> float:
     """The mean distance to the nearest training row."""
-    return float(make_space(box, points).distances(box.matrix[train][None]).min(axis=1).mean())
+    space, examples = make_space(box, points), box.matrix[train]
+    each = (space[row : row + 1] for row in range(len(points)))
+    return float(np.mean([one.distances(one.points(examples)).min() for one in each]))
 
 
 def _confidence(box: BlackBox, rows: np.ndarray, truth: np.ndarray, distances: np.ndarray) -> dict[str, float]:

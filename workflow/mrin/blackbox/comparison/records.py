@@ -1,8 +1,12 @@
 """What the experiment and the comparison find. The tables and the page are made of nothing else."""
 
+from datetime import datetime, timedelta
+from typing import Literal
+
 from msgspec import Struct
 
 METHODS = "partial_dependence", "ice", "ale", "importance", "counterfactuals"
+MISSING = "(missing)"
 # What the source reports, under the names of IrisValues.
 SOURCE = {"model": "the source", "most_important": "petal length", "added_error": 25, "turns_at": 2.94}
 
@@ -46,6 +50,53 @@ class DatasetSummary(Struct, frozen=True):
     rows: int
     features: int
     notes: str
+    target: str = "the target"
+    own: bool = False  # a user's file
+
+
+class Notation(Struct, frozen=True):
+    """How a file writes a column. Dates are held as days since 1970."""
+
+    kind: Literal["number", "date", "category"] = "number"
+    prefix: str = ""
+    suffix: str = ""
+
+
+class Column(Struct, frozen=True):
+    """A feature or a target."""
+
+    notation: Notation = Notation()
+    decimals: int = 2  # as many as the data has, or as its spread makes worth reading
+    counts: dict[str, int] = {}  # the rows of each category, or those that are MISSING
+
+
+class Change(Struct, frozen=True):
+    feature: str
+    old: float | str
+    new: float | str
+
+
+class Answer(Struct, frozen=True):
+    """What would change a model's prediction for one row of a user's file."""
+
+    dataset: str
+    model: str
+    line: int
+    label: str  # the row's name or id, if the file has one
+    trained_on: bool
+    actual: float | str
+    predicted: float | str
+    outcome: float | str | None  # None if no change was found
+    distance: float | None
+    changes: list[Change]
+
+
+class Aim(Struct, frozen=True):
+    """What a dataset's answers were asked for."""
+
+    wanted: float | str | None = None
+    fixed: list[str] = []
+    label: str = ""  # the column that names the rows
 
 
 class Appraisal(Struct, frozen=True):
@@ -54,6 +105,7 @@ class Appraisal(Struct, frozen=True):
     measures: list[Measure]
     scores: list[Score]
     curves: list[Curve]
+    answers: list[Answer]
 
 
 class IrisValues(Struct, frozen=True):
@@ -91,3 +143,11 @@ class Findings(Struct, frozen=True):
     measures: list[Measure]
     scores: list[Score]
     curves: list[Curve]
+    columns: dict[str, dict[str, Column]] = {}  # by dataset and name
+    answers: list[Answer] = []
+    aims: dict[str, Aim] = {}  # by dataset
+
+
+def date_text(days: float) -> str:
+    """Days since 1970 in ISO's notation, to the second."""
+    return str(datetime(1970, 1, 1) + timedelta(seconds=round(days * 86400))).removesuffix(" 00:00:00")

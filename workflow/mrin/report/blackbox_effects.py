@@ -1,0 +1,141 @@
+"""One column's effect on every model and class, laid out for the page to draw. Places are percentages."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.ticker import MaxNLocator
+from msgspec.structs import replace
+
+from mrin.blackbox.comparison.records import Column, Curve, date_text
+from mrin.report.blackbox_words import exact_decimals, show, where
+
+FEW_POINTS = 10
+FEW_ROWS = 10  # a category with fewer is not named as the highest or lowest
+
+
+class Tick(NamedTuple):
+    place: float
+    label: str
+
+
+class Line(NamedTuple):
+    output: int
+    method: str
+    points: str  # as SVG's polyline takes them
+
+
+class Dot(NamedTuple):
+    output: int
+    place: float
+    label: str
+
+
+class Category(NamedTuple):
+    name: str
+    rows: int | None
+    dots: dict[str, list[Dot]]  # by model
+
+
+class Chart(NamedTuple):
+    """Numbers have lines, and categories have dots."""
+
+    effects: list[Tick]
+    zero: float
+    categories: list[Category]
+    lines: dict[str, list[Line]]  # by model
+    values: list[Tick]
+    edges: list[float]  # of ALE's bins, each of which holds about equally many rows
+
+
+class Extremes(NamedTuple):
+    """The prediction for `output` is higher by `rise` at one value of a column than at another."""
+
+    output: str
+    rise: float
+    high: float | str
+    low: float | str
+
+
+def shown(curves: Sequence[Curve], column: Column) -> list[Curve]:
+    """A column's curves as departures from the average: ALE and partial dependence, or for categories the latter.
+
+    ALE steps from one category to the next, so its errors add up where categories have few rows.
+    """
+    local = {(curve.model, curve.output): curve for curve in where(curves, method="ale")}
+    found = [] if _has_categories(curves) else list(local.values())
+    for curve in where(curves, method="partial_dependence"):
+        if _has_categories(curves):
+            mean: Any = np.average(curve.values, weights=[column.counts.get(str(at), 1) for at in curve.grid])
+        else:
+            mean = np.mean(curve.values) - np.mean(local[curve.model, curve.output].values)
+        found.append(replace(curve, values=np.subtract(curve.values, mean).tolist()))
+    return found
+
+
+def extremes(curves: Sequence[Curve], column: Column) -> Extremes:
+    """Of the first method's curves, on the output that changes most."""
+    found = []
+    for curve in where(curves, method=curves[0].method):
+        points = list(zip(curve.values, curve.grid, strict=True))
+        if not _has_categories(curves) and len(points) > FEW_POINTS:
+            points = points[1:-1]  # the ends are single rows, and often outliers
+        common = [point for point in points if column.counts.get(str(point[1]), FEW_ROWS) >= FEW_ROWS]
+        low, high = (pick(common if len(common) > 1 else points, key=lambda point: point[0]) for pick in (min, max))
+        found.append(Extremes(curve.output, high[0] - low[0], high[1], low[1]))
+    return max(found, key=lambda each: each.rise)
+
+
+def chart(
+    curves: Sequence[Curve], column: Column, outputs: list[str], amount: Callable[[float], str], *, least_reach: float
+) -> Chart:
+    """`amount` words a change of the prediction. The scale reaches at least so far, so small effects look flat."""
+    everything = np.concatenate([[-least_reach, least_reach], *(curve.values for curve in curves)])
+    reach = np.abs(everything).max() or 1
+    low, high = (
+        (-reach, reach) if _has_categories(curves) or not everything.any() else (everything.min(), everything.max())
+    )
+    ticks = [tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high]
+
+    def place(effect: float) -> float:
+        return round(6 + 88 * (effect - low) / (high - low), 1)
+
+    def signed(effect: float) -> str:
+        return "0" if abs(effect) < 1e-9 * reach else "+−"[effect < 0] + amount(abs(effect))
+
+    effects = [Tick(place(tick), signed(float(tick))) for tick in ticks]
+    models = list(dict.fromkeys(curve.model for curve in curves))
+    if _has_categories(curves):
+        rows = {at: Category(str(at), column.counts.get(str(at)), {m: [] for m in models}) for at in curves[0].grid}
+        for curve in curves:
+            for at, value in zip(curve.grid, curve.values, strict=True):
+                rows[at].dots[curve.model].append(Dot(outputs.index(curve.output), place(value), signed(value)))
+        return Chart([effects[0], effects[len(effects) // 2], effects[-1]], place(0), list(rows.values()), {}, [], [])
+    least, most = (pick(float(at) for curve in curves for at in curve.grid) for pick in (min, max))
+
+    def across(value: Any) -> float:
+        return round(100 * (value - least) / (most - least), 2) if most > least else 50
+
+    lines: dict[str, list[Line]] = {model: [] for model in models}
+    for curve in curves:
+        points = " ".join(f"{across(x):g},{100 - place(y):g}" for x, y in zip(curve.grid, curve.values, strict=True))
+        lines[curve.model].append(Line(outputs.index(curve.output), curve.method, points))
+    values = [Tick(across(value), label) for value, label in _value_ticks(column, least, most)]
+    return Chart(effects, place(0), [], lines, values, [across(at) for at in curves[0].grid])
+
+
+def _has_categories(curves: Sequence[Curve]) -> bool:
+    return isinstance(curves[0].grid[0], str)
+
+
+def _value_ticks(column: Column, least: float, most: float) -> list[tuple[float, str]]:
+    if least == most:
+        return [(least, show(column, least))]
+    if column.notation.kind == "date":
+        ends = dates.num2date([least, most])
+        days = [day for day in dates.AutoDateLocator(minticks=2, maxticks=7).tick_values(*ends) if least <= day <= most]
+        return [(day, date_text(day)) for day in days[:: -(-len(days) // 3) or 1]]
+    locator = MaxNLocator(4, steps=[1, 2, 5, 10], integer=column.decimals == 0)
+    values = [float(value) for value in locator.tick_values(least, most) if least <= value <= most]
+    return [(value, show(column, value, exact_decimals(values))) for value in values]
