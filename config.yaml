@@ -4,7 +4,7 @@ seed: 0  # of the simulation, the split and the random levels
 training_seed:  # of the first weights and the order of training; if empty, it is `seed`
 
 # One agent is trained on every study's training participants. Each study with test participants is a test set.
-# The paper's logs are not public, so these two studies are simulated. Replace them with your own, like this:
+# The paper's logs could not be found, so these two studies are simulated. Replace them with your own, like this:
 #
 #  - name: my_study
 #    logs: path/to/Study_Data   # a folder of <participant>-<round>.txt, flat or nested

@@ -42,6 +42,9 @@ AuthInfo=socket=$work/munge.socket
 SlurmUser=root
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=1
+JobAcctGatherParams=OverMemoryKill
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 MpiDefault=none
@@ -61,21 +64,54 @@ slurmctld
 slurmd
 timeout 60 bash -c 'until sinfo --noheader --format %T | grep -q idle; do sleep 1; done'
 
+# The limit bites: a job that takes more than it asked for is killed.
+if srun --mem 50 python -c 'import time; held = b"x" * 200_000_000; time.sleep(20)' 2>/dev/null; then
+  echo "This Slurm does not enforce memory limits." >&2
+  exit 1
+fi
+
+configure() {
+  echo 'studies: [{name: small, simulate: {participants: 2}, test: 0.5}]' >config.yaml
+  echo 'runs: [{name: other, training_seed: 1}]' >>config.yaml
+}
 run() {
   mkdir "$work/$1" && cd "$work/$1" && shift
-  echo 'studies: [{name: small, simulate: {participants: 2}, test: 0.5}]' >config.yaml
-  mrin run evaluate "$@" >output.txt 2>&1 || { tail -n 60 output.txt && exit 1; }
+  configure
+  mrin run "$@" >output.txt 2>&1 || { tail -n 60 output.txt && exit 1; }
 }
 run local
 run slurm --profile slurm --cores 2 --slurm-status-command squeue
-run generic --profile cluster --cores 2 --cluster-generic-submit-cmd \
-  'sbatch --parsable --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}'
+generic=(--profile cluster --cores 2 --cluster-generic-submit-cmd
+  'sbatch --parsable --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}')
+run generic "${generic[@]}"
 
 for profile in slurm generic; do
   diff -r "$work/local/results/evaluation" "$work/$profile/results/evaluation"
   diff -r "$work/local/results/explanations" "$work/$profile/results/explanations"
+  diff "$work/local/results/comparison.tsv" "$work/$profile/results/comparison.tsv"
   submitted=$(grep -c -E 'submitted with SLURM jobid|^Submitted (group )?job' "$work/$profile/output.txt")
   explained=$(find "$work/$profile/results/explanations" -name '*.json' | wc -l)
   test "$submitted" -lt "$explained"
   echo "$profile: the same results as a local run, with $explained explanations, in $submitted submissions."
 done
+
+start_training() {
+  set -m # so that it hears Ctrl-C in the background
+  mrin run train "${generic[@]}" --config training.epochs=5000 runs=[] >"$1.txt" 2>&1 &
+  set +m
+  timeout 120 bash -c 'until squeue --noheader --format %T | grep -q RUNNING; do sleep 1; done'
+}
+queue_empties() { timeout 60 bash -c 'while [ -n "$(squeue --noheader)" ]; do sleep 1; done'; }
+
+start_training killed
+scancel --user root
+timeout 120 tail --pid $! -f /dev/null
+if wait $!; then exit 1; fi
+echo "generic: a job that the scheduler killed ends the run."
+queue_empties
+
+start_training interrupted
+kill -INT $!
+queue_empties
+wait $! || true
+echo "generic: Ctrl-C cancels the jobs."
