@@ -1,3 +1,4 @@
+import logging
 import shlex
 import sys
 from contextlib import contextmanager
@@ -48,6 +49,7 @@ def work():
         return PlanningDispatch(runs, asked, forced=bool(dag.forceall or forced))
 
 
+logging.raiseExceptions = False  # else a full disk gives a traceback for each line that Snakemake logs
 STORE = Store()
 PATHS = result_paths(sys.argv)
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "mrin.yaml"))
