@@ -63,10 +63,10 @@ def design(page: str, logs: Path, states: list[list[Object]]) -> Outcome:
     designer = Designer(page, "designer")
     seconds, additions, isolated = [], 0, True
     for number, state in enumerate(states, 1):
-        designer.call("clear")
+        designer.act("clear")
         name = designer.edit("add", state)["name"]
         began = time.perf_counter()
-        added = designer.end_turn(number)
+        added = designer.end_turn()
         designer.call("explain", turn=number, addition=0)
         seconds.append(time.perf_counter() - began)
         additions += len(added)

@@ -2,11 +2,13 @@
 
 import json
 import re
+import secrets
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from itertools import count
 from urllib.request import ProxyHandler, Request, build_opener
 
 from mrin.levels.level import Object, in_window
@@ -43,23 +45,34 @@ def post(page, call, body, **headers):
 
 
 class Designer:
-    """Makes the calls that the page makes."""
+    """Makes the calls that the page makes. With a `key`, it takes up that session."""
 
-    def __init__(self, page, name="Ann"):
-        self.page = page
-        self.key = post(page, "begin", {"name": name})["key"]
+    def __init__(self, page, name="Ann", key=None):
+        self.page, self.key = page, key or secrets.token_hex(18)
+        self._sender, self._serials = secrets.token_hex(4), count(1)
+        if not key:
+            self.call("begin", name=name)
 
-    def call(self, name, **body):
-        return post(self.page, name, {"key": self.key} | body)
+    def call(self, call, /, **body):
+        return post(self.page, call, {"key": self.key} | body)
+
+    def numbered(self, kind, **fields):
+        return {"type": kind, "sender": self._sender, "serial": next(self._serials)} | fields
+
+    def act(self, kind, **fields):
+        return self.call("act", actions=[self.numbered(kind, **fields)])
+
+    def view(self):
+        return self.call("act")
 
     def edit(self, verb, objects):
-        return self.call("edit", edits=[[verb, each] for each in objects])
+        return self.act("edit", by="paint", **{verb: objects})
 
     def level(self):
-        return [Object(*each) for each in self.call("view")["objects"]]
+        return [Object(*each) for each in self.view()["objects"]]
 
-    def end_turn(self, number):
-        return [Object(*each) for each in self.call("turn", turn=number)["turns"][-1]["additions"]]
+    def end_turn(self):
+        return [Object(*each) for each in self.act("endturn")["turns"][-1]["additions"]]
 
 
 def exchange(port, *packets, gap=0.0):

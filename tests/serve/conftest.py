@@ -1,15 +1,23 @@
 import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from threading import Event
 
 import pytest
+from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
 
 from mrin.explain.explainer import Explainer
 from mrin.finished import FinishedRun
 from mrin.layout import Results
+from mrin.levels.level import Level
+from mrin.serve.conditions import Allocation
+from mrin.serve.groups import group_additions
 from mrin.serve.live import LiveRun
+from mrin.serve.records import TurnRecord
 from mrin.serve.server import open_ports, serving
+from tests.serve.browsing import CHROMIUM, LAPTOP, OFFERS, Seat, Server
+from tests.serve.clients import FLOOR
 
 
 @pytest.fixture(scope="session")
@@ -38,8 +46,9 @@ def serve(live_run, logs):
     """A context in which a server runs in this process, on free loopback ports."""
 
     @contextmanager
-    def start(show="both", port=0):
-        server = serving(live_run, open_ports("127.0.0.1", port, 0), logs=logs, show=show)
+    def start(*conditions, port=0, seed=0, logs=logs):
+        allocation = Allocation(conditions or ("both",), seed)
+        server = serving(live_run, open_ports("127.0.0.1", port, 0), logs=logs, allocation=allocation)
         started, stop = Future(), Event()
 
         async def run():
@@ -62,3 +71,46 @@ def serve(live_run, logs):
 def server(serve):
     with serve() as addresses:
         yield addresses
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def sit(browser, serve, logs):
+    """Makes a `Seat` with a browser of its own. An error in any of its tabs fails the test."""
+    errors, server = [], Server(serve)
+    with ExitStack() as stack:
+
+        def seat(viewport=LAPTOP, **options):
+            context = stack.enter_context(browser.new_context(viewport=viewport, **options))
+            context.on("weberror", lambda error: errors.append(error.error))
+            context.on("dialog", lambda dialog: dialog.accept())
+            return Seat(context.new_page(), server, logs)
+
+        stack.callback(server.stop)
+        yield seat
+    assert not errors
+
+
+@pytest.fixture
+def seat(sit):
+    return sit().begin()
+
+
+@pytest.fixture
+def offers(live_run, monkeypatch):
+    """The agent adds `OFFERS` to its window, so that a test knows where they are. They borrow real teachers."""
+
+    async def turn(number, level, start, *, never, real=live_run.turn, **options):
+        best = (await real(number, Level(FLOOR), 0, never=(), **options)).additions[0]
+        moved = [each.shifted(start) for each in OFFERS]
+        legal = [each for each in moved if each not in never and level.fits(each)]
+        return TurnRecord(number, start, [replace(best, object=each) for each in legal], group_additions(legal))
+
+    monkeypatch.setattr(live_run, "turn", turn)

@@ -1,137 +1,263 @@
-import shutil
-from urllib.parse import urlsplit
+"""The editor as designers use it."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from mrin.layout import Results
+from mrin.levels.files import read_level
 from mrin.levels.level import Object
-from mrin.levels.sprites import HEIGHT, SPRITES
-from mrin.logs.replay import current_level, replay_log
+from mrin.logs.replay import replay_log
 from mrin.logs.study import read_study
+from mrin.serve.records import Decided, Selected
 from tests.running import mrin
+from tests.serve.browsing import GOOMBA, LAPTOP, OFFERS, PHONE, ROW, STAIR, TABLET
 from tests.serve.clients import FLOOR, editor_turn
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-expect.set_options(timeout=15_000)
+
+def ground(*cells):
+    return {Object("Ground", *cell) for cell in cells}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+def open_file(seat, name, text):
+    with seat.page.expect_file_chooser() as chooser:
+        seat.press("Open…")
+    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
 
 
-@pytest.fixture
-def page(browser):
-    errors = []
-    with browser.new_context(viewport={"width": 1280, "height": 1000}) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("dialog", lambda dialog: dialog.accept())
-        yield page
-    assert not errors
-
-
-def begin(page, server):
-    page.goto(server.page)
-    page.get_by_label("Name or participant id").fill("Ann")
-    page.get_by_role("button", name="Start").click()
-    expect(page.locator("#who")).to_have_text("Ann-1")
-
-
-def drag(page, *cells, button="left"):
-    box = page.locator("#level").bounding_box()
-    size = box["width"] / 100.5  # the drawing has a quarter of a cell to spare on each side
-    for step, (x, y) in enumerate(cells):
-        page.mouse.move(box["x"] + (x + 0.75) * size, box["y"] + (HEIGHT - y - 0.25) * size)
-        if not step:
-            page.mouse.down(button=button)
-    page.mouse.up(button=button)
-
-
-def on_screen(page):
-    """The sprites in the picture, read from the drawing and not from the page's own state."""
-    page.evaluate("new Promise(requestAnimationFrame)")
-    drawn = page.locator("#level > svg > use[href^='#sprite']").evaluate_all(
-        "nodes => nodes.map(node => ['href', 'x', 'y', 'height'].map(name => node.getAttribute(name)))"
-    )
-    return {
-        Object(SPRITES[int(href.split("-")[1])].name, int(x) // 16, HEIGHT - (int(y) + int(height)) // 16)
-        for href, x, y, height in drawn
-    }
-
-
-def test_a_session_from_the_first_stroke_to_the_workflow(page, server, logs, tmp_path):
-    log = logs / "Ann" / "Ann-1.txt"
-    begin(page, server)
+def test_a_session_from_the_first_stroke_to_the_workflow(seat, tmp_path):
+    page = seat.page
     expect(page.get_by_text("trained on simulated data")).to_be_visible()
     expect(page.locator("#palette button")).to_have_count(34)
-    drag(page, (0, 0), (12, 0), (12, 1), (0, 1))
-    drag(page, (12, 0), (12, 1), button="right")
-    page.get_by_role("button", name="Pipe", exact=True).click()
-    drag(page, (5, 1), (5, 3))  # only the middle one of these has room
+    seat.drag((0, 0), (12, 0), (12, 1), (0, 1))
+    seat.drag((12, 0), (12, 1), button="right")
+    seat.press("Pipe")
+    seat.drag((5, 1), (5, 3))  # only the middle one of these has room
     drawn = {*FLOOR, Object("Pipe", 5, 2)}
-    assert on_screen(page) == drawn
+    assert seat.level() == drawn
 
-    page.get_by_role("button", name="End turn").click()
-    page.locator("#additions button").first.click()
+    seat.press("End turn")
+    seat.select(0)
     for method in "mrin", "influence":
-        page.get_by_role("button", name=method, exact=True).click()
+        seat.press(method)
         expect(page.locator("#teacher-level use[href^='#sprite']").first).to_be_visible()
         expect(page.locator("#level-caption")).to_contain_text("tiny")
     teacher = page.locator("#turn-caption").inner_text()
-    page.get_by_role("button", name="Delete", exact=True).click()
-    expect(page.locator("#saved")).to_have_text("Saved")
-    additions = replay_log(log).levels[0].turns[0].additions
-    assert on_screen(page) == set(current_level(log)) == drawn | set(additions[1:])
+    seat.press("Delete")
+    left = seat.level()
+    additions = replay_log(seat.log).levels[0].turns[0].additions
+    assert drawn <= left <= drawn | set(additions[1:])
 
     page.reload()
-    page.locator("#additions button.deleted").click()
+    page.locator("#additions [data-fate=deleted]").click()
     expect(page.locator("#turn-caption")).to_have_text(teacher)
-    assert on_screen(page) == set(current_level(log))
-    page.get_by_role("button", name="Finish").click()
-    expect(page.get_by_text("finished and saved")).to_be_visible()
+    assert seat.level() == left
+    seat.press("Finish")
+    expect(page.locator("#done")).to_be_visible()
 
     (tmp_path / "config.yaml").write_text("studies: [{name: live, logs: sessions, test: 0}]")
     mrin(tmp_path, "run", "tensors")
     study = read_study(Results(tmp_path / "results").study("live"))
     [instance] = study.instances
-    assert (set(study.state(instance)), instance.additions) == (drawn, additions)
-    assert instance.kept == [False] + [True] * (len(additions) - 1)
+    assert (set(study.state_objects(instance)), instance.additions) == (drawn, additions)
+    assert instance.kept == [each in left for each in additions]
     assert (study.intake[0].status, study.intake[0].warnings) == ("closed", "")
 
 
-def test_edits_made_while_the_server_is_down_reach_the_log(page, serve, logs):
-    with serve("random") as server:
-        begin(page, server)
-    drag(page, (0, 0), (3, 0))
-    expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    with serve(port=urlsplit(server.page).port):
-        page.reload()
-        expect(page.locator("#saved")).to_have_text("Saved")
-        page.locator("#board").focus()
-        page.mouse.move(0, 0)
-        for key in "ArrowUp", "Enter":
-            page.keyboard.press(key)
-        expect(page.locator("#saved")).to_have_text("Saved")
-        assert on_screen(page) == set(current_level(logs / "Ann" / "Ann-1.txt")) == {*FLOOR[:8:2], FLOOR[1]}
-
-        page.get_by_role("button", name="End turn").click()
-        page.locator("#additions button").first.click()
-        expect(page.locator("#teacher-level")).to_be_visible()
-        expect(page.locator("#methods button, #teachers button")).to_have_count(0)
-        page.get_by_role("button", name="Keep").click()
-        expect(page.locator("#additions button").first).to_contain_text("kept")
+def test_the_page_follows_the_editor(sit):
+    seat = sit()
+    seat.server.start()
+    seat.page.goto(seat.server.addresses.follow)
+    expect(seat.page.get_by_text("End a turn in the editor")).to_be_visible()
+    additions = editor_turn(seat.server.addresses.editor_port, FLOOR, 0)
+    expect(seat.rows.first).to_be_visible()
+    assert seat.screen() == {*FLOOR, *additions}
+    seat.select(0)
+    seat.drag(additions[0][1:])
+    expect(seat.page.locator("#teacher-level")).to_be_visible()
+    expect(seat.button("Delete")).to_be_hidden()
+    seat.keys("d", "t")
+    assert seat.screen() == {*FLOOR, *additions}
 
 
-def test_the_page_follows_the_editor(page, server):
-    page.emulate_media(reduced_motion="reduce")
-    page.goto(server.follow)
-    expect(page.get_by_text("End a turn in the editor")).to_be_visible()
-    additions = editor_turn(server.editor_port, FLOOR, 0)
-    expect(page.locator("#additions button")).to_have_count(len(additions))
-    assert on_screen(page) == {*FLOOR, *additions}
-    drag(page, additions[0][1:])
-    expect(page.locator("#teacher-level")).to_be_visible()
-    expect(page.get_by_role("button", name="Delete", exact=True)).to_be_hidden()
+def test_the_level_the_explanation_and_the_verdict_are_in_view_together(seat, offers):
+    seat.end_turn()
+    for viewport in LAPTOP, TABLET, PHONE:
+        seat.page.set_viewport_size(viewport)
+        seat.keys("n")
+        for part in "#keep", "#delete", "#close-up", "#teacher-turn", "#level .selection":
+            expect(seat.page.locator(part)).to_be_in_viewport(ratio=0.5 if "selection" in part else 0.99)
+        assert seat.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        for part in ("#stage", "#end", "#shortcuts", "#saved") if viewport != PHONE else ():
+            expect(seat.page.locator(part)).to_be_in_viewport(ratio=0.99)
+        own, teacher = (seat.page.locator(part).bounding_box() for part in ("#close-up", "#teacher-turn"))
+        assert own["y"] == teacher["y"] and own["height"] == pytest.approx(teacher["height"], abs=2)
+
+
+def test_a_row_or_a_stair_is_decided_as_one(seat, offers):
+    seat.end_turn()
+    expect(seat.rows).to_have_text(["3 × Ground at 25, 1", "2 × Stair at 8, 4", "Goomba at 14, 2"])
+    seat.drag(ROW[1][1:])
+    seat.press("Delete")
+    assert seat.level() == {*STAIR, GOOMBA}
+    seat.drag(STAIR[0][1:], button="right")  # the eraser still takes a single one
+    seat.press("Keep")
+    expect(seat.rows.locator("small")).to_have_text(["deleted", "1 kept", ""])
+    seat.press("Delete the undecided")
+    assert seat.level() == {STAIR[1]}
+    decided = [(type(each).__name__, each.addition, each.by) for each in seat.records(Decided)]
+    assert decided[2:] == [
+        ("Deleted", 2, "button"),
+        ("Deleted", 3, "erase"),
+        ("Kept", 4, "button"),
+        ("Deleted", 5, "rest"),
+    ]
+
+
+def test_undo_and_redo_take_whole_steps_through_a_reload(seat, offers):
+    expect(seat.button("Undo")).to_be_disabled()
+    steps = [
+        lambda: seat.drag((0, 0), (5, 0)),
+        lambda: seat.drag((2, 0), (3, 0), button="right"),
+        lambda: seat.keys("n", "d"),
+        lambda: seat.drag((8, 4), (8, 0), (4, 0), button="right"),  # the AI's and one's own
+        lambda: seat.press("Clear"),
+        lambda: seat.drag((1, 1)),
+    ]
+    seat.end_turn()
+    levels = [seat.level()]
+    for step in steps:
+        step()
+        levels.append(seat.level())
+    assert len(set(map(frozenset, levels))) == len(levels)
+    seat.page.reload()
+    for expected in reversed(levels[:-1]):
+        seat.press("Undo")
+        assert seat.level() == expected
+    expect(seat.button("Undo")).to_be_disabled()
+    for expected in levels[1:4]:
+        seat.keys("Control+Shift+Z")
+        assert seat.level() == expected
+    seat.drag((2, 2))
+    expect(seat.button("Redo")).to_be_disabled()
+
+
+def test_an_undone_decision_is_open_again(seat, offers):
+    seat.end_turn()
+    seat.keys("n", "k", "d", "Control+z", "Control+z")
+    assert seat.level() == set(OFFERS)
+    expect(seat.page.locator("#chosen")).to_have_text("3 × Ground at 25, 1")
+    seat.page.reload()
+    expect(seat.rows.locator("small")).to_have_text(["", "", ""])
+    assert {(type(each).__name__, each.by) for each in seat.records(Decided)[5:]} == {("Undecided", "undo")}
+
+
+def test_a_stroke_paints_only_where_it_is_seen(seat):
+    seat.drag((30, 5), (31, 5), (45, 5), (31, 9), (30, 9))  # out over the panel, and back
+    assert seat.level() == ground((30, 5), (31, 5), (31, 9), (30, 9))
+    seat.page.mouse.move(**seat.points((3, 3))[0])
+    seat.page.mouse.down()
+    expect(seat.page.locator("#saved")).to_have_text("Saving…")
+    seat.end_turn()
+    assert seat.edits()[4:6] == ["added Ground at 3, 3", "ended turn"]
+
+
+def test_two_fingers_scroll_and_one_paints(sit):
+    seat = sit(TABLET, has_touch=True).begin()
+    screen = seat.page.context.new_cdp_session(seat.page)
+
+    def touch(kind, points):
+        fingers = [point | {"id": number} for number, point in enumerate(points)]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+    places = [seat.points((x, 5), (x + 4, 8)) for x in (20, 19, 15, 10)]
+    touch("touchStart", places[0][:1])
+    touch("touchMove", places[1][:1])  # the second finger is never quite as quick
+    touch("touchStart", places[1])
+    for place in places[2:]:
+        touch("touchMove", place)
+    touch("touchEnd", [])
+    assert seat.edits() == [] and seat.level() == set()
+    assert seat.points((19, 5))[0]["x"] == pytest.approx(places[3][0]["x"], abs=4)
+
+    for kind, cell in ("touchStart", (20, 0)), ("touchMove", (21, 0)), ("touchMove", (23, 0)):
+        touch(kind, seat.points(cell))
+        seat.screen()  # the page redraws under the finger
+    touch("touchEnd", [])
+    assert seat.level() == ground((20, 0), (21, 0), (22, 0), (23, 0))
+
+
+def test_the_keyboard_alone_builds_and_decides(seat, offers):
+    page = seat.page
+    page.locator("#modes button").first.focus()
+    seat.keys("Tab", "ArrowRight", "Enter", "Tab")  # the palette is one stop
+    expect(page.locator("#board")).to_be_focused()
+    expect(page.locator("#cursor .cursor")).to_be_in_viewport()
+    expect(page.locator("#hint")).to_have_text("Paint Stair at 0, 0")
+    seat.keys(",", "ArrowUp", "Enter", "Shift+ArrowRight", "Shift+ArrowRight", "ArrowLeft", "Delete")
+    assert seat.level() == ground((0, 1), (2, 1))
+    seat.keys("e", "ArrowLeft", "Space")
+    seat.keys("Tab", "Enter")  # End turn, which is then disabled for a moment
+    expect(page.locator("#board")).to_be_focused()
+    seat.saved()
+    seat.keys("n", "d", "k", "b", "b")
+    expect(page.locator("#why")).to_be_visible()
+    seat.keys("m")
+    expect(seat.button("mrin")).to_have_attribute("aria-pressed", "true")
+    page.locator("#board").dispatch_event("keydown", {"key": "क", "code": "KeyK"})  # a Hindi keyboard
+    assert seat.level() == {*ground((2, 1)), *OFFERS}
+    assert [each.by for each in seat.records(Selected)] == ["key", "next", "next", "key", "key", "next"]
+
+
+def test_a_banner_goes_when_its_cause_does(sit, offers):
+    seat = sit()
+    seat.server.start()
+    seat.page.goto(f"{seat.server.addresses.page}#session=gone")
+    expect(seat.banner).to_contain_text("no session with that link")
+    seat.page.locator("#name").fill("../Ann")
+    expect(seat.banner).to_be_hidden()
+    seat.press("Start")
+    expect(seat.banner).to_contain_text("A name has up to 40 letters")
+    seat.page.locator("#name").fill("Ann")
+    expect(seat.banner).to_be_hidden()
+    seat.press("Start")
+    expect(seat.page.locator("#board")).to_be_focused()
+
+    seat.end_turn()
+    seat.keys("b", "d")
+    seat.drag(GOOMBA[1:])
+    seat.select(2)
+    seat.press("Put back")
+    expect(seat.banner).to_have_text("Goomba at 14, 2 cannot come back: something else is in its place.")
+    seat.server.stop()
+    seat.drag(GOOMBA[1:], button="right")
+    expect(seat.banner).to_have_text("The server does not answer. This page holds what you do, and goes on trying.")
+    seat.server.start()
+    expect(seat.banner).to_be_hidden()
+
+
+def test_a_level_is_saved_as_a_file_and_another_starts_from_it(seat, offers, tmp_path):
+    seat.drag((0, 0), (3, 0))
+    seat.press("Pipe")
+    seat.drag((2, 1))
+    seat.end_turn()
+    first = seat.level()
+    with seat.page.expect_download() as download:
+        seat.press("Save")
+    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+    assert (saved.name, set(read_level(saved))) == ("Ann-1.csv", first)
+    assert "100,15\nGround,0,0,1,1\n" in saved.read_text() and "\nPipe,2,1,2,2\n" in saved.read_text()
+
+    open_file(seat, "<b>bad.csv", "100,15\nYoshi,1,1,1,1\n")
+    expect(seat.banner).to_contain_text("<b>bad.csv, line 2: unknown sprite 'Yoshi'")
+    assert seat.level() == first
+    open_file(seat, "wide.txt", ("-" * 103 + "\n") * 14 + "-" * 98 + "X" * 5)
+    expect(seat.banner).to_contain_text("beyond them are left out: 3")
+    assert seat.level() == ground((98, 0), (99, 0))
+    open_file(seat, saved.name, saved.read_text())
+    expect(seat.banner).to_be_hidden()
+    assert seat.level() == first
+
+    seat.end_turn()
+    replay = replay_log(seat.log)
+    [(_, state)] = replay.levels[1].states()
+    assert set(state) == first and "load" not in seat.log.read_text().lower()

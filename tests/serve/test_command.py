@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from mrin.cli.main import main
 from mrin.logs.replay import current_level
+from mrin.serve.records import read_records
 from tests.serve.clients import FLOOR, Designer, editor_turn, server_process
 
 
@@ -32,15 +33,26 @@ def test_a_port_in_use(results, option):
     assert f"port {port} is in use. Stop what uses it, or choose another {option}" in said
 
 
+@pytest.mark.parametrize("text", ["mrin,randm", ","])
+def test_a_mistyped_condition(text):
+    done = CliRunner().invoke(main, ["serve", "--show", text])
+    assert done.exit_code == 2
+    assert "is not one of 'both', 'influence'" in done.output
+
+
 def test_a_killed_server_loses_nothing(results, logs, serve):
-    with server_process(results.root, logs, "--show", "mrin") as server:
+    with server_process(results.root, logs, "--show", "mrin,random", "--show", "influence", "--seed", "5") as server:
         assert server.page.startswith("http://127.0.0.1:")
         assert editor_turn(server.editor_port, FLOOR, 10)
         designer = Designer(server.page)
         designer.edit("add", FLOOR)
-        additions = designer.end_turn(1)
+        additions = designer.end_turn()
         explanation = designer.call("explain", turn=1, addition=0)
         designer.edit("remove", additions[:1])
+        for name in "Bo", "Cy":
+            Designer(server.page, name)
+    dealt = {read_records(path)[0].condition for path in logs.rglob("*.jsonl")}
+    assert dealt == {"mrin", "random", "influence"}
     assert list(current_level(logs / "Ann" / "Ann-1.txt")) == FLOOR + additions[1:]
     with serve() as server:
         designer.page = server.page

@@ -1,5 +1,5 @@
 import errno
-import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.error import HTTPError
 from urllib.request import Request
@@ -7,12 +7,16 @@ from urllib.request import Request
 import pytest
 
 from mrin.levels.level import Level, Object
+from mrin.logs.events import read_events
 from mrin.logs.folder import find_logs
 from mrin.logs.replay import current_level, replay_log
 from mrin.logs.study import read_study
-from mrin.logs.writer import LoggedEditor
-from mrin.serve import folder, session
-from mrin.serve.records import Opened, read_records
+from mrin.serve import folder, journal, session
+from mrin.serve.groups import group_additions
+from mrin.serve.guards import MAX_BODY_BYTES
+from mrin.serve.records import Kept, Opened, read_records
+from mrin.serve.strength import strength
+from mrin.explain.explanation import Source
 from tests.serve.clients import DIRECT, FLOOR, Designer, post
 
 COIN = Object("Coin", 90, 9)
@@ -28,7 +32,7 @@ def refusal(action, *arguments, **options):
 def after_a_turn(server, name="Ann"):
     designer = Designer(server.page, name)
     designer.edit("add", FLOOR)
-    return designer, designer.end_turn(1)
+    return designer, designer.end_turn()
 
 
 def test_a_turn_and_its_explanations_are_the_explainers(server, explainer, results):
@@ -36,13 +40,23 @@ def test_a_turn_and_its_explanations_are_the_explainers(server, explainer, resul
     action = explainer.act(Level(FLOOR), 0)
     assert additions == [each.object for each in action.suggestions]
     answers = designer.call("explain", turn=1, addition=len(additions) - 1)
-    expected = {method: explainer.answers(method, action, [additions[-1:]])[0] for method in ("influence", "mrin")}
+    [group] = [[additions[at] for at in each] for each in group_additions(additions) if len(additions) - 1 in each]
+    expected = {method: explainer.answers(method, action, [group])[0] for method in ("influence", "mrin")}
     assert [answer["method"] for answer in answers] == list(expected)
     levels = read_study(results.study("tiny")).levels
     for answer in answers:
         sources = expected[answer["method"]].instances
         assert [each["instance"] for each in answer["teachers"]] == [each.instance for each in sources]
         assert [Object(*each) for each in answer["teachers"][0]["objects"]] == levels[sources[0].level].objects
+        [scores] = explainer.scores(answer["method"], action, [group])
+        assert answer["strengths"][0]["percent"] == f"{scores.max() / scores[scores > 0].sum():.0%}"
+
+
+def test_a_strength_is_a_word_and_a_share():
+    teachers = [Source("s", "t", "l", score) for score in (0.0040, 0.00199, 0.00065, 0.0004, 0.00001)]
+    told = [strength(each, teachers[0], support=0.02) for each in teachers]
+    assert [each["percent"] for each in told] == ["20%", "10%", "3%", "2%", "<1%"]
+    assert [each["word"] for each in told] == ["Strong", "Strong", "Moderate", "Weak", "Weak"]
 
 
 def test_a_study_sends_one_unnamed_teacher_and_records_the_condition(serve, logs, explainer):
@@ -51,8 +65,9 @@ def test_a_study_sends_one_unnamed_teacher_and_records_the_condition(serve, logs
         with serve(show) as server, DIRECT.open(server.page) as page:
             designer, _ = after_a_turn(server, "p")
             pages.add(page.read())
-            views.append(designer.call("view"))
+            views.append(designer.view())
             answers[show] = designer.call("explain", turn=1, addition=0)
+            designer.act("open", turn=1, addition=0, answer=0, rank=0)
         assert read_records(logs / "p" / f"{views[-1].pop('name')}.jsonl")[0].condition == show
     assert len(pages) == 1
     assert views[1] == views[2] == views[3] == views[4] | {"explained": True}
@@ -61,24 +76,24 @@ def test_a_study_sends_one_unnamed_teacher_and_records_the_condition(serve, logs
     assert answers["nothing"] == []
     [[drawn]] = answers["random"][0].values()
     assert drawn.keys() == answers["mrin"][0]["teachers"][0].keys()
-    assert drawn["instance"] in explainer.teachers.ids
-    assert isinstance(read_records(logs / "p" / "p-4.jsonl")[-1], Opened)
+    assert drawn["instance"] in explainer.responsibility.ids
+    opened = [each for path in sorted(logs.rglob("*.jsonl")) for each in read_records(path) if isinstance(each, Opened)]
+    assert [each.method for each in opened] == ["influence", "influence", "mrin", "random"]
     assert [log.id for log in find_logs(logs)] == [f"p-{n}" for n in range(1, 6)]
 
 
 def test_a_session_goes_on_after_a_restart_under_its_own_condition(serve, logs):
     with serve("influence") as server:
         designer, first = after_a_turn(server)
-        designer.call("keep", turn=1, addition=0)
+        designer.act("decide", turn=1, addition=0, fate="kept", by="key")
         before = designer.edit("remove", first), designer.call("explain", turn=1, addition=0)
     with serve("nothing") as server:
         designer.page = server.page
-        assert (designer.call("view"), designer.call("explain", turn=1, addition=0)) == before
-        second = designer.end_turn(2)
-        assert second == designer.end_turn(2)  # a double click
+        assert (designer.view(), designer.call("explain", turn=1, addition=0)) == before
+        second = designer.end_turn()
         assert second and not set(second) & set(first)
-        designer.call("finish")
-        assert "finished" in refusal(designer.edit, "add", [COIN])
+        designer.act("finish")
+        assert designer.edit("add", [COIN])["refusals"] == ["this session is finished"]
     replay = replay_log(logs / "Ann" / "Ann-1.txt")
     assert (replay.status, replay.turns, replay.warnings) == ("closed", 2, [])
     assert replay.levels[0].objects == FLOOR + second
@@ -93,41 +108,110 @@ def test_another_agent_does_not_take_over_a_session(serve, live_run, monkeypatch
         assert "began with another agent" in refusal(designer.level)
 
 
-def test_a_log_cut_within_the_agents_turn_is_carried_on(serve, logs):
-    with serve() as server:
-        designer, additions = after_a_turn(server)
-    log = logs / "Ann" / "Ann-1.txt"
-    cut = log.read_text().rpartition("Player Turn")[0] + "Added Coin at 1"
-    log.write_text(cut)
-    with serve() as server:
-        designer.page = server.page
-        designer.edit("add", [COIN])
-    assert log.read_text().startswith(cut)
-    [level] = replay_log(log).levels
-    assert (level.turns[0].additions, level.objects) == (additions, [*FLOOR, *additions, COIN])
+def test_wherever_a_write_is_cut_each_action_counts_once(serve, logs):
+    """The records are written first and the log second. A kill can stop either at any byte."""
+    log, records = logs / "Ann" / "Ann-1.txt", logs / "Ann" / "Ann-1.jsonl"
+    with serve("nothing") as server:
+        designer = Designer(server.page)
+        log_before, records_before = log.read_bytes(), records.read_bytes()
+        queue = [
+            designer.numbered("edit", by="paint", add=[*FLOOR, COIN]),
+            designer.numbered("edit", by="erase", remove=[COIN]),
+            designer.numbered("endturn"),
+            designer.numbered("decide", turn=1, addition=0, fate="deleted", by="key"),
+            designer.numbered("decide", turn=1, addition=0, fate="kept", by="key"),
+        ]
+        view = designer.call("act", actions=queue)
+    whole_log, whole_records = log.read_bytes(), records.read_bytes()
+    events, kinds = [(e.kind, e.object) for e in read_events(log)[0]], list(map(type, read_records(records)))
+
+    def cuts(whole, before):
+        ends = [at for at in range(len(before), len(whole)) if whole[at] == ord("\n")]
+        return [whole[: end + shift] for end in ends[-5:] for shift in (-20, -2, 0, 1)]
+
+    crashes = [(log_before, cut) for cut in cuts(whole_records, records_before)]
+    for cut_log, cut_records in crashes + [(cut, whole_records) for cut in cuts(whole_log, log_before)]:
+        log.write_bytes(cut_log)
+        records.write_bytes(cut_records)
+        with serve() as server:
+            designer.page = server.page
+            assert designer.call("act", actions=queue) == view
+        assert [(e.kind, e.object) for e in read_events(log)[0]] == events
+        assert list(map(type, read_records(records))) == kinds
+        assert log.read_bytes().startswith(cut_log) and records.read_bytes().startswith(cut_records)
 
 
-def test_an_edit_that_could_not_be_saved_is_saved_when_sent_again(server, logs, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+@pytest.mark.parametrize("suffix", [".jsonl", ".txt"])
+def test_an_action_that_could_not_be_saved_is_saved_once_when_sent_again(server, logs, monkeypatch, suffix):
+    def fill_up(path, data, append=journal._append):
+        append(path, data[:9] if path.suffix == suffix else data)
+        if path.suffix == suffix:
+            raise OSError(errno.ENOSPC, "No space left on device")
 
     designer = Designer(server.page)
+    queue = [designer.numbered("edit", by="paint", add=[COIN]), designer.numbered("endturn")]
     with monkeypatch.context() as patch:
-        patch.setattr(LoggedEditor, "_write", full)
-        assert refusal(designer.edit, "add", [COIN]) == "503 the server cannot save: No space left on device"
-    designer.edit("add", [COIN])
-    assert list(current_level(logs / "Ann" / "Ann-1.txt")) == [COIN]
+        patch.setattr(journal, "_append", fill_up)
+        assert refusal(designer.call, "act", actions=queue) == "503 the server cannot save: No space left on device"
+    view = designer.call("act", actions=queue)
+    replay = replay_log(logs / "Ann" / "Ann-1.txt")
+    assert replay.turns == 1
+    assert replay.levels[0].objects == [COIN, *(Object(*each) for each in view["turns"][0]["additions"])]
+
+
+def test_a_log_that_was_edited_is_left_alone(serve, logs):
+    with serve() as server:
+        designer, _ = after_a_turn(server)
+    log = logs / "Ann" / "Ann-1.txt"
+    log.write_text(edited := log.read_text().replace("Added Ground at 0, 0", "Added Block at 0, 0"))
+    with serve() as server:
+        designer.page = server.page
+        assert "files were changed" in refusal(designer.view)
+    assert log.read_text() == edited
+
+
+def test_a_later_format_is_refused(serve, logs):
+    with serve() as server:
+        designer = Designer(server.page)
+    records = logs / "Ann" / "Ann-1.jsonl"
+    records.write_text(records.read_text().replace('"format_version":2', '"format_version":3'))
+    with serve() as server:
+        designer.page = server.page
+        assert "format 3 needs a newer mrin" in refusal(designer.view)
+
+
+def test_an_action_has_the_time_at_which_it_was_made(server, logs, monkeypatch):
+    designer, _ = after_a_turn(server)
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 100)
+    keep = {"turn": 1, "addition": 0, "fate": "kept", "by": "key"}
+    designer.call("act", actions=[designer.numbered("decide", **keep, age=age) for age in (70, 45.5, 60)])
+    times = [each.time for each in read_records(logs / "Ann" / "Ann-1.jsonl") if isinstance(each, Kept)]
+    assert times[0] >= 30
+    assert [each - times[0] for each in times] == pytest.approx([0, 24.5, 24.501], abs=1e-4)
+
+
+def test_a_session_that_is_begun_twice_is_one(server, logs):
+    designer = Designer(server.page)
+    designer.call("begin", name="Ann")
+    assert [log.id for log in find_logs(logs)] == ["Ann-1"]
+
+
+def test_rows_and_stairs_are_groups():
+    row, stair = [Object("Block", x, 5) for x in (3, 5, 4)], [Object("Stair", 6 + at, 5 + at) for at in range(2)]
+    pipes = [Object("Pipe", x, 2) for x in (20, 22, 25)]
+    assert group_additions([row[0], *stair, *row[1:], *pipes]) == [[0, 3, 4], [1, 2], [5, 6], [7]]
 
 
 def test_the_editors_rules_hold_and_clear_starts_afresh(server):
     designer, first = after_a_turn(server)
-    assert designer.call("clear")["turns"] == []
+    assert designer.act("clear")["turns"] == []
     pipe, hill = Object("Pipe", 5, 5), Object("Hill", 5, 5)
     designer.edit("add", [pipe, hill, Object("Coin", 6, 6), Object("Castle", 96, 0), Object("Flag", 0, 5)])
     assert designer.level() == [pipe, hill]
     designer.edit("remove", [pipe, hill, COIN])
     designer.edit("add", FLOOR)
-    assert designer.end_turn(2) == first
+    assert designer.end_turn() == first
 
 
 def test_designers_of_one_name_get_their_own_logs_and_levels(server, logs):
@@ -137,7 +221,7 @@ def test_designers_of_one_name_get_their_own_logs_and_levels(server, logs):
     def design(number):
         designer = Designer(server.page, ["José B", "JOSÉ_b"][number % 2])
         designer.edit("add", [COIN.shifted(number)])
-        return [COIN.shifted(number), *designer.end_turn(1)], designer.call("view")
+        return [COIN.shifted(number), *designer.end_turn()], designer.view()
 
     with ThreadPoolExecutor(6) as pool:
         designed = list(pool.map(design, range(6)))
@@ -171,14 +255,19 @@ def test_other_sites_pages_are_refused(server, logs):
 
 def test_bad_calls_and_limits_are_named(server, monkeypatch):
     designer = Designer(server.page)
-    assert refusal(post, server.page, "begin", json.dumps({"name": "a" * 2**16}).encode()).startswith("413")
+    assert refusal(post, server.page, "begin", b"{}", **{"Content-Length": str(MAX_BODY_BYTES + 1)}).startswith("413")
     for body in b"{", b"[]", b'{"name": "\xff"}':
         assert refusal(post, server.page, "begin", body).startswith("400")
-    assert "no session" in refusal(post, server.page, "view", {"key": "../Ann"})
-    assert "unknown sprite 'Yoshi'" in refusal(designer.edit, "add", [COIN, ["Yoshi", 1, 1]])
-    assert "no such addition" in refusal(designer.call, "explain", turn=1, addition=0)
-    monkeypatch.setattr(session, "MAX_FILE_BYTES", 10)
+    assert "no session" in refusal(post, server.page, "act", {"key": "../Ann"})
+    assert "unknown sprite 'Yoshi'" in designer.edit("add", [COIN, ["Yoshi", 1, 1]])["refusals"][0]
+    assert "no such turn" in refusal(designer.call, "explain", turn=1, addition=0)
+    assert refusal(designer.act, "select", turn=1, addition=-1, by="list").startswith("400")
+    assert refusal(post, server.page, "begin", {"name": "a", "key": "short"}).startswith("400")
+    monkeypatch.setattr(session, "MAX_TURNS", 0)
+    assert "at its limit of 0 turns" in designer.act("endturn")["refusals"][0]
+    monkeypatch.setattr(journal, "MAX_FILE_BYTES", 10)
     monkeypatch.setattr(folder, "MAX_SESSIONS", 1)
-    assert "at its limit" in refusal(designer.edit, "add", [COIN])
+    assert "at their limit" in designer.edit("add", [COIN])["refusals"][0]
     assert "at its limit" in refusal(Designer, server.page)
-    assert designer.call("finish")["objects"] == []
+    finished = designer.act("finish")
+    assert (finished["finished"], finished["objects"]) == (True, [])

@@ -2,13 +2,14 @@ import asyncio
 from contextlib import AbstractAsyncContextManager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from mrin.cli.options import results_option, run_option
 from mrin.errors import InputError
 from mrin.finished import FinishedRun
+from mrin.serve.conditions import Allocation
 from mrin.serve.live import LiveRun
 from mrin.serve.records import Condition
 
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
     from mrin.serve.server import Addresses
 
 _PORT = click.IntRange(0, 65535)
+
+
+def _conditions(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[Condition, ...]:
+    choice = click.Choice(get_args(Condition))
+    names = (name for text in given or ["both"] for name in text.replace(",", " ").split() or [text])
+    return tuple(dict.fromkeys(choice.convert(name, option, context) for name in names))
 
 
 @click.command(context_settings={"show_default": True})
@@ -27,11 +34,15 @@ _PORT = click.IntRange(0, 65535)
 @click.option("--logs", default="sessions", type=click.Path(file_okay=False, path_type=Path), help="Where sessions go.")
 @click.option(
     "--show",
-    type=click.Choice(["influence", "mrin", "random", "nothing"]),
-    help="For a study: all that participants see of an addition. Default: a switch between both methods.",
+    multiple=True,
+    callback=_conditions,
+    metavar="CONDITION,…",
+    help="For a study: all that participants see of an addition: influence, mrin, random or nothing. "
+    "Several are dealt out evenly. Default: both, a switch between the two methods.",
 )
+@click.option("--seed", default=0, help="Of the order in which several conditions are dealt out.")
 def command(
-    results: Path, run: str, host: str, port: int, editor_port: int, logs: Path, show: Condition | None
+    results: Path, run: str, host: str, port: int, editor_port: int, logs: Path, show: tuple[Condition, ...], seed: int
 ) -> None:
     """Be the Morai Maker editor's agent, and offer an editor in the browser that explains each addition."""
     if find_spec("aiohttp") is None:
@@ -45,8 +56,9 @@ def command(
         live = LiveRun(finished)
         if live.simulated:
             click.echo("It was trained on simulated data.")
-        click.echo(f"Sessions are logged in {logs}" + (f", under the condition {show}." if show else "."))
-        asyncio.run(_until_stopped(serving(live, ports, logs=logs, show=show or "both")))
+        study = "" if show == ("both",) else f", under the condition{'s' * (len(show) > 1)} {', '.join(show)}"
+        click.echo(f"Sessions are logged in {logs}{study}.")
+        asyncio.run(_until_stopped(serving(live, ports, logs=logs, allocation=Allocation(show, seed))))
 
 
 async def _until_stopped(server: "AbstractAsyncContextManager[Addresses]") -> None:

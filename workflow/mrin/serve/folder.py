@@ -1,7 +1,6 @@
 """The folder of sessions: a new log for each, and the secret key by which a browser finds its own."""
 
 import hashlib
-import secrets
 import unicodedata
 from datetime import UTC, datetime
 from itertools import count
@@ -9,11 +8,14 @@ from pathlib import Path
 
 from mrin import __version__
 from mrin.errors import InputError
+from mrin.files import FORMAT_VERSION, atomic, sync
 from mrin.logs.folder import name_log
+from mrin.serve.conditions import Allocation
+from mrin.serve.journal import Journal
 from mrin.serve.live import LiveRun
-from mrin.serve.records import Condition, Start, append_record
-from mrin.serve.session import Session, records_path
-from mrin.text import fold
+from mrin.serve.records import Condition, Start, read_records
+from mrin.serve.session import Session
+from mrin.text import fold, safe_name
 
 MAX_NAME_LENGTH = 40
 MAX_SESSIONS = 1000  # begun since the server started
@@ -31,27 +33,35 @@ def checked_name(text: str) -> str:
     return name
 
 
+def _participant(path: Path) -> str:
+    """Whose file it is, alike for all spellings that share their rounds."""
+    return fold(safe_name(name_log(path).participant))
+
+
 class SessionFolder:
-    def __init__(self, root: Path, run: LiveRun, show: Condition) -> None:
-        self._root, self._run, self._show = root, run, show
+    def __init__(self, root: Path, run: LiveRun, allocation: Allocation) -> None:
+        self._root, self._run, self._allocation = root, run, allocation
         self._keys = root / ".keys"  # hidden, so the reader of logs passes it by
         self._keys.mkdir(parents=True, exist_ok=True)
         self._sessions: dict[str, Session] = {}
         self._begun = 0
 
-    def begin(self, name: str) -> str:
-        """Start a participant's next round, and return its key."""
+    def begin(self, name: str, key: str) -> None:
+        """Start a participant's next round under `key`, unless it has begun: the page may ask twice."""
+        if self._key_file(key).exists():
+            return
         if self._begun >= MAX_SESSIONS:
             raise InputError(f"the server is at its limit of {MAX_SESSIONS:,} sessions; start it again")
         log = self._new_log(checked_name(name))
         self._begun += 1
-        date = datetime.now(UTC).isoformat(timespec="seconds")
-        start = Start(self._show, self._run.fingerprint, self._run.simulated, date, __version__)
-        append_record(records_path(log), start)
-        key = secrets.token_urlsafe(18)
-        self._key_file(key).write_text(log.relative_to(self._root).as_posix(), encoding="utf-8")
+        condition = self._allocation.assign(_participant(log), self._conditions())
+        date = datetime.now(UTC).isoformat(timespec="milliseconds")
+        start = Start(condition, self._run.fingerprint, self._run.simulated, date, __version__, FORMAT_VERSION)
+        Journal(log).save([start])
         self._sessions[key] = Session(log, self._run)
-        return key
+        with atomic(self._key_file(key)) as scratch:
+            scratch.write_text(log.relative_to(self._root).as_posix(), encoding="utf-8")
+            sync(scratch)
 
     def find(self, key: str) -> Session | None:
         if key not in self._sessions:
@@ -61,6 +71,16 @@ class SessionFolder:
             except FileNotFoundError:
                 return None
         return self._sessions[key]
+
+    def _conditions(self) -> list[tuple[str, Condition]]:
+        """Each session's participant and condition, oldest first. The files are the only account of this."""
+        starts = [
+            (start.date, _participant(path), start.condition)
+            for path in self._root.rglob("*.jsonl")
+            for start in read_records(path, limit=1)
+            if isinstance(start, Start)
+        ]
+        return [(participant, condition) for _, participant, condition in sorted(starts)]
 
     def _key_file(self, key: str) -> Path:
         """Named by a digest, so that whoever is given the logs is not given the keys."""

@@ -10,7 +10,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from mrin.errors import InputError
 
-MAX_BODY_BYTES = 64 * 2**10
+MAX_BODY_BYTES = 2**20
 
 _HEADERS = {
     "Cache-Control": "no-store",

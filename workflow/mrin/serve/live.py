@@ -2,17 +2,19 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 from mrin.agent.action import Action
 from mrin.attribution.methods import METHODS, SHOWN
-from mrin.explain.explainer import Explainer
+from mrin.explain.explainer import Explainer, Groups
 from mrin.explain.explanation import Source
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
+from mrin.serve.groups import group_additions
 from mrin.serve.records import Addition, Condition, TurnRecord
+from mrin.serve.strength import strength
 
 
 class LiveRun:
@@ -38,8 +40,10 @@ class LiveRun:
         def take() -> TurnRecord:
             action = self._explainer.act(level, start, never=never)
             rng = Random(f"{self._explainer.settings.seed}/{seed}/{number}")
-            taught = zip(action.suggestions, self._teachers(action, show, rng), strict=True)
-            return TurnRecord(number, start, [Addition(each.object, each.q, teachers) for each, teachers in taught])
+            additions = [Addition(each.object, each.q, {}) for each in action.suggestions]
+            groups = group_additions([each.object for each in additions])
+            self._find_teachers(action, [[additions[at] for at in group] for group in groups], show, rng)
+            return TurnRecord(number, start, additions, groups)
 
         return await asyncio.get_running_loop().run_in_executor(self._worker, take)
 
@@ -52,25 +56,28 @@ class LiveRun:
         for method, sources in addition.teachers.items():
             answer: dict = {"teachers": [self._picture(source) for source in sources]}
             if show == "both":
-                scores = [_score_text(method, source.score) for source in sources]
-                answer |= {"method": method, "about": METHODS[method].about, "scores": scores}
+                strengths = [strength(each, sources[0], addition.support.get(method)) for each in sources]
+                answer |= {"method": method, "about": METHODS[method].about, "strengths": strengths}
             answers.append(answer)
         return answers
 
-    def _teachers(self, action: Action, show: Condition, rng: Random) -> list[dict[str, list[Source]]]:
+    def _find_teachers(self, action: Action, groups: list[list[Addition]], show: Condition, rng: Random) -> None:
+        """A group is explained as one, so its additions get the same teachers."""
         methods = {"both": list(SHOWN), "nothing": []}.get(show, [show])
         shown = None if show == "both" else 1  # the length of a list would tell the methods apart
-        teachers: list[dict[str, list[Source]]] = [{} for _ in action.suggestions]
-        for method in methods if teachers else []:
-            for found, sources in zip(teachers, self._rankings(action, method, rng), strict=True):
-                found[method] = sources[:shown]
-        return teachers
+        objects = [[each.object for each in group] for group in groups]
+        for method in methods if groups else []:
+            for group, (sources, support) in zip(groups, self._rankings(action, objects, method, rng), strict=True):
+                for addition in group:
+                    addition.teachers[method], addition.support[method] = sources[:shown], support
 
-    def _rankings(self, action: Action, method: str, rng: Random) -> Sequence[list[Source]]:
-        groups = [[each.object] for each in action.suggestions]
-        if method in SHOWN:
-            return [answer.instances for answer in self._explainer.answers(method, action, groups)]
-        return [[rng.choice(rng.choice(self._by_level))] for _ in groups]  # a level, then one of its turns
+    def _rankings(self, action: Action, groups: Groups, method: str, rng: Random) -> list[tuple[list[Source], float]]:
+        """For each group, its best teachers and the total of all positive scores."""
+        if method not in SHOWN:
+            return [([rng.choice(rng.choice(self._by_level))], 0.0) for _ in groups]  # a level, then one of its turns
+        answers = self._explainer.answers(method, action, groups)
+        supports = self._explainer.scores(method, action, groups).clip(min=0).sum(axis=1)
+        return [(answer.instances, float(support)) for answer, support in zip(answers, supports, strict=True)]
 
     def _picture(self, source: Source) -> dict:
         instance = self._instances[source.study, source.instance]
@@ -85,7 +92,3 @@ class LiveRun:
             "width": level.width,
             "objects": level.objects,
         }
-
-
-def _score_text(method: str, score: float) -> str:
-    return f"{score:+.2g}" if method == "influence" else f"{score:.0f} vote{'s' * (score != 1)}"

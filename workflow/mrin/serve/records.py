@@ -1,6 +1,7 @@
 """What a Morai Maker log has no line for. A session keeps these beside its log, one to a line."""
 
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -8,60 +9,140 @@ import msgspec
 from msgspec import Struct
 
 from mrin.explain.explanation import Source
+from mrin.files import check_stamp
 from mrin.levels.level import Object
 
 Condition = Literal["both", "influence", "mrin", "random", "nothing"]
-
-
-class Addition(Struct):
-    object: Object
-    q: float
-    teachers: dict[str, list[Source]]  # by method; only those of the session's condition
+EditCause = Literal["paint", "erase", "file", "undo", "redo"]
+DecisionCause = Literal["button", "key", "rest", "erase", "undo", "redo"]
+SelectionCause = Literal["list", "level", "key", "next", "undo", "redo"]
 
 
 class Start(Struct, tag="start"):
     condition: Condition
     run: str  # the agent's fingerprint
     simulated: bool  # the agent's training data
-    date: str
+    date: str  # when the log's clock stood at 0
+    mrin_version: str
+    format_version: int = 1
+
+
+class Resumed(Struct, tag="resumed"):
+    """The records from here on have a later format than those before."""
+
+    format_version: int
     mrin_version: str
 
 
-class TurnRecord(Struct, tag="turn"):
+class Receipt(Struct, kw_only=True, omit_defaults=True):
+    """What the record of every action has. Format 1 has only `time`, and that only for `opened` and `kept`."""
+
+    time: float | None = None  # on the log's clock
+    sender: str | None = None  # the page, which has a new name at each load
+    serial: int | None = None  # among that page's actions
+    line: int | None = None  # of the log, at which `log` begins
+    log: str = ""
+
+
+class Addition(Struct):
+    object: Object
+    q: float
+    teachers: dict[str, list[Source]]  # by method; only those of the session's condition
+    support: dict[str, float] = {}  # by method: the total of all training instances' positive scores
+
+
+class TurnRecord(Receipt, tag="turn"):
     number: int  # from 1, as the log's reader counts
     start: int  # the window's first column
     additions: list[Addition]
+    groups: list[list[int]] = []  # the additions that are explained and decided as one; in format 1, each alone
+
+    def __post_init__(self) -> None:
+        self.groups = self.groups or [[index] for index in range(len(self.additions))]
 
 
-class Opened(Struct, tag="opened"):
-    """The designer was shown an addition's explanation."""
+class Edited(Receipt, tag="edited"):
+    by: EditCause
+
+
+class Cleared(Receipt, tag="cleared"):
+    pass
+
+
+class Finished(Receipt, tag="finished"):
+    pass
+
+
+class Shown(Receipt, tag="shown"):
+    """A turn's additions came on the screen."""
 
     turn: int
+
+
+class OfAddition(Receipt):
+    turn: int
     addition: int  # its place in the turn, from 0
-    time: float  # on the log's clock
 
 
-class Kept(Opened, tag="kept"):
-    """The designer pressed Keep."""
+class Selected(OfAddition, tag="selected"):
+    by: SelectionCause
 
 
-Record = Start | TurnRecord | Opened | Kept
+class Opened(OfAddition, tag="opened"):
+    """An explanation came into view."""
+
+    method: str | None = None
+    rank: int | None = None  # of the teacher on show, from 0
+
+
+class Closed(OfAddition, tag="closed"):
+    """It went out of view."""
+
+
+class Decided(OfAddition):
+    by: DecisionCause | None = None
+
+
+class Kept(Decided, tag="kept"):
+    pass
+
+
+class Deleted(Decided, tag="deleted"):
+    pass
+
+
+class Undecided(Decided, tag="undecided"):
+    """A decision was undone."""
+
+
+Looked = Shown | Selected | Opened | Closed
+Decision = Kept | Deleted | Undecided
+ActionRecord = TurnRecord | Edited | Cleared | Finished | Looked | Decision
+Record = Start | Resumed | ActionRecord
 _DECODER = msgspec.json.Decoder(Record)
 
 
-def append_record(path: Path, record: Record) -> None:
-    with path.open("ab") as file:
-        file.write(msgspec.json.encode(record) + b"\n")
+def records_path(log: Path) -> Path:
+    return log.with_suffix(".jsonl")
 
 
-def read_records(path: Path) -> list[Record]:
-    records = []
-    for line in path.read_bytes().splitlines():
-        with suppress(msgspec.DecodeError):  # cut off as it was written, so the page never saw it
-            records.append(_DECODER.decode(line))
+def read_records(path: Path, *, limit: int | None = None) -> list[Record]:
+    """A session's records, of any format so far, or those of its first `limit` lines."""
+    records: list[Record] = []
+    with path.open("rb") as file:
+        for line in islice(file, limit):
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):  # cut off, so the page never heard of it
+                records.append(_DECODER.decode(line))
+    check_stamp({"format_version": format_of(records)}, path.name)
     return records
+
+
+def format_of(records: list[Record]) -> int:
+    """The format in which the last of a session's records are written."""
+    return max((each.format_version for each in records if isinstance(each, Start | Resumed)), default=1)
 
 
 def turn_view(turn: TurnRecord) -> dict:
     """A turn as the page gets it, which is the same under every condition."""
-    return {"number": turn.number, "start": turn.start, "additions": [each.object for each in turn.additions]}
+    additions = [each.object for each in turn.additions]
+    return {"number": turn.number, "start": turn.start, "additions": additions, "groups": turn.groups}

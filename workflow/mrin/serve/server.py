@@ -12,9 +12,9 @@ from aiohttp import web
 from yarl import URL
 
 from mrin.errors import InputError
+from mrin.serve.conditions import Allocation
 from mrin.serve.folder import SessionFolder
 from mrin.serve.live import LiveRun
-from mrin.serve.records import Condition
 from mrin.serve.unity import EditorAgent
 from mrin.serve.web import Site
 
@@ -44,9 +44,9 @@ def open_ports(host: str, port: int, editor_port: int) -> Ports:
 
 
 @asynccontextmanager
-async def serving(run: LiveRun, ports: Ports, *, logs: Path, show: Condition) -> AsyncIterator[Addresses]:
-    editor = EditorAgent(run, show)
-    site = Site(SessionFolder(logs, run, show), editor, simulated=run.simulated)
+async def serving(run: LiveRun, ports: Ports, *, logs: Path, allocation: Allocation) -> AsyncIterator[Addresses]:
+    editor = EditorAgent(run, allocation.conditions[0])  # it never says who is designing
+    site = Site(SessionFolder(logs, run, allocation), editor, simulated=run.simulated)
     runner = web.AppRunner(site.application(ports.host), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

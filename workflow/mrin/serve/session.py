@@ -2,147 +2,206 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from datetime import datetime
+from io import StringIO
 from pathlib import Path
 
+from mrin import __version__
 from mrin.errors import InputError
-from mrin.levels.level import Object
+from mrin.files import FORMAT_VERSION
+from mrin.levels.level import Level, checked_object
 from mrin.logs.events import Kind, read_events
-from mrin.logs.replay import current_level
+from mrin.logs.replay import MAX_TURNS, current_level
 from mrin.logs.writer import LoggedEditor
+from mrin.serve import actions, records
+from mrin.serve.actions import PageAction
+from mrin.serve.journal import CHANGED, Journal
 from mrin.serve.live import LiveRun
-from mrin.serve.records import Addition, Kept, Opened, Start, TurnRecord, append_record, read_records, turn_view
+from mrin.serve.records import Addition, Receipt, Record, Resumed, Start, TurnRecord, format_of, turn_view
 
-MAX_FILE_BYTES = 16 * 2**20  # half of what the log's reader takes
-
-
-def records_path(log: Path) -> Path:
-    return log.with_suffix(".jsonl")
+_TICK = 0.001  # seconds, the log's last digit. No two actions share a time, so times give their order.
+_DECISIONS: dict[str, type[records.Decision]] = {
+    "kept": records.Kept,
+    "deleted": records.Deleted,
+    "undecided": records.Undecided,
+}
 
 
 class Session:
-    """Hold `lock` while using it. It is `stale` once a write has failed, until the next `load`."""
+    """Hold `lock` while using it, and `load` it first if it is `stale`: ahead of its files, after a failure."""
 
     def __init__(self, log: Path, run: LiveRun) -> None:
         self.lock = asyncio.Lock()
-        self._log, self._records, self._run = log, records_path(log), run
+        self._journal, self._run = Journal(log), run
         self.load()
 
     def load(self) -> None:
         """Take up the session where its files stop."""
-        records = read_records(self._records)
-        level = current_level(self._log)
-        if not records or not isinstance(records[0], Start) or level is None:
-            raise InputError("this session’s files were changed, so it cannot go on")
-        if records[0].run != self._run.fingerprint:
+        stored = self._journal.read()
+        if not stored or not isinstance(start := stored[0], Start):
+            raise InputError(CHANGED)
+        if start.run != self._run.fingerprint:
             raise InputError("this session began with another agent, so it cannot go on; its log is safe")
-        events, _ = read_events(self._log)
+        self._journal.mend(stored)
+        level = current_level(self._journal.log)
+        if level is None:
+            raise InputError(CHANGED)
+        events, _ = read_events(self._journal.log)
         kinds = [event.kind for event in events]
         cleared = max((at for at, kind in enumerate(kinds) if kind is Kind.GRID_CLEARED), default=0)
-        self.condition, self.level, self.finished = records[0].condition, level, Kind.STUDY_END in kinds
-        self._launched = time.monotonic() - (events[-1].time if events else 0.0)
+        self.condition, self._finished, self._format = start.condition, Kind.STUDY_END in kinds, format_of(stored)
         self._seen = {event.object for event in events[cleared:] if event.object}  # since the level began
         self._turn_count = kinds.count(Kind.ENDED_TURN)
         numbers = range(kinds[:cleared].count(Kind.ENDED_TURN) + 1, self._turn_count + 1)
-        self._turns = {r.number: r for r in records if isinstance(r, TurnRecord) and r.number in numbers}
-        self._kept = {(r.turn, r.addition) for r in records if isinstance(r, Kept)}
-        self._mend(kinds)
+        self._turns = {r.number: r for r in stored if isinstance(r, TurnRecord) and r.number in numbers}
+        self._decisions = {(r.turn, r.addition): r for r in stored if isinstance(r, records.Decided)}
+
+        receipts = [each for each in stored if isinstance(each, Receipt)]
+        self._serials = {each.sender: each.serial for each in receipts if each.serial is not None}
+        self._time = max([0.0, *(each.time or 0.0 for each in receipts), *(event.time for event in events)])
+        # The machine's clock may have been set back since.
+        self._began = min(datetime.fromisoformat(start.date).timestamp(), time.time() - self._time)
+        self._unlogged = StringIO()
+        self._editor = LoggedEditor(self._unlogged, lambda: self._time, level)
+        if not kinds:
+            self._editor.start()
+        elif kinds.count(Kind.ENDED_TURN) > kinds.count(Kind.PLAYER_TURN):  # format 1 cannot complete a cut turn
+            self._editor.hand_back()
+        self._journal.write_log(self._take_lines())
         self.stale = False
 
     def view(self) -> dict:
+        kept = (key for key, last in self._decisions.items() if isinstance(last, records.Kept))
         return {
-            "name": self._log.stem,
-            "objects": list(self.level),
+            "name": self._journal.log.stem,
+            "objects": list(self._editor.level),
             "turns": [turn_view(turn) for turn in self._turns.values()],
-            "kept": sorted(self._kept),
-            "next": self._turn_count + 1,
+            "kept": sorted(key for key in kept if key[0] in self._turns),
             "explained": self.condition != "nothing",
-            "finished": self.finished,
+            "finished": self._finished,
         }
 
-    def edit(self, edits: Iterable[tuple[bool, Object]]) -> None:
-        """Add (True) or remove objects. What cannot be done is passed over, so the page may send it twice."""
-        with self._editor() as editor:
-            for adding, placed in edits:
-                if adding and editor.add(placed):
-                    self._seen.add(placed)
-                elif not adding and placed in editor.level:
-                    editor.remove(placed)
-
-    async def end_turn(self, number: int) -> None:
-        """Let the agent take turn `number`, unless it has: a double click makes one turn."""
-        if number != self._turn_count + 1:
-            return
-        with self._editor() as editor:
-            start = self.level.window_start()
-            turn = await self._run.turn(
-                number, self.level, start, never=self._seen, show=self.condition, seed=self._log.stem
-            )
-            append_record(self._records, turn)  # first, so that no logged addition is without its teachers
-            self._seen.update(editor.partner_turn(each.object for each in turn.additions))
-        self._turns[number], self._turn_count = turn, number
-
     def explain(self, turn: int, index: int) -> list[dict]:
-        addition = self._addition(turn, index)
-        if not self.finished and addition.teachers:
-            self._check_size()
-            append_record(self._records, Opened(turn, index, self._now()))
-        return self._run.explanation(addition, self.condition)
+        """This records nothing: the page says when the answer is in view."""
+        return self._run.explanation(self._addition(turn, index), self.condition)
 
-    def keep(self, turn: int, index: int) -> None:
-        """Approve an addition, and put it back if it was deleted."""
-        placed = self._addition(turn, index).object
-        self.edit([(True, placed)])
-        if placed not in self.level:
+    async def perform(self, queue: Sequence[PageAction], arrived: float) -> list[str]:
+        """Do and save those actions that are new, in order. Returns why any were refused.
+
+        `arrived` is the `time.time()` from which their ages count back.
+        """
+        self.stale = True
+        full = self._journal.is_full()
+        made: list[Record] = []
+        refusals = []
+        for action in queue:
+            if action.serial <= self._serials.get(action.sender, -1):
+                continue
+            self._serials[action.sender] = action.serial
+            self._time = round(max(self._time + _TICK, arrived - action.age - self._began), 3)
+            try:
+                if full and not (isinstance(action, actions.Finish) and not self._finished):
+                    raise InputError("this session’s files are at their limit; press Finish")
+                record = await self._perform(action)
+            except InputError as refusal:
+                refusals.append(str(refusal))
+                continue
+            record.time, record.sender, record.serial = self._time, action.sender, action.serial
+            record.log = self._take_lines()
+            made.append(record)
+        if made and self._format < FORMAT_VERSION:
+            made.insert(0, Resumed(FORMAT_VERSION, __version__))
+            self._format = FORMAT_VERSION
+        if made:
+            await asyncio.to_thread(self._journal.save, made)
+        self.stale = False
+        return refusals
+
+    async def _perform(self, action: PageAction) -> records.ActionRecord:
+        """An action's record. One that is refused has changed nothing."""
+        match action:
+            case actions.Show():
+                return records.Shown(self._turn(action.turn).number)
+            case actions.Select() | actions.Open() | actions.Close():
+                return self._observe(action)
+            case _ if self._finished:
+                raise InputError("this session is finished")
+            case actions.Edit():
+                return self._edit(action)
+            case actions.Decide():
+                return self._decide(action)
+            case actions.EndTurn():
+                return await self._end_turn()
+            case actions.Clear():
+                self._editor.clear()
+                self._seen, self._turns = set(), {}
+                return records.Cleared()
+            case actions.Finish():
+                self._editor.end()
+                self._finished = True
+                return records.Finished()
+
+    def _observe(self, action: actions.Select | actions.Open | actions.Close) -> records.Looked:
+        if isinstance(action, actions.Close):  # by now, Clear may have taken its turn away
+            return records.Closed(action.turn, action.addition)
+        methods = list(self._addition(action.turn, action.addition).teachers)
+        if isinstance(action, actions.Select):
+            return records.Selected(action.turn, action.addition, action.by)
+        if action.answer >= len(methods):
+            raise InputError("this addition has no such explanation")
+        return records.Opened(action.turn, action.addition, methods[action.answer], action.rank)
+
+    def _edit(self, action: actions.Edit) -> records.Edited:
+        """What cannot be done is passed over, as in the Morai Maker editor."""
+        try:
+            remove, add = ([checked_object(*each) for each in listed] for listed in (action.remove, action.add))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        for placed in remove:
+            if placed in self._editor.level:
+                self._editor.remove(placed)
+        self._seen.update(placed for placed in add if self._editor.add(placed))
+        return records.Edited(action.by)
+
+    def _decide(self, action: actions.Decide) -> records.Decision:
+        placed = self._addition(action.turn, action.addition).object
+        if action.fate == "deleted":
+            if placed in self._editor.level:
+                self._editor.remove(placed)
+        elif placed not in self._editor.level and not self._editor.add(placed):
             raise InputError(f"{placed} cannot come back: something else is in its place")
-        append_record(self._records, Kept(turn, index, self._now()))
-        self._kept.add((turn, index))
+        record = _DECISIONS[action.fate](action.turn, action.addition, action.by)
+        self._decisions[action.turn, action.addition] = record
+        return record
 
-    def clear(self) -> None:
-        with self._editor() as editor:
-            editor.clear()
-        self.level, self._seen, self._turns = editor.level, set(), {}
+    async def _end_turn(self) -> TurnRecord:
+        if self._turn_count >= MAX_TURNS:
+            raise InputError(f"this session is at its limit of {MAX_TURNS:,} turns; press Finish")
+        level, number = self._editor.level, self._turn_count + 1
+        offered = {each.object for turn in self._turns.values() for each in turn.additions}
+        start = Level(each for each in level if each not in offered).window_start()
+        turn = await self._run.turn(
+            number, level, start, never=self._seen, show=self.condition, seed=self._journal.log.stem
+        )
+        self._seen.update(self._editor.partner_turn((each.object for each in turn.additions), start=start))
+        self._turns[number], self._turn_count = turn, number
+        return turn
 
-    def finish(self) -> None:
-        if not self.finished:
-            with self._open() as editor:
-                editor.end()
-            self.finished = True
-
-    def _now(self) -> float:
-        return round(time.monotonic() - self._launched, 3)
+    def _turn(self, number: int) -> TurnRecord:
+        if number not in self._turns:
+            raise InputError("this level has no such turn")
+        return self._turns[number]
 
     def _addition(self, turn: int, index: int) -> Addition:
-        if turn not in self._turns or not 0 <= index < len(self._turns[turn].additions):
+        additions = self._turn(turn).additions
+        if index >= len(additions):
             raise InputError("this level has no such addition")
-        return self._turns[turn].additions[index]
+        return additions[index]
 
-    def _check_size(self) -> None:
-        if max(path.stat().st_size for path in (self._log, self._records)) > MAX_FILE_BYTES:
-            raise InputError(f"this session is at its limit of {MAX_FILE_BYTES >> 20} MiB; press Finish")
-
-    @contextmanager
-    def _editor(self) -> Iterator[LoggedEditor]:
-        if self.finished:
-            raise InputError("this session is finished")
-        self._check_size()
-        with self._open() as editor:
-            yield editor
-
-    @contextmanager
-    def _open(self) -> Iterator[LoggedEditor]:
-        with self._log.open("a", encoding="utf-8", buffering=1) as file:
-            yield LoggedEditor(file, self._now, self.level)
-
-    def _mend(self, kinds: list[Kind]) -> None:
-        """Close a line or an AI turn that a full disk cut off, lest what follows be read as part of it."""
-        for path in self._log, self._records:
-            if path.read_bytes()[-1:] not in (b"\n", b""):
-                with path.open("ab") as file:
-                    file.write(b"\n")
-        with self._open() as editor:
-            if not kinds:
-                editor.start()
-            elif kinds.count(Kind.ENDED_TURN) > kinds.count(Kind.PLAYER_TURN):
-                editor.hand_back()
+    def _take_lines(self) -> str:
+        """What the editor has logged since this was last asked."""
+        text = self._unlogged.getvalue()
+        self._unlogged.seek(0)
+        self._unlogged.truncate()
+        return text

@@ -1,24 +1,26 @@
 """The page, and the JSON calls that it makes. Each call is a POST whose body has the caller's key."""
 
+import asyncio
 import secrets
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 from aiohttp import web
 from markupsafe import Markup
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from mrin.errors import InputError
-from mrin.levels.level import Object, checked_object
 from mrin.levels.sprites import GRID_WIDTH
 from mrin.report.pages import render_file
+from mrin.serve.actions import Index, PageAction
 from mrin.serve.folder import MAX_NAME_LENGTH, SessionFolder
 from mrin.serve.guards import MAX_BODY_BYTES, own_pages_only, plain_errors
 from mrin.serve.session import Session
 from mrin.serve.unity import EditorAgent
+from mrin.serve.uploads import uploaded_level
 
 _PAGE = Path(__file__).resolve().parent / "page"
 
@@ -27,22 +29,25 @@ T = TypeVar("T")
 
 class Begin(Struct):
     name: str
+    key: Annotated[str, Meta(min_length=24, max_length=64)]  # the page draws it, so a lost reply loses nothing
 
 
 class Call(Struct):
     key: str
 
 
-class Edits(Call):
-    edits: list[tuple[Literal["add", "remove"], Object]]
+class Act(Call):
+    actions: list[PageAction] = []
 
 
-class OnTurn(Call):
-    turn: int
+class Explain(Call):
+    turn: Index
+    addition: Index
 
 
-class OnAddition(OnTurn):
-    addition: int
+class Upload(Call):
+    name: str
+    content: bytes  # in base 64
 
 
 class Site:
@@ -55,21 +60,12 @@ class Site:
             simulated=simulated,
             grid_width=GRID_WIDTH,
             name_length=MAX_NAME_LENGTH,
+            file_bytes=MAX_BODY_BYTES // 2,
         )
 
     def application(self, host: str) -> web.Application:
         app = web.Application(middlewares=[own_pages_only(host), plain_errors], client_max_size=MAX_BODY_BYTES)
-        calls = [
-            self.begin,
-            self.view,
-            self.edit,
-            self.turn,
-            self.explain,
-            self.keep,
-            self.clear,
-            self.finish,
-        ]
-        calls += [self.editor_view, self.editor_explain]
+        calls = [self.begin, self.act, self.explain, self.upload, self.editor_view, self.editor_explain]
         app.add_routes([web.get("/", self.page), *(web.post(f"/api/{call.__name__}", call) for call in calls)])
         return app
 
@@ -78,54 +74,33 @@ class Site:
 
     async def begin(self, request: web.Request) -> web.Response:
         call = await _body(request, Begin)
-        return _reply({"key": self._sessions.begin(call.name)})
+        self._sessions.begin(call.name, call.key)
+        return _reply({})
 
-    async def view(self, request: web.Request) -> web.Response:
-        async with self._session(await _body(request, Call)) as session:
-            return _reply(session.view())
-
-    async def edit(self, request: web.Request) -> web.Response:
-        call = await _body(request, Edits)
-        try:
-            edits = [(verb == "add", checked_object(*placed)) for verb, placed in call.edits]
-        except ValueError as error:
-            raise InputError(str(error)) from None
+    async def act(self, request: web.Request) -> web.Response:
+        """Do any number of actions, and reply with the session as it is after them."""
+        arrived = time.time()
+        call = await _body(request, Act)
         async with self._session(call) as session:
-            session.edit(edits)
-            return _reply(session.view())
-
-    async def turn(self, request: web.Request) -> web.Response:
-        call = await _body(request, OnTurn)
-        async with self._session(call) as session:
-            await session.end_turn(call.turn)
-            return _reply(session.view())
+            refusals = await session.perform(call.actions, arrived)
+            return _reply(session.view() | {"refusals": refusals})
 
     async def explain(self, request: web.Request) -> web.Response:
-        call = await _body(request, OnAddition)
+        call = await _body(request, Explain)
         async with self._session(call) as session:
             return _reply(session.explain(call.turn, call.addition))
 
-    async def keep(self, request: web.Request) -> web.Response:
-        call = await _body(request, OnAddition)
-        async with self._session(call) as session:
-            session.keep(call.turn, call.addition)
-            return _reply(session.view())
-
-    async def clear(self, request: web.Request) -> web.Response:
-        async with self._session(await _body(request, Call)) as session:
-            session.clear()
-            return _reply(session.view())
-
-    async def finish(self, request: web.Request) -> web.Response:
-        async with self._session(await _body(request, Call)) as session:
-            session.finish()
-            return _reply(session.view())
+    async def upload(self, request: web.Request) -> web.Response:
+        """Read a level file for the page, which then places its objects like any others."""
+        call = await _body(request, Upload)
+        async with self._session(call):
+            return _reply(await asyncio.to_thread(uploaded_level, call.name, call.content))
 
     async def editor_view(self, request: web.Request) -> web.Response:
         return _reply(self._followed(await _body(request, Call)).view())
 
     async def editor_explain(self, request: web.Request) -> web.Response:
-        call = await _body(request, OnAddition)
+        call = await _body(request, Explain)
         return _reply(self._followed(call).explain(call.turn, call.addition))
 
     def _followed(self, call: Call) -> EditorAgent:
@@ -141,11 +116,7 @@ class Site:
         async with session.lock:
             if session.stale:
                 session.load()
-            try:
-                yield session
-            except OSError:
-                session.stale = True
-                raise
+            yield session
 
 
 async def _body(request: web.Request, kind: type[T]) -> T:

@@ -1,111 +1,127 @@
-// The grid, its tools and its overview. It shows the editor's rules at once; the server enforces them.
+// The grid, its tools, its cursor and its overview.
 "use strict";
 class Board {
-  static CELL = 16; // the sheet's units
-  static ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
-  width = Number($("board").dataset.width);
   brush = "Ground";
   tool = "paint";
-  cell = null; // under the pointer, or where the arrow keys are
-  stroke = null; // the tool of the drag under way
-  #cursor = document.createElementNS("http://www.w3.org/2000/svg", "g");
+  locked = false;
+  cell = [0, 0]; // under the pointer, or where the arrow keys are
+  pointing = false; // whether the cursor shows
+  stroke = null; // the drag under way: its tool, the objects that it has touched, and the grid as it would leave it
+  #cursor = shape("g", { id: "cursor" });
 
-  /** `pick` is offered an object, and says whether it is one that can be selected. */
-  constructor({ objects, edit, pick }) {
-    Object.assign(this, { objects, edit, pick });
-    this.#cursor.id = "cursor";
-    for (const { name, layer } of Levels.sprites.values()) {
-      const button = Object.assign(document.createElement("button"), { title: name, ariaLabel: name, className: layer });
-      button.append(Levels.icon(name));
-      button.onclick = () => this.choose("paint", name);
-      $("palette").append(button);
-    }
+  /** `paint` and `erase` get a whole stroke's objects. `pick` is offered an object to select. */
+  constructor({ grid, paint, erase, pick, changed }) {
+    Object.assign(this, { grid, paint, erase, pick, changed });
     for (const button of $("modes").children) button.onclick = () => this.choose(button.dataset.tool);
-    this.#listen();
+    $("map").onpointerdown = $("map").onpointermove = (event) => {
+      const [{ left, width }, stage] = [$("map").getBoundingClientRect(), $("stage")];
+      if (event.buttons) stage.scrollLeft = ((event.clientX - left) / width) * stage.scrollWidth - stage.clientWidth / 2;
+    };
+    $("stage").onscroll = () => this.#drawLens();
+    $("board").onfocus = () => $("board").matches(":focus-visible") && this.step([0, 0]);
+    $("board").onblur = () => this.point(null);
     this.choose("paint");
   }
+
+  get objects() { return (this.stroke?.grid ?? this.grid()).objects; }
 
   choose(tool, brush = this.brush) {
     Object.assign(this, { tool, brush });
     $("board").dataset.tool = tool;
-    for (const button of $("modes").children) button.ariaPressed = button.dataset.tool === tool;
-    for (const button of $("palette").children) button.ariaPressed = tool === "paint" && button.title === brush;
+    for (const button of $("modes").children) {
+      button.ariaPressed = button.dataset.tool === tool;
+      button.tabIndex = button.dataset.tool === tool ? 0 : -1;
+    }
+    const sprites = [...Levels.sprites.values()];
+    const buttons = choices($("palette"), sprites, {
+      chosen: sprites.findIndex(({ name }) => name === brush),
+      label: ({ name }) => name,
+      content: ({ name }) => [Levels.icon(name)],
+      choose: (index) => this.choose("paint", sprites[index].name),
+    });
+    buttons.forEach((button, index) => Object.assign(button, { className: sprites[index].layer, ariaLabel: button.title }));
+    $("palette").classList.toggle("idle", tool !== "paint");
     this.#drawCursor();
   }
 
-  draw(options) {
-    Levels.drawLevel($("level"), { ...options, width: this.width, label: "The level being designed" });
-    Levels.drawLevel($("overview"), { objects: options.objects, width: this.width, numbers: false, label: "Overview" });
-    $("level").append(this.#cursor);
+  nextBrush(step) {
+    const names = [...Levels.sprites.keys()];
+    this.choose("paint", names.at((names.indexOf(this.brush) + step) % names.length));
+  }
+
+  /** Move the cursor, or hide it with null. A stroke follows it through every cell on the way. */
+  point(cell) {
+    const [from, unbroken] = [this.cell, this.pointing];
+    [this.cell, this.pointing] = [cell ?? from, Boolean(cell)];
+    const distance = Math.max(...this.cell.map((at, axis) => Math.abs(at - from[axis])));
+    const steps = unbroken ? distance : Math.min(distance, 1); // a stroke that left the board comes back with no line
+    for (let step = 1; this.stroke && step <= steps; step++) {
+      this.stroke.dragged = true;
+      this.#touch(from.map((at, axis) => Math.round(at + ((cell[axis] - at) * step) / steps)));
+    }
+    this.#drawCursor();
+  }
+
+  /** Move the cursor by a key. If the level was scrolled away from it, it first comes into sight. */
+  step([dx, dy]) {
+    const [first, last] = this.#columnsInSight();
+    const x = Math.max(first, Math.min(last, this.cell[0]));
+    this.point([Math.max(0, Math.min(WIDTH - 1, x + dx)), Math.max(0, Math.min(Levels.HEIGHT - 1, this.cell[1] + dy))]);
+    this.reveal([this.cell[0]]);
+  }
+
+  begin(tool = this.tool) {
+    this.stroke = { tool: this.locked ? "select" : tool, touched: [], grid: new Grid(this.grid().objects), dragged: false };
+    this.#touch(this.cell);
+  }
+
+  /** The stroke counts only now, so that a second finger can call it off and a click can be told from a drag. */
+  end() {
+    if (!this.stroke) return;
+    const { tool, touched, dragged } = this.stroke;
+    const under = Levels.objectAt(this.grid().objects, this.cell);
+    this.cancel();
+    if (touched.length) this[tool](touched);
+    else if (under && !dragged && tool !== "erase") this.pick(under);
+  }
+
+  cancel() {
+    this.stroke = null;
+    this.changed();
+  }
+
+  /** `start` is the AI's next window, or null. */
+  draw({ added, removed, selected, start }) {
+    const { objects } = this;
+    const present = this.stroke ? added.filter((object) => this.stroke.grid.has(object)) : added;
+    Levels.drawLevel($("level"), { objects, added: present, removed, width: WIDTH, label: "The level being designed" });
+    Levels.drawLevel($("overview"), { objects, added: present, width: WIDTH, numbers: false, label: "Overview" });
+    $("level").append(...(start === null ? [] : [windowMark(start)]), outline(selected, "selection"), this.#cursor);
     this.#drawCursor();
     this.#drawLens();
   }
 
-  /** Scroll to a column, unless it is in sight. */
-  reveal(column) {
+  /** Scroll as little as brings these columns into sight, or the first of them if not all fit. */
+  reveal(columns) {
+    const stage = $("stage");
+    const pixels = (column) => (column / WIDTH) * stage.scrollWidth;
+    if (!columns.length) return;
+    const [least, most] = [pixels(Math.max(...columns) + 3) - stage.clientWidth, pixels(Math.min(...columns) - 2)];
+    stage.scrollLeft = Math.min(most, Math.max(least, stage.scrollLeft));
+  }
+
+  #touch(cell) {
+    const { tool, touched, grid } = this.stroke;
+    const object = tool === "paint" ? [this.brush, ...cell] : Levels.objectAt(grid.objects, cell);
+    if (tool === "erase" && object) grid.remove(object);
+    else if (tool !== "paint" || !grid.add(object)) return;
+    touched.push(object);
+    this.changed();
+  }
+
+  #columnsInSight() {
     const { scrollLeft, clientWidth, scrollWidth } = $("stage");
-    const x = ((column + 0.5) / this.width) * scrollWidth;
-    if (x < scrollLeft + 30 || x > scrollLeft + clientWidth - 30) $("stage").scrollLeft = x - clientWidth / 2;
-  }
-
-  fits([name, x, y]) {
-    const { width, height, layer } = Levels.sprites.get(name);
-    const collides = ([otherName, left, bottom]) => {
-      const other = Levels.sprites.get(otherName);
-      const across = left < x + width && x < left + other.width;
-      return other.layer === layer && across && bottom < y + height && y < bottom + other.height;
-    };
-    return x + width <= this.width && y + height <= Levels.HEIGHT && !this.objects().some(collides);
-  }
-
-  #use(tool, cell, { dragging = false } = {}) {
-    const [under, placed] = [Levels.objectAt(this.objects(), cell), [this.brush, ...cell]];
-    if (tool === "paint" && this.fits(placed)) this.edit("add", placed);
-    else if (under && tool === "erase") this.edit("remove", under);
-    else if (under && !dragging && this.pick(under)) this.stroke = null;
-  }
-
-  /** A quick drag reports few of the cells that it crosses. */
-  #drag(from, to) {
-    const steps = Math.max(Math.abs(to[0] - from[0]), Math.abs(to[1] - from[1]));
-    for (let step = 1; step <= steps; step++) {
-      const cell = from.map((at, axis) => Math.round(at + ((to[axis] - at) * step) / steps));
-      this.#use(this.stroke, cell, { dragging: true });
-    }
-  }
-
-  #listen() {
-    const [board, map, stage] = [$("board"), $("map"), $("stage")];
-    const moveTo = (cell) => {
-      if (this.stroke && this.cell && cell) this.#drag(this.cell, cell);
-      this.cell = cell;
-      this.#drawCursor();
-    };
-    board.oncontextmenu = (event) => event.preventDefault();
-    board.onpointerdown = (event) => {
-      this.cell = Levels.cellAt($("level"), event);
-      if (!this.cell || event.button === 1) return;
-      board.setPointerCapture(event.pointerId);
-      this.stroke = event.button === 2 ? "erase" : this.tool;
-      this.#use(this.stroke, this.cell);
-    };
-    board.onpointermove = (event) => moveTo(Levels.cellAt($("level"), event));
-    board.onpointerleave = () => moveTo(null);
-    board.onlostpointercapture = () => (this.stroke = null);
-    board.onkeydown = (event) => {
-      const [cell, step] = [this.cell ?? [0, 0], Board.ARROWS[event.key]];
-      const tool = { Enter: this.tool, " ": this.tool, Delete: "erase", Backspace: "erase" }[event.key];
-      if (!step && !tool) return;
-      event.preventDefault();
-      if (tool) return this.#use(tool, cell);
-      moveTo([this.width, Levels.HEIGHT].map((size, axis) => Math.max(0, Math.min(size - 1, cell[axis] + step[axis]))));
-      this.reveal(this.cell[0]);
-    };
-    map.onpointerdown = map.onpointermove = (event) => {
-      const { left, width } = map.getBoundingClientRect();
-      if (event.buttons) stage.scrollLeft = ((event.clientX - left) / width) * stage.scrollWidth - stage.clientWidth / 2;
-    };
-    stage.onscroll = () => this.#drawLens();
+    return [Math.ceil((scrollLeft / scrollWidth) * WIDTH), Math.floor(((scrollLeft + clientWidth) / scrollWidth) * WIDTH) - 1];
   }
 
   #drawLens() {
@@ -115,22 +131,16 @@ class Board {
   }
 
   #drawCursor() {
-    const hints = {
-      paint: `Drag to paint ${this.brush}. The right button erases.`,
-      erase: "Drag to erase.",
-      select: "Click one of the AI’s additions.",
-    };
-    $("hint").textContent = hints[this.tool];
-    if (!this.cell) return this.#cursor.replaceChildren();
-    const ghost = this.tool === "paint" && this.fits([this.brush, ...this.cell]);
-    const { channel, width, height } = ghost ? Levels.sprites.get(this.brush) : { width: 1, height: 1 };
-    const box = { x: this.cell[0], y: Levels.HEIGHT - this.cell[1] - height, width, height };
-    const shape = (tag) => {
-      const node = document.createElementNS(this.#cursor.namespaceURI, tag);
-      for (const [name, cells] of Object.entries(box)) node.setAttribute(name, cells * Board.CELL);
-      if (tag === "use") node.setAttribute("href", `#sprite-${channel}`);
-      return node;
-    };
-    this.#cursor.replaceChildren(...(ghost ? ["use", "rect"] : ["rect"]).map(shape));
+    const doing = this.locked ? "" : { paint: `Paint ${this.brush}`, erase: "Erase", select: "Select" }[this.tool];
+    setText("hint", doing && this.pointing ? `${doing} at ${this.cell.join(", ")}` : doing);
+    if (!this.pointing) return this.#cursor.replaceChildren();
+    const placed = [this.brush, ...this.cell];
+    if (this.locked || this.tool !== "paint" || !(this.stroke?.grid ?? this.grid()).fits(placed)) {
+      return this.#cursor.replaceChildren(outline([["Ground", ...this.cell]], "cursor"));
+    }
+    const { channel, width, height } = Levels.sprites.get(this.brush);
+    const [x, y] = [this.cell[0] * CELL, (Levels.HEIGHT - this.cell[1] - height) * CELL];
+    const ghost = shape("use", { href: `#sprite-${channel}`, x, y, width: width * CELL, height: height * CELL });
+    this.#cursor.replaceChildren(ghost, outline([placed], "cursor"));
   }
 }

@@ -1,102 +1,155 @@
-// The line to the server. An edit shows at once, and waits here, through a reload too, until it is in the log.
+// The line to the server. An action shows at once, and waits in the outbox until it is on the server's disk.
 "use strict";
-const $ = (id) => document.getElementById(id);
-const same = (a, b) => a[0] === b[0] && a[1] === b[1] && a[2] === b[2];
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const RETRY = 500; // milliseconds
 
-function complain(text) {
-  $("problem").textContent = text && `${text}.`;
-  $("problem").hidden = !text;
-}
-
-/** The server has understood and said no, so there is no point in asking again. */
+/** The server has understood and said no. Any other failure of a call may pass. */
 class Refusal extends Error {}
 
-/** Call the server until it answers. Every call that the page repeats is harmless if it arrives twice. */
-async function call(name, body) {
-  for (let failed = false; ; failed = true) {
-    let problem = "the server does not answer";
+async function call(name, fields) {
+  const body = JSON.stringify(fields);
+  let response;
+  try {
+    response = await fetch(`api/${name}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body,
+      signal: AbortSignal.timeout(20_000),
+      keepalive: document.hidden && body.length < 10_000, // the tab may be closing; such calls must be small
+    });
+    if (response.ok) return await response.json();
+  } catch {
+    throw new Error("the server does not answer");
+  }
+  throw new (response.status < 500 ? Refusal : Error)(await response.text());
+}
+
+/** Call until there is an answer or a refusal. `fields` gives each try's body. */
+async function insist(name, fields) {
+  for (; ; await pause(RETRY)) {
     try {
-      const headers = { "Content-Type": "application/json" };
-      const response = await fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(body) });
-      if (response.ok && failed) complain("");
-      if (response.ok) return await response.json();
-      problem = await response.text();
-      if (response.status !== 503) throw new Refusal(problem);
+      const answer = await call(name, fields());
+      Banner.set("link", "");
+      return answer;
     } catch (error) {
+      Banner.set("link", error instanceof Refusal ? "" : `${error.message}. This page goes on trying`);
       if (error instanceof Refusal) throw error;
     }
-    complain(`${problem}. Keep this tab open: it goes on trying, and holds your edits until then`);
-    await pause(1000);
   }
 }
 
 class Link {
-  static BATCH = 500; // edits, which fit the server's limit on a body
-  #last = Promise.resolve();
+  static LOOKING = ["show", "select", "open", "close"]; // actions that change no level
+  state = null; // the server's last word, and then all that waits
+  #failure = null; // of the last call
+  #sending = false;
+  #outbox;
 
-  /** `changed` is called whenever `view` or `objects` is new. */
+  /** `changed` is called whenever `state` or `status` may be new. */
   constructor(key, changed) {
-    this.key = key;
-    this.changed = changed;
-    this.unsent = JSON.parse(sessionStorage.getItem(key)) ?? [];
-    this.view = null;
-    this.objects = [];
-  }
-
-  /** Make a call that returns the session's view, after all earlier calls and edits. */
-  send(name, body = {}) {
-    return this.#inOrder(async () => {
-      await this.#flush();
-      this.#show(await call(name, { key: this.key, ...body }));
+    Object.assign(this, { key, changed });
+    this.#outbox = new Outbox(key);
+    addEventListener("beforeunload", (event) => {
+      if (this.state && this.#outbox.waiting.some(({ type }) => !Link.LOOKING.includes(type))) event.preventDefault();
     });
+    addEventListener("focus", () => this.state && this.#send()); // another tab may have gone on
   }
 
-  edit(verb, object) {
-    this.unsent.push([verb, object]);
-    this.#apply([verb, object]);
-    this.#store();
-    this.changed();
-    this.#inOrder(() => this.#flush());
-  }
-
-  /** Resolves to whether the step went through. */
-  #inOrder(step) {
-    this.#last = this.#last.then(step).then(
-      () => true,
-      (error) => (complain(error.message), false),
-    );
-    return this.#last;
-  }
-
-  async #flush() {
-    while (this.unsent.length) {
-      const edits = this.unsent.slice(0, Link.BATCH);
-      let view = this.view;
-      try {
-        view = await call("edit", { key: this.key, edits });
-      } catch (refusal) {
-        complain(`your last edits were not saved: ${refusal.message}`);
+  /** Hand over what closed tabs have left of other sessions. What fails now stays for the next time. */
+  static async deliverLeftovers(except) {
+    for (const key of Outbox.keys()) {
+      const outbox = new Outbox(key);
+      while (key !== except && outbox.waiting.length) {
+        const actions = outbox.batch();
+        if (!(await call("act", { key, actions }).catch(() => null))) break;
+        outbox.confirm(actions.length);
       }
-      this.unsent.splice(0, edits.length);
-      this.#store();
-      if (view) this.#show(view);
     }
   }
 
-  #store() {
-    sessionStorage.setItem(this.key, JSON.stringify(this.unsent));
+  get status() {
+    return !this.#outbox.waiting.length ? "Saved" : this.#failure ? "Not saved yet" : "Saving…";
   }
 
-  #apply([verb, object]) {
-    this.objects = this.objects.filter((other) => !same(other, object));
-    if (verb === "add") this.objects.push(object);
+  /** Whether the server no longer takes this session, as when it was started again with another folder. */
+  get refused() {
+    return this.#failure instanceof Refusal;
   }
 
-  #show(view) {
-    this.view = view;
-    this.objects = view.objects;
-    for (const edit of this.unsent) this.#apply(edit);
+  /** Throws the Refusal of a key that leads nowhere. */
+  async open() {
+    do {
+      let actions;
+      const view = await insist("act", () => ({ key: this.key, actions: (actions = this.#outbox.batch()) }));
+      this.#receive(view, actions.length);
+    } while (this.#outbox.waiting.length);
+  }
+
+  act(action) {
+    this.#outbox.add(action);
+    this.state.apply(action);
+    this.changed();
+    queueMicrotask(() => this.#send()); // with whatever else the same click does
+  }
+
+  explain(turn, addition) {
+    return call("explain", { key: this.key, turn, addition });
+  }
+
+  async #send() {
+    if (this.#sending) return;
+    this.#sending = true;
+    do {
+      const actions = this.#outbox.batch();
+      const view = await call("act", { key: this.key, actions }).catch((error) => this.#fail(error));
+      if (view) this.#receive(view, actions.length);
+      else await pause(RETRY);
+    } while (this.#failure || this.#outbox.waiting.length);
+    this.#sending = false;
+  }
+
+  #fail(error) {
+    this.#failure = error;
+    Banner.set("link", `${error.message}. This page holds what you do, and goes on trying`);
+    this.changed();
+  }
+
+  #receive(view, confirmed) {
+    this.#failure = null;
+    this.#outbox.confirm(confirmed);
+    this.state = new State(view);
+    for (const action of this.#outbox.waiting) this.state.apply(action);
+    Banner.set("link", "");
+    if (view.refusals.length) Banner.set("action", view.refusals[0]);
+    this.changed();
+  }
+}
+
+/** In a Link's place, for a page that only watches the Morai Maker editor. */
+class Follower {
+  status = "";
+  watching = true;
+
+  constructor(key, changed) {
+    Object.assign(this, { key, changed });
+  }
+
+  async open() {
+    await this.#look();
+    (async () => {
+      for (;;) await pause(RETRY).then(() => this.#look());
+    })().catch(({ message }) => Banner.set("link", message));
+  }
+
+  act() {}
+
+  explain(turn, addition) {
+    return call("editor_explain", { key: this.key, turn, addition });
+  }
+
+  async #look() {
+    const view = await insist("editor_view", () => ({ key: this.key }));
+    if (view.next === this.next) return;
+    [this.next, this.state] = [view.next, new State(view)];
     this.changed();
   }
 }

@@ -1,67 +1,115 @@
-// An addition's explanation: the training turns behind it, and the levels that they became.
+// The turn under review: its additions in their groups, and the group that is selected.
 "use strict";
-const describe = ([name, x, y]) => `${name} at ${x}, ${y}`;
-const textNode = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+class Review {
+  number = null; // of the turn
+  index = -1; // of the selected group
+  #latest; // the last turn that has arrived
+  #shown = null; // the turn that the records know to be on the screen
 
-/** Fill `container` with a button for each item. The keyboard's focus stays in its place. */
-function choices(container, items, { chosen, content, choose }) {
-  const focused = [...container.children].indexOf(document.activeElement);
-  const buttons = items.map((item, index) => {
-    const button = document.createElement("button");
-    button.ariaPressed = index === chosen;
-    button.append(...content(item, index));
-    button.onclick = () => choose(index);
-    return button;
-  });
-  container.replaceChildren(...buttons);
-  buttons[focused]?.focus({ preventScroll: true });
-  return buttons;
-}
-
-class Explanation {
-  #answers = [];
-  #method = 0;
-  #rank = 0;
-
-  /** Blank the last answer but keep its room, so that Keep and Delete stay under the pointer. */
-  wait() {
-    $("why").ariaBusy = true;
+  constructor(link, board, changed) {
+    Object.assign(this, { link, board, changed });
+    this.explanation = new Explanation(link);
+    $("turns").onchange = () => this.#turnTo(Number($("turns").value));
+    document.addEventListener("visibilitychange", () => this.#reportShown());
   }
 
-  show(answers) {
-    $("why").ariaBusy = false;
-    [this.#answers, this.#rank] = [answers, 0];
-    this.draw();
+  get turn() { return this.link.state.turn(this.number); }
+  get groups() { return this.turn?.groups ?? []; }
+  get selected() { return this.groups[this.index] ?? []; }
+
+  objects(additions) {
+    return additions.map((addition) => this.turn.additions[addition]);
   }
 
-  draw() {
-    const answer = this.#answers[this.#method];
-    $("why").hidden = !answer;
-    if (!answer) return;
-    $("choices").hidden = !answer.method;
-    $("about").textContent = answer.about ?? "";
-    choices($("methods"), answer.method ? this.#answers : [], {
-      chosen: this.#method,
-      content: ({ method }) => [method],
-      choose: (index) => ((this.#method = index), this.show(this.#answers)),
+  /** Those of `additions`, by default the turn's, that have a fate. */
+  with(fate, additions = this.groups.flat()) {
+    return additions.filter((addition) => this.link.state.fate(this.number, addition) === fate);
+  }
+
+  /** Turn to a turn that has just arrived, or away from one that Clear has taken. */
+  keepUp() {
+    const latest = this.link.state.turns.at(-1)?.number ?? null;
+    if (latest === this.#latest) return;
+    const arrived = latest && this.#latest !== undefined;
+    this.#latest = latest;
+    this.#turnTo(latest);
+    if (arrived) requestAnimationFrame(() => $("additions").scrollIntoView({ block: "nearest" }));
+  }
+
+  /** Select the group of an addition of any turn. */
+  pick({ turn, addition }, by) {
+    if (turn !== this.number) this.#turnTo(turn);
+    this.#select(this.groups.findIndex((group) => group.includes(addition)), by);
+  }
+
+  step(by) {
+    const count = this.groups.length;
+    if (count) this.#select(this.index < 0 && by < 0 ? count - 1 : (this.index + by + count) % count, "key");
+  }
+
+  selectNextUndecided() {
+    const left = [...this.groups.keys()].filter((index) => this.with("undecided", this.groups[index]).length);
+    if (left.length) this.#select(left.find((index) => index > this.index) ?? left[0], "next");
+  }
+
+  draw({ locked }) {
+    const { turns, explained } = this.link.state;
+    [$("review").hidden, $("waiting").hidden] = [!this.turn, Boolean(this.turn)];
+    if (!this.turn) return;
+    if (String(turns.map(({ number }) => number)) !== String([...$("turns").options].map(({ value }) => value))) {
+      $("turns").replaceChildren(...turns.map(({ number }) => new Option(`Turn ${number}`, number)));
+    }
+    $("turns").value = this.number;
+    const rows = choices($("additions"), this.groups, {
+      chosen: this.index,
+      label: (group) => `${describe(this.objects(group))} ${this.#fateOf(group)}`.trim(),
+      content: (group) => [Levels.icon(this.objects(group)[0][0]), textNode("span", describe(this.objects(group))), textNode("small", this.#fateOf(group))],
+      choose: (index) => this.#select(index, "list"),
     });
-    choices($("teachers"), answer.scores ? answer.teachers : [], {
-      chosen: this.#rank,
-      content: ({ instance }, index) => [textNode("span", instance), textNode("small", answer.scores[index])],
-      choose: (index) => ((this.#rank = index), this.draw()),
-    });
-    const teacher = answer.teachers[this.#rank];
-    [$("taught").hidden, $("untaught").hidden] = [!teacher, Boolean(teacher)];
-    if (teacher) this.#drawTeacher(teacher);
+    rows.forEach((row, index) => (row.dataset.fate = this.#fateOf(this.groups[index])));
+    $("delete-rest").disabled = locked || !this.with("undecided").length;
+    [$("detail").hidden, $("unselected").hidden] = [this.index < 0, this.index >= 0];
+    const invitation = `Select an addition, in the list or in the level${explained ? ", to see what the AI learned it from" : ""}.`;
+    setText("unselected", this.groups.length ? `${invitation}${locked ? "" : " It stays unless you delete it."}` : "The AI had nothing to add.");
+    if (this.index < 0) return;
+    const gone = this.#fateOf(this.selected) === "deleted";
+    $("chosen").replaceChildren(Levels.icon(this.objects(this.selected)[0][0]), describe(this.objects(this.selected)));
+    setText("keep-label", gone ? "Put back" : "Keep");
+    [$("keep").disabled, $("delete").disabled] = [locked, locked || gone];
+    this.explanation.drawCloseUp();
   }
 
-  #drawTeacher({ instance, start, state, additions, kept, level, width, objects }) {
-    const [added, removed] = [true, false].map((fate) => additions.filter((_, index) => kept[index] === fate));
-    $("turn-caption").replaceChildren(textNode("b", "A turn that the AI learned from"), ` · ${instance}`);
-    $("level-caption").replaceChildren(textNode("b", "The level that it became"), ` · ${level}`);
-    Levels.drawLevel($("teacher-turn"), { objects: state, start, added, removed, label: "The training turn" });
-    Levels.drawLevel($("teacher-level"), { objects, width, frame: start, label: "The training level" });
-    const labels = { added: `${added.length} kept`, removed: `${removed.length} deleted`, frame: "That turn’s place" };
-    Levels.legend($("key"), { names: [], marks: ["added", "removed", "frame"], labels });
+  #fateOf(group) {
+    const [kept, deleted] = ["kept", "deleted"].map((fate) => this.with(fate, group).length);
+    if (deleted) return deleted === group.length ? "deleted" : kept + deleted === group.length ? `${kept} kept` : `${deleted} deleted`;
+    return kept === group.length ? "kept" : "";
+  }
+
+  #turnTo(number) {
+    [this.number, this.index] = [number, -1];
+    this.explanation.show(null);
+    $("additions").scrollTo(0, 0);
+    this.board.reveal(this.objects(this.groups.flat()).map(([, x]) => x));
+    this.#reportShown();
+    this.changed();
+  }
+
+  #reportShown() {
+    if (document.hidden || !this.turn || this.#shown === this.number) return;
+    this.#shown = this.number;
+    this.link.act({ type: "show", turn: this.number });
+  }
+
+  async #select(index, by) {
+    const [again, subject] = [index === this.index, { turn: this.number, addition: this.groups[index][0] }];
+    this.index = index;
+    this.board.reveal(this.objects(this.selected).map(([, x]) => x));
+    if (!again) this.link.act({ type: "select", ...subject, by });
+    this.changed({ now: true });
+    const [list, row] = [$("additions"), $("additions").children[index]];
+    list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
+    if (!again && this.link.state.explained) await this.explanation.show(subject);
+    // Only a small screen has to scroll for it.
+    if (this.index === index) $(this.link.state.explained ? "lesson" : "verdict").scrollIntoView({ block: "nearest" });
   }
 }

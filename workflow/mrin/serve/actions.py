@@ -1,0 +1,64 @@
+"""All that the page can do to a session. Each action has a number, so it counts once however often it is sent."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from mrin.levels.level import Object
+from mrin.serve.records import DecisionCause, EditCause, SelectionCause
+
+Index = Annotated[int, Meta(ge=0, lt=2**31)]
+
+
+class Numbered(Struct, tag=str.lower, kw_only=True):
+    sender: Annotated[str, Meta(max_length=40)]  # one load of the page
+    serial: Index  # rises with each of that sender's actions
+    age: Annotated[float, Meta(ge=0)] = 0.0  # seconds from the action to its sending
+
+
+class Edit(Numbered):
+    by: EditCause
+    remove: list[Object] = []
+    add: list[Object] = []  # after the removals
+
+
+class Clear(Numbered):
+    pass
+
+
+class EndTurn(Numbered):
+    pass
+
+
+class Finish(Numbered):
+    pass
+
+
+class Show(Numbered):
+    turn: Index
+
+
+class OnAddition(Numbered):
+    turn: Index
+    addition: Index
+
+
+class Select(OnAddition):
+    by: SelectionCause
+
+
+class Open(OnAddition):
+    answer: Index  # its place among those that the page was given, since a study's page knows no method
+    rank: Index
+
+
+class Close(OnAddition):
+    pass
+
+
+class Decide(OnAddition):
+    fate: Literal["kept", "deleted", "undecided"]
+    by: DecisionCause
+
+
+PageAction = Edit | Clear | EndTurn | Finish | Show | Select | Open | Close | Decide
