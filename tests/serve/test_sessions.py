@@ -6,6 +6,7 @@ from urllib.request import Request
 
 import pytest
 
+from mrin.explain.explanation import Source
 from mrin.levels.level import Level, Object
 from mrin.logs.events import read_events
 from mrin.logs.folder import find_logs
@@ -16,7 +17,6 @@ from mrin.serve.groups import group_additions
 from mrin.serve.guards import MAX_BODY_BYTES
 from mrin.serve.records import Kept, Opened, read_records
 from mrin.serve.strength import strength
-from mrin.explain.explanation import Source
 from tests.serve.clients import DIRECT, FLOOR, Designer, post
 
 COIN = Object("Coin", 90, 9)
@@ -76,7 +76,7 @@ def test_a_study_sends_one_unnamed_teacher_and_records_the_condition(serve, logs
     assert answers["nothing"] == []
     [[drawn]] = answers["random"][0].values()
     assert drawn.keys() == answers["mrin"][0]["teachers"][0].keys()
-    assert drawn["instance"] in explainer.responsibility.ids
+    assert drawn["instance"] in explainer.teachers.ids
     opened = [each for path in sorted(logs.rglob("*.jsonl")) for each in read_records(path) if isinstance(each, Opened)]
     assert [each.method for each in opened] == ["influence", "influence", "mrin", "random"]
     assert [log.id for log in find_logs(logs)] == [f"p-{n}" for n in range(1, 6)]

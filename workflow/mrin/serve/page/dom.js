@@ -47,7 +47,7 @@ const Press = {
         setTimeout(() => rest(false), Press.REST);
         action();
       };
-      $(id).onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+      $(id).addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
     }
   },
 };

@@ -82,8 +82,9 @@ class Studio {
     const reason = this.link.refused ? "The level is locked until the server takes this session again." : { endturn: "The AI’s turn…", finish: "Finishing…" }[state.awaited];
     $("curtain").hidden = over || !reason;
     setText("curtain-text", reason ?? "");
+    const focused = document.activeElement;
     for (const id of ["end", "clear", "finish", "open"]) $(id).disabled = locked;
-    this.#rescueFocus();
+    this.#rescueFocus(focused);
     this.#frame ??= requestAnimationFrame(() => this.#draw());
     if (now) this.#draw();
   }
@@ -92,6 +93,7 @@ class Studio {
     cancelAnimationFrame(this.#frame);
     this.#frame = null;
     const { state, locked, review } = this;
+    const focused = document.activeElement;
     setText("who", state.name ?? "Following the Morai Maker editor");
     const advice = "Paint some ground and whatever else you like, then end your turn. The AI adds near what you placed last.";
     setText("waiting", this.link.watching ? "End a turn in the editor, and its additions appear here." : state.finished ? "The AI added nothing to this level." : advice);
@@ -104,12 +106,12 @@ class Studio {
       start: this.over ? null : state.windowStart(),
     });
     review.draw({ locked });
-    this.#rescueFocus();
+    this.#rescueFocus(focused);
   }
 
   /** A button that has just been disabled would leave the keyboard nowhere. */
-  #rescueFocus() {
-    if (document.activeElement.disabled) $("board").focus({ preventScroll: true });
+  #rescueFocus(focused) {
+    if (focused.disabled) $("board").focus({ preventScroll: true });
   }
 
   /** Whatever changes the level goes through here. It also outdates the word on the last such thing. */
