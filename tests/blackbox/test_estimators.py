@@ -118,6 +118,13 @@ def test_a_class_that_the_sample_lacks_is_no_obstacle():
     np.testing.assert_allclose(found.increases, scikit_learn_s(model, NAMES[some], by_hand, DATA[some]).importances)
 
 
+def test_the_auc_of_three_classes_is_one_against_the_rest():
+    model, some = LogisticRegression().fit(DATA, NAMES), THREE < 2
+    found = permutation_importance(BlackBox(model, DATA), NAMES, loss="roc_auc", repeats=2)
+    np.testing.assert_allclose(found.increases, scikit_learn_s(model, NAMES, "roc_auc_ovr").importances, atol=1e-12)
+    assert permutation_importance(BlackBox(model, DATA[some]), NAMES[some], loss="roc_auc", repeats=1).mean.max() > 0
+
+
 @pytest.mark.parametrize(
     ("truth", "loss", "message"),
     [

@@ -194,6 +194,7 @@ def test_findings_without_what_this_release_adds_still_make_a_page(run, tmp_path
         (Column(decimals=1), 0.5999, 0.6, ("0.5999", "0.6000")),
         (Column(Notation(prefix="$"), 0), -1200, 565659, ("−$1,200", "$565,659")),
         (Column(decimals=0), "(missing)", 1999, ("(missing)", "1999")),
+        (Column(decimals=17), 1.234e-15, -2e-16, ("1.23e-15", "−2e-16")),
         (Column(Notation("date"), 0), 0, 31.5, ("1970-01-01", "1970-02-01 12:00:00")),
     ],
 )

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn import inspection
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 from mrin.blackbox import (
@@ -150,7 +150,7 @@ def test_missing_numbers_give_what_scikit_learn_gives():
     data = RNG.normal(size=(200, 3))
     target = data @ [3, 2, 0]
     data[RNG.random(data.shape) < 0.2] = np.nan
-    model = HistGradientBoostingRegressor(max_iter=10).fit(data, target)
+    model = RandomForestRegressor(3, random_state=0).fit(data, target)
     box = BlackBox(model, data)
     ours = partial_dependence(box, 0, grid=5)
     theirs = inspection.partial_dependence(model, data, [0], custom_values={0: ours.grid}, method="brute")

@@ -68,6 +68,8 @@ def _measure(box: BlackBox, truth: Any, loss: Any) -> tuple[Measure, str]:
     if isinstance(loss, str):
         name = _scorer_name(loss)
         label = f"added {name.removeprefix('neg_')}" if name.startswith("neg_") else f"lost {name}"
+        if name in ("roc_auc", "roc_auc_ovr") and len(box.classes or ()) > 2:
+            return _one_against_the_rest(box, truth), label
         return _by_scorer(box, truth, name), label
     if isinstance(loss, Scorer):
         return _by_scorer(box, truth, loss), "lost score"
@@ -85,6 +87,13 @@ def _scorer_name(given: str) -> str:
         if name in known:
             return name
     raise InputError(f"there is no loss {given!r}; scikit-learn's scorers are {', '.join(known)}")
+
+
+def _one_against_the_rest(box: BlackBox, truth: Any) -> Measure:
+    """scikit-learn's "roc_auc_ovr", but over the classes that the sample has, and for any kind of score."""
+    right = _true_positions(box, truth)
+    present = np.unique(right[right >= 0])
+    return lambda matrix: -float(metrics.roc_auc_score(right[:, None] == present, box.predict(matrix)[:, present]))
 
 
 def _by_scorer(box: BlackBox, truth: Any, scoring: Any) -> Measure:
@@ -109,7 +118,8 @@ def _by_scorer(box: BlackBox, truth: Any, scoring: Any) -> Measure:
         try:
             return -float(scorer(model, box.features.decode(matrix) if itself else matrix, right))
         except (ValueError, AttributeError) as error:
-            raise InputError(f"the loss does not suit this model or these true values: {error}") from error
+            hint = "; for a classifier, pass `classes`" if box.classes is None else ""
+            raise InputError(f"the loss does not suit this model or these true values ({error}){hint}") from error
 
     return measure
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from mrin.blackbox.results import Counterfactual, Counterfactuals, Effect, Expectations, Importance, Surface, show
 from mrin.errors import InputError
 
 NAME_WIDTH, TITLE_WIDTH = 32, 60  # characters in a line
-LINE_HEIGHT = 0.19  # inches
+ROW_HEIGHT = 0.26  # inches
 VERBATIM = {"parse_math": False}  # a name may hold dollar signs
 
 
@@ -55,7 +55,10 @@ def surface(result: Surface, ax: Any, output: Any) -> Any:
     chosen = [1] if output is None and len(result.outputs) == 2 else _chosen(result.outputs, output)
     if ax is None:
         height = max(height_for(_labels(result.grids[1])) if result.categorical[1] else 0, 4.2)
-        width = max(height_for(_labels(result.grids[0])) + 2.5 if result.categorical[0] else 0, 5.6)
+        width = (
+            max(height_for(_labels(result.grids[0])) + 2.5 if result.categorical[0] else 0, 5.6)
+            + 2 * result.categorical[1]
+        )
         ax = _new_axes(height, width=width, count=len(chosen))
     if np.size(ax) != len(chosen):
         raise InputError(f"there are {len(chosen)} outputs; choose one with `output`, or pass as many axes")
@@ -74,9 +77,14 @@ def surface(result: Surface, ax: Any, output: Any) -> Any:
         ):
             axis.set_label_text(wrap(name, TITLE_WIDTH), **VERBATIM)
             if categorical:
-                axis.set_ticks(range(len(grid)), _labels(grid), rotation=90 * (axis is panel.xaxis), **VERBATIM)
+                axis.set_ticks(
+                    _places(grid, categorical), _labels(grid), rotation=90 * (axis is panel.xaxis), **VERBATIM
+                )
             else:
                 _tidy_dates(axis, grid)
+        for limit, spots, categorical in zip((panel.set_xlim, panel.set_ylim), places, result.categorical, strict=True):
+            if not categorical and len(spots) > 1:  # the outer cells would reach past the grid
+                limit(spots.min(), spots.max())
         if len(result.outputs) > 1:
             panel.set_title(wrap(str(result.outputs[k]), TITLE_WIDTH), **VERBATIM)
     panel.figure.colorbar(mesh, ax=ax, label=result.method)
@@ -108,20 +116,29 @@ def bars(ax: Any, names: Sequence[str], sizes: Any, label: str, **look: Any) -> 
     """A horizontal bar for each name, from the top down."""
     labels = [wrap(name) for name in names]
     ax = ax or _new_axes(height_for(labels))
-    ax.barh(range(len(labels)), sizes, **look)
+    ax.barh(_rows(labels), sizes, **look)
     _name_rows(ax, labels)
     ax.set_xlabel(label, **VERBATIM)
     return ax
 
 
 def wrap(name: str, width: int = NAME_WIDTH) -> str:
-    return textwrap.fill(name, max(width, len(name) // 4)) or name
+    return textwrap.fill(name, width) or name
 
 
 def height_for(labels: Sequence[str]) -> float:
-    """Inches for a figure with evenly spaced rows, each as tall as the tallest label."""
-    lines = max((label.count("\n") + 1 for label in labels), default=1)
-    return 1.4 + len(labels) * (0.06 + LINE_HEIGHT * lines)
+    """Inches for a figure with a row for each wrapped label."""
+    return 1.4 + ROW_HEIGHT * float(_heights(labels).sum())
+
+
+def _heights(labels: Sequence[str]) -> np.ndarray:
+    """In rows of one line."""
+    return np.array([1 + 0.75 * label.count("\n") for label in labels])
+
+
+def _rows(labels: Sequence[str]) -> np.ndarray:
+    """Each label's middle: 0, 1, 2 and so on, but further apart around a long one."""
+    return _heights(labels).cumsum() - _heights(labels) / 2 - 0.5
 
 
 def _new_axes(height: float, *, width: float = 7, count: int = 1) -> Any:
@@ -149,7 +166,7 @@ def _curves(ax: Any, result: Effect, values: np.ndarray, **look: Any) -> Any:
 def _places(grid: np.ndarray, categorical: bool) -> np.ndarray:
     """Where Matplotlib can put a grid's points. Durations are in days."""
     if categorical:
-        return np.arange(len(grid))
+        return _rows(_labels(grid))
     points = pd.Index(grid)
     if isinstance(points, pd.PeriodIndex):
         points = points.to_timestamp()
@@ -162,6 +179,7 @@ def _tidy_dates(axis: Any, grid: np.ndarray) -> None:
     if isinstance(pd.Index(grid), pd.TimedeltaIndex):
         axis.set_major_formatter("{x:g} d")
     elif _places(grid, False).dtype.kind == "M":
+        axis.set_major_locator(AutoDateLocator(minticks=2, maxticks=6))
         axis.set_major_formatter(ConciseDateFormatter(axis.get_major_locator()))
 
 
@@ -170,5 +188,5 @@ def _labels(grid: np.ndarray) -> list[str]:
 
 
 def _name_rows(ax: Any, labels: Sequence[str]) -> None:
-    ax.set_yticks(range(len(labels)), labels, **VERBATIM)
-    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+    ax.set_yticks(_rows(labels), labels, **VERBATIM)
+    ax.set_ylim(max(_heights(labels).sum(), 1) - 0.4, -0.6)

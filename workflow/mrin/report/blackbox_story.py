@@ -9,7 +9,7 @@ from mrin.blackbox.comparison.records import MISSING, Aim, Answer, Column, Curve
 from mrin.report.blackbox_effects import Chart, chart, extremes, shown
 from mrin.report.blackbox_words import exact_decimals, show, show_apart, where
 
-MATTERS = 0.02  # of the error of guessing: shuffling a column that adds less is not named in the lead
+MATTERS = 0.1  # of the first column's importance: one with less is not named in the lead
 LEAST_REACH = 0.15  # of the largest effect, for the scale of the others
 
 
@@ -93,7 +93,8 @@ class Story:
         def percent(score: float) -> float:
             return round(100 * max(score, 0) / longest, 1) if longest > 0 else 0
 
-        for own in sorted(where(scores, model=self.best), key=lambda score: -score.score):
+        ranked = sorted(where(scores, model=self.best), key=lambda score: -score.score)
+        for own in ranked:
             name, column = own.feature, self._column(own.feature)
             bars = {
                 s.model: Bar(
@@ -106,7 +107,7 @@ class Story:
                 )
                 for s in where(scores, feature=name)
             }
-            matters = own.score > max(own.spread, MATTERS * (unit or longest))
+            matters = own.score > max(own.spread, MATTERS * ranked[0].score)
             drawn = chart(by_name[name], column, self.outputs, self.amount, least_reach=LEAST_REACH * largest)
             gaps = 0 if drawn.categories else column.counts.get(MISSING, 0)
             yield Feature(name, column, matters, bars, by_name[name], drawn, self._summary(by_name[name], column), gaps)

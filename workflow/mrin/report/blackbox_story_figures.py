@@ -50,13 +50,20 @@ def _importances(story: Story) -> Figure:
 
 def _effects(story: Story) -> Figure:
     features, colours = story.features[:EFFECTS], class_colours(len(story.outputs))
-    heights = [max(plots.height_for([plots.wrap(each.name) for each in f.chart.categories]), 2.7) for f in features]
-    legend = 0.2 * sum(plots.wrap(output).count("\n") + 1 for output in story.outputs[::3])
-    figure = Figure(figsize=(3.5 + 3 * len(story.models), 0.6 + legend + sum(heights)))
+    width = 3.5 + 3 * len(story.models)
+    titles = [plots.wrap(feature.name, int(9 * width)) for feature in features]
+    heights = [
+        max(plots.height_for([plots.wrap(each.name) for each in feature.chart.categories]), 2.7)
+        + 0.2 * title.count("\n")
+        for feature, title in zip(features, titles, strict=True)
+    ]
+    legend = 0.2 * sum(plots.wrap(output).count("\n") + 1 for output in story.outputs) / 2
+    figure = Figure(figsize=(width, 0.6 + legend + sum(heights)))
     unit = "probability" if story.classify else "prediction"
     figure.suptitle(plots.wrap(f"{story.data.target}: departures from the average {unit}", 70), x=0.01, ha="left")
     strips = figure.subfigures(len(features), squeeze=False, height_ratios=heights)[:, 0]
-    for strip, feature in zip(strips, features, strict=True):
+    for strip, feature, title in zip(strips, features, titles, strict=True):
+        strip.suptitle(title, x=0.01, ha="left", size=11, weight="bold")
         panels = strip.subplots(1, len(story.models), sharex=True, sharey=True, squeeze=False)[0]
         for axes, model in zip(panels, story.models, strict=True):
             axes.set_prop_cycle(color=colours)
@@ -64,7 +71,12 @@ def _effects(story: Story) -> Figure:
             axes.label_outer()
     if story.classify:
         keys = [Patch(color=colour) for colour in colours[: len(story.outputs)]]
-        figure.legend(keys, [plots.wrap(output) for output in story.outputs], loc="outside lower center", ncols=3)
+        figure.legend(
+            keys,
+            [plots.wrap(output) for output in story.outputs],
+            loc="outside lower center",
+            ncols=len(story.models) + 1,
+        )
     return figure
 
 
@@ -72,10 +84,9 @@ def _effect(axes: Axes, story: Story, feature: Feature, model: str) -> None:
     curves = where(feature.curves, model=model, method=feature.curves[0].method)
     grid = np.array(dates.num2date(curves[0].grid) if feature.column.notation.kind == "date" else curves[0].grid)
     values, label = np.transpose([curve.values for curve in curves]), LABELS[curves[0].method]
-    Effect(feature.name, tuple(story.outputs), grid, values, label, bool(feature.chart.categories)).plot(axes)
+    Effect("", tuple(story.outputs), grid, values, label, bool(feature.chart.categories)).plot(axes)
     if (legend := axes.get_legend()) is not None:
         legend.remove()
     if feature.column.notation.kind != "date":
         axes.locator_params(axis="x", nbins=4)
-    axes.set_xlabel(plots.wrap(axes.get_xlabel().replace("\n", " ")))
-    axes.set_title(_title(story, model))
+    axes.set_title(_title(story, model), size=10, weight="normal")

@@ -1,5 +1,6 @@
 """The black-box page's names for things, and a column's values as its file writes them."""
 
+import math
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -22,7 +23,8 @@ LABELS = {
     synthetic.NEAR_DATA: "True near the data",
 }
 GROUPED_FROM = 10_000  # so that a year has no comma
-MAX_DECIMALS = 12
+MAX_DECIMALS = 50
+PLAIN_DECIMALS, PLAIN_UP_TO = 8, 1e15  # beyond these, a number gets an exponent
 
 
 def where(records: Iterable[T], **fields: object) -> list[T]:
@@ -39,13 +41,16 @@ def show(column: Column, value: float | str, decimals: int | None = None) -> str
     decimals = column.decimals if decimals is None else decimals
     grouping = "," * (abs(value) >= GROUPED_FROM or bool(notation.prefix))
     sign = "−" * (round(value, decimals) < 0)
-    return f"{sign}{notation.prefix}{abs(value):{grouping}.{decimals}f}{notation.suffix}"
+    digits = f"{abs(value):{grouping}.{decimals}f}"
+    if abs(value) >= PLAIN_UP_TO or decimals > PLAIN_DECIMALS:
+        digits = repr(float(f"{abs(round(value, decimals)):.15g}"))
+    return f"{sign}{notation.prefix}{digits}{notation.suffix}"
 
 
 def show_apart(column: Column, old: float | str, new: float | str, *, exact: bool) -> tuple[str, str]:
     """Two values with as many decimals as tell them apart and, if `exact`, as the new one has."""
     for decimals in range(column.decimals, MAX_DECIMALS):
-        whole = not exact or isinstance(new, str) or round(new, decimals) == new
+        whole = not exact or isinstance(new, str) or math.isclose(round(new, decimals), new, rel_tol=1e-14)
         if old == new or (whole and show(column, old, decimals) != show(column, new, decimals)):
             return show(column, old, decimals), show(column, new, decimals)
     return show(column, old, MAX_DECIMALS), show(column, new, MAX_DECIMALS)
