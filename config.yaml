@@ -10,6 +10,9 @@ training_seed:  # of the first weights and the order of training; if empty, it i
 #    logs: path/to/Study_Data   # a folder of <participant>-<round>.txt, flat or nested
 #    scores: totalResults.csv   # optional
 #    test: 0.2                  # participants held out: a share (0 = none, 1 = all), or ids: ["0215", "p07"]
+#  - name: my_levels
+#    levels: path/to/levels     # finished levels, in place of logs: text files or the editor's saved levels
+#    test: 0                    # levels held out: a share, or ids: [mario-1-1]
 studies:
   - name: scripted
     simulate:

@@ -44,6 +44,7 @@ class StudySettings(Section, frozen=True):
     name: Name
     logs: Place | None = None
     scores: Place | None = None
+    levels: Place | None = None
     simulate: Simulation | None = None
     test: HeldOut = 0.2
 
@@ -191,8 +192,10 @@ def checked_settings(values: dict[str, Any]) -> Settings:
     for study in settings.studies:
         if names.count(fold(study.name)) > 1:
             raise InputError(f"two studies have the name {study.name}")
-        if (study.logs is None) == (study.simulate is None):
-            raise InputError(f"study {study.name} must have either logs or simulate, and not both")
+        if [study.logs, study.levels, study.simulate].count(None) != 2:
+            raise InputError(f"study {study.name} must have either logs, levels or simulate, and only one of them")
+        if study.levels and study.scores:
+            raise InputError(f"study {study.name} has finished levels, which take no scores")
         if study.needs_agent and study.test != 1:
             raise InputError(
                 f"study {study.name} has the agent as partner, so it comes after training and its test must be 1"

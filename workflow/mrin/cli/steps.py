@@ -61,7 +61,8 @@ def by_hand(
 def rosters_of(work: Work, study: str | None = None) -> list[Roster]:
     """That of a study, or else those of the training set: as they were planned, or as the folders are now."""
     if work.order:
-        return msgspec.convert(work.order.job.details["rosters"], list[Roster])
+        paths = iter(work.order.paths)
+        return [each.with_paths(paths) for each in msgspec.convert(work.order.job.details["rosters"], list[Roster])]
     from mrin.wiring.studies import Rosters, located  # a rule's job has no need of these
 
     chosen = (

@@ -1,13 +1,15 @@
-"""From a study's replays to its files."""
+"""From a study's replays, or its finished levels, to its files."""
 
 from pathlib import Path
 
 from msgspec.structs import asdict
 
+from mrin.data.cutting import cut_level
 from mrin.data.roster import Roster
 from mrin.data.tensors import write_tensors
 from mrin.files import read_json, write_json
 from mrin.layout import Results
+from mrin.levels.files import read_level
 from mrin.logs.folder import LogFile
 from mrin.logs.history import Replay
 from mrin.logs.replay import replay_log
@@ -17,6 +19,8 @@ from mrin.tables import write_table
 
 
 def study_of(roster: Roster, given: Results, targets: Targets) -> Study:
+    if roster.of_levels:
+        return _study_of_levels(roster, targets.kept)
     replays = ((log, _replay(roster.study, log, given)) for log in roster.logs)
     return assemble_study(roster.study, replays, test=set(roster.test), scores=roster.scores, rewards=targets)
 
@@ -27,6 +31,30 @@ def write_study(roster: Roster, given: Results, made: Results, settings: Setting
     write_tensors(made.tensors(study.name), study, settings.record("targets"))
     write_json(made.study(study.name), study)
     write_table(made.intake(study.name), Intake.__struct_fields__, map(asdict, study.intake))
+
+
+def _study_of_levels(roster: Roster, target: float) -> Study:
+    study, test = Study(roster.study, simulated=False, of_levels=True), set(roster.test)
+    for file in roster.logs:
+        final, instances = cut_level(read_level(Path(file.path)), file.id, test=file.id in test, target=target)
+        if instances:
+            study.levels[final.id] = final
+            study.instances += instances
+        study.intake.append(
+            Intake(
+                log=file.id,
+                participant=file.id,
+                round="",
+                split="test" if file.id in test else "training",
+                status="finished" if final.objects else "empty",
+                turns=0,
+                instances=len(instances),
+                left_out="" if instances else "all: the level has nothing that the agent could add",
+                warnings="",
+                simulated=False,
+            )
+        )
+    return study
 
 
 def _replay(study: str, log: LogFile, given: Results) -> Replay:

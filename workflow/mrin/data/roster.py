@@ -1,6 +1,6 @@
 """Which logs a study has, and which side of the split each is on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ class Roster(Struct, frozen=True):
     test: list[str]  # participants
     scores: dict[str, float] | None = None  # for round 1, if the study has a scores file
     without_levels: list[str] = []  # the ids of those that are excluded from training
+    of_levels: bool = False  # then each of `logs` is a finished level's file, and its own participant
 
     def training_logs(self) -> list[LogFile]:
         test = set(self.test)
@@ -25,8 +26,12 @@ class Roster(Struct, frozen=True):
         participants, ids = {log.participant for log in logs}, {log.id for log in logs}
         scores = {who: score for who, score in (self.scores or {}).items() if who in participants}
         levels = sorted(level for level in without_levels if level.rpartition("_")[0] in ids)
-        return Roster(self.study, logs, [], scores or None, levels)
+        return Roster(self.study, logs, [], scores or None, levels, self.of_levels)
 
     def without_paths(self) -> "Roster":
         """Moving a folder of logs changes no result."""
         return replace(self, logs=[replace(log, path="") for log in self.logs])
+
+    def with_paths(self, paths: Iterator[str]) -> "Roster":
+        """Takes a path for each finished level. Logs have been read by jobs of their own."""
+        return replace(self, logs=[replace(log, path=next(paths)) for log in self.logs]) if self.of_levels else self

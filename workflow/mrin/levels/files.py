@@ -1,6 +1,7 @@
 """Level files: finding them, and reading the editor's saved levels and VGLC text."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mrin.errors import InputError
@@ -8,7 +9,7 @@ from mrin.levels.level import MAX_WIDTH, Level, checked_object
 from mrin.levels.sprites import BY_NAME, HEIGHT
 from mrin.levels.vglc import is_tile_row, parse_vglc
 from mrin.sheets import read_rows
-from mrin.text import parse_number, read_lines
+from mrin.text import fold, parse_number, read_lines, safe_name
 
 MAX_LEVEL_BYTES = 2 * 2**20  # twice the widest level, with both layers full
 _KINDS = "saved editor levels (.csv) or VGLC text (.txt)"
@@ -37,6 +38,20 @@ def level_files(folder: Path) -> list[Path]:
     if not found:
         raise InputError(f"the folder holds no {_KINDS}", folder)
     return found
+
+
+def level_ids(paths: Sequence[Path], folder: Path) -> list[str]:
+    """An id for each level file under a folder: its name, with its subfolders and then its ending if another has it."""
+    within = [path.relative_to(folder.parent if path == folder else folder) for path in paths]
+    ids = [safe_name(path.stem) for path in within]
+    for longer in ([str(path.with_suffix("")) for path in within], list(map(str, within))):
+        counts = Counter(map(fold, ids))
+        ids = [safe_name(long) if counts[fold(short)] > 1 else short for short, long in zip(ids, longer, strict=True)]
+    holders: dict[str, Path] = {}
+    for name, path in zip(ids, paths, strict=True):
+        if (other := holders.setdefault(fold(name), path)) != path:
+            raise InputError(f"two levels have the id {name}: {other} and {path}; rename one")
+    return ids
 
 
 def _is_level(path: Path, folder: Path) -> bool:

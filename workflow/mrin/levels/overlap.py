@@ -28,7 +28,7 @@ class Matches(NamedTuple):
 
 def _locate(objects: Iterable[Object], width: int, start: int, size: int) -> tuple[list[bytes], np.ndarray]:
     """Every non-empty patch inside the `width` columns from `start`, and its bottom-left (x, y)."""
-    grid = np.zeros((width, HEIGHT), np.int64)  # a bit per channel
+    grid = np.zeros((max(width, size), HEIGHT), np.int64)  # a bit per channel
     for placed in objects:
         if start <= placed.x < start + width:
             grid[placed.x - start, placed.y] |= 1 << placed.sprite.channel

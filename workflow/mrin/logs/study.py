@@ -30,13 +30,13 @@ class ErrorExample(Struct):
 
 
 class Intake(Struct):
-    """What was used of one log."""
+    """What was used of one log, or of one finished level's file."""
 
     log: str
     participant: str
     round: str
     split: str  # training or test
-    status: str  # closed, cut or empty
+    status: str  # closed, cut or empty; of a level's file, finished or empty
     turns: int
     instances: int
     left_out: str
@@ -51,6 +51,7 @@ class Study(Struct):
     levels: dict[str, FinalLevel] = {}
     errors: list[ErrorExample] = []  # of test participants
     intake: list[Intake] = []
+    of_levels: bool = False  # cut from finished levels, so that it has no logs, no designers and no AI
 
     def state(self, instance: Instance) -> Level:
         """The level around an instance's window, as the designer handed it over."""

@@ -21,6 +21,7 @@ from mrin.wiring.orders import Orders
 from mrin.wiring.studies import Rosters
 
 _SIMULATED_LOG_MB = 0.04
+_LEVEL_AS_LOG = 20  # a level's file takes as much memory as a log that is this many times as long
 F = TypeVar("F", bound=Callable[..., str])
 
 
@@ -191,7 +192,7 @@ class Plan:
         for name, roster in self.rosters.items():
             note(self.tensors, name, paths=[NAMES.tensors(name), NAMES.study(name), NAMES.intake(name)])
             note(self.simulation, name, paths=[NAMES.simulated(name)] * bool(self.settings.study(name).simulate))
-            for log in roster.logs:
+            for log in [] if roster.of_levels else roster.logs:
                 note(self.replay, name, log, paths=[NAMES.replay(name, log.id)])
         for name in self.test_sets:
             note(self.activations, name, paths=[NAMES.activations(name), NAMES.test_ids(name)])
@@ -208,7 +209,7 @@ class Plan:
         """The user's files that the run reads."""
         paths = [Path(own.path).expanduser() for own in self.settings.blackbox.datasets]
         for study in self.settings.studies:
-            paths += [Path(log.path) for log in self.rosters[study.name].logs if study.logs]
+            paths += [Path(log.path) for log in self.rosters[study.name].logs if not study.simulate]
             paths += [Path(study.scores)] if study.scores else []
             paths += level_files(Path(study.simulate.levels)) if study.simulate and study.simulate.levels else []
         return paths
@@ -225,11 +226,13 @@ class Plan:
 
     def _from_replays(self, step: str, subject: str, rosters: Sequence[Roster], settings: dict[str, Any]) -> str:
         logs = [(roster.study, log) for roster in rosters for log in roster.logs]
+        of_levels = {roster.study for roster in rosters if roster.of_levels}
         return self._add(
             step,
             subject,
             settings=settings,
-            inputs=[self.replay(*each) for each in logs],
+            inputs=[self.replay(study, log) for study, log in logs if study not in of_levels],
+            paths=[Path(log.path) for study, log in logs if study in of_levels],
             details={"rosters": msgspec.to_builtins([roster.without_paths() for roster in rosters])},
             mb=sum(self._log_mb(*each) for each in logs),
         )
@@ -238,7 +241,9 @@ class Plan:
         return self._some(studies=[self.settings.study(name) for name in self.before_training])
 
     def _log_mb(self, study: str, log: LogFile) -> float:
-        return _SIMULATED_LOG_MB if self.settings.study(study).simulate else Path(log.path).stat().st_size / 1e6
+        if self.settings.study(study).simulate:
+            return _SIMULATED_LOG_MB
+        return Path(log.path).stat().st_size / 1e6 * (_LEVEL_AS_LOG if self.rosters[study].of_levels else 1)
 
     @cached_property
     def _mb(self) -> float:

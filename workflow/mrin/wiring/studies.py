@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mrin.data.roster import Roster
 from mrin.errors import InputError
 from mrin.layout import NAMES, Results
+from mrin.levels.files import level_files, level_ids
 from mrin.logs.folder import LogFile, find_logs, held_out, name_log
 from mrin.logs.leaks import SplitLog, refuse_leaks
 from mrin.logs.scores import read_scores
@@ -48,6 +49,9 @@ class Rosters:
 
     def _read(self, study: StudySettings, seed: int) -> Roster:
         try:
+            if study.levels:
+                files = _level_files(Path(study.levels))
+                return Roster(study.name, files, sorted(held_out(files, study.test, seed)), of_levels=True)
             logs = self._find_logs(Path(study.logs)) if study.logs else _simulated_logs(study)
             test = sorted(held_out(logs, study.test, seed))
         except InputError as error:
@@ -109,8 +113,15 @@ def _logs_named(name: str, roster: Roster) -> list[LogFile]:
 
 
 def _levels_named(name: str, roster: Roster) -> list[str]:
-    level = _LEVEL.fullmatch(fold(name))
+    level = None if roster.of_levels else _LEVEL.fullmatch(fold(name))
     return [f"{log.id}_level{int(level[2])}" for log in roster.logs if level and fold(log.id) == level[1]]
+
+
+def _level_files(folder: Path) -> list[LogFile]:
+    paths = level_files(folder)
+    return [
+        LogFile(name, name, "", str(path)) for name, path in sorted(zip(level_ids(paths, folder), paths, strict=True))
+    ]
 
 
 def _simulated_logs(study: StudySettings) -> list[LogFile]:
