@@ -1,8 +1,10 @@
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from tests.running import TINY_CONFIG, mrin, released_python
 
@@ -46,3 +48,11 @@ def released_run(release_1, tmp_path_factory):
     (folder / "config.yaml").write_text(TINY_CONFIG)
     released_python(release_1, folder, "-m", "mrin", "run")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -43,12 +43,12 @@ def run() -> Iterator[dict]:
 
 
 def timed(work, repeats=1):
-    """The least time of several runs, and the last result."""
+    """The least processor time of several runs, and the last result."""
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         result = work()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return min(seconds), result
 
 

@@ -1,7 +1,6 @@
 """The page and the tables for a user's own file."""
 
 import re
-import shutil
 from xml.etree import ElementTree
 
 import msgspec
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pypdfium2
 import pytest
-from playwright.sync_api import sync_playwright
 
 from mrin.blackbox.comparison.appraisal import appraise
 from mrin.blackbox.comparison.compare import compare, load_datasets, write_tables
@@ -61,14 +59,6 @@ def run(loans, tmp_path_factory):
     write_tables(findings, folder)
     write_page(findings, folder)
     return folder, findings, datasets[0]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

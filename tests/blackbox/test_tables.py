@@ -165,7 +165,7 @@ def test_missing_numbers_give_what_scikit_learn_gives():
 def test_ale_leaves_out_the_rows_whose_number_is_missing():
     data = np.c_[[0, 1, np.nan, 5], [np.nan, 0, 0, 0]]
     effect = accumulated_local_effects(BlackBox(lambda x: 2 * np.nan_to_num(x[:, 0]), data), 0)
-    assert effect.to_frame().prediction.to_dict() == {0: -4, 1: -2, 5: 6}
+    assert effect.to_frame().prediction.to_dict() == pytest.approx({0: -4, 1: -2, 5: 6})
 
 
 def test_a_missing_number_is_filled_in_only_where_that_is_nearest():

@@ -1,7 +1,4 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from mrin.finished import FinishedRun
 from mrin.report.contents import read_contents
@@ -11,14 +8,6 @@ from mrin.report.document import Report
 @pytest.fixture(scope="session")
 def contents(finished_run):
     return read_contents(FinishedRun.open(finished_run / "results"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

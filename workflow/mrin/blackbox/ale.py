@@ -34,8 +34,9 @@ def accumulated_local_effects(box: BlackBox, feature: Any, *, bins: Any = 20) ->
         if len(axes) == 2:
             values = values - _own_effect(values, *axes)[:, None] - _own_effect(values.swapaxes(0, 1), *axes[::-1])
         # The mean is taken where the rows lie. Ties sit on the edges, far from the middles of their bins.
-        places = np.array([axis.places for axis in axes], dtype=float)
-        values = values - _at(values, places[:, ~np.isnan(places).any(axis=0)]).mean(axis=0)
+        present = ~np.isnan(sum(axis.places for axis in axes))
+        shares = _shares([axis.places[present] for axis in axes], values.shape[:-1])
+        values = values - np.tensordot(shares / shares.sum(), values, len(axes))
     method = "accumulated local effect" if len(axes) == 1 else "interaction (ALE)"
     return effect_of(box, positions, [axis.edges for axis in axes], values, method)
 
@@ -62,7 +63,7 @@ def _accumulate(box: BlackBox, axes: list[Bins]) -> np.ndarray:
 
 def _differences(box: BlackBox, axes: list[Bins], rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """(rows, outputs): the first difference across each row's bin, or the second across its cell."""
-    batch, total = box.matrix[rows], np.zeros(())
+    batch, total = box.matrix.take(rows, axis=0), np.zeros(())
     for corner in product((1, 0), repeat=len(axes)):
         for axis, step, side in zip(axes, steps, corner, strict=True):
             batch[:, axis.position] = axis.edges[step + side]
@@ -73,14 +74,17 @@ def _differences(box: BlackBox, axes: list[Bins], rows: np.ndarray, steps: np.nd
 def _own_effect(surface: np.ndarray, first: Bins, second: Bins) -> np.ndarray:
     """(edges, outputs): the ALE of the first feature, with the surface itself as the model."""
     ways, rows = np.nonzero((first.steps >= 0) & ~np.isnan(second.places))
-    steps = first.steps[ways, rows]
-    changes = _at(np.diff(surface, axis=0), np.array([steps, second.places[rows]], dtype=float))
-    sums = np.transpose([np.bincount(steps, output, len(surface) - 1) for output in changes.T])
-    counts = np.bincount(steps, minlength=len(surface) - 1).clip(1)
-    return np.insert((sums / counts[:, None]).cumsum(axis=0), 0, 0, axis=0)
+    changes = np.diff(surface, axis=0)
+    shares = _shares([first.steps[ways, rows], second.places[rows]], surface.shape[:2])[:-1]
+    local_effects = np.einsum("se,seo->so", shares / shares.sum(axis=1, keepdims=True).clip(1), changes)
+    return np.insert(local_effects.cumsum(axis=0), 0, 0, axis=0)
 
 
-def _at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """(rows, outputs): values (edges, ..., outputs) interpolated at places (axes, rows)."""
-    outputs = np.moveaxis(values, -1, 0)
-    return np.array([ndimage.map_coordinates(output, places, order=1, mode="nearest") for output in outputs]).T
+def _shares(places: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """How many rows lie at each point of a grid, where one between points is shared as linear interpolation would."""
+    cells, weights = np.zeros(1, int), np.ones(1)
+    for place, size in zip(places, shape, strict=True):
+        low = np.minimum(place.astype(int), size - 2)
+        cells = np.stack([cells * size + low, cells * size + low + 1])
+        weights = np.stack([weights * (low + 1 - place), weights * (place - low)])
+    return np.bincount(cells.ravel(), weights.ravel(), np.prod(shape)).reshape(shape)

@@ -21,7 +21,7 @@ class Bins:
 
 def cut(box: BlackBox, position: int, bins: Any) -> Bins:
     """A number crosses its own bin. A category steps to each of its two neighbours."""
-    feature, codes = box.features[position], box.matrix[:, position]
+    feature, codes = box.features[position], np.ascontiguousarray(box.matrix[:, position])
     if feature.categorical:
         distinct, indices = np.unique(codes, return_inverse=True)
         order = np.arange(len(distinct)) if feature.ordered else _by_similarity(box, position, indices)

@@ -86,8 +86,9 @@ def grid_codes(box: BlackBox, position: int, grid: Any) -> np.ndarray:
 
 def present_codes(box: BlackBox, position: int) -> np.ndarray:
     """A feature's codes without its missing numbers, or one of those if it has nothing else."""
-    codes = box.matrix[:, position]
-    return codes[:1] if np.isnan(codes).all() else codes[~np.isnan(codes)]
+    codes = box.matrix[:, position].copy()
+    missing = np.isnan(codes)
+    return codes[:1] if missing.all() else codes[~missing] if missing.any() else codes
 
 
 def _sweep(box: BlackBox, positions: list[int], points: np.ndarray) -> Iterator[np.ndarray]:
