@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Say what the agent suggests for a state and who taught it, and draw that.
 
-    SOURCE is an instance's ID or STUDY/ID, a saved level (.csv, or VGLC .txt), or a log with --turn.
+    SOURCE is an instance's ID or STUDY/ID, a level (.csv or .txt), or a log with --turn.
     An ADDITION is written like "Goomba at 23, 2".
     """
     if addition is not None and prevent is not None:

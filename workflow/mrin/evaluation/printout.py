@@ -9,20 +9,20 @@ from mrin.layout import Results
 from mrin.tables import read_table
 
 _TITLES = {
-    "explainability": "Explainability: does the responsible level hold the AI's action? (the paper's Table 1)",
+    "explainability": "Explainability: does the responsible level hold the action? (the paper's Table 1)",
     "labelling_error": "Labelling errors: does it hold the D-state? (the paper's Figure 4)",
 }
 _HEADER = ("test set", "method", "n", "overlap", "random", "wins", "95% interval", "distinct")
 
 
 def summary_text(results: Results, real: Collection[str]) -> str:
-    """A run's tables, beside the paper's figures. `real` names the studies with people."""
+    """A run's tables, beside the paper's figures. `real` names the studies that are not simulated."""
     rows, by_kind, agent_rows = (
         [row | {"test_set": _test_set(row, real)} for row in read_table(results.evaluation(name))]
         for name in ("summary", "by_kind", "agent")
     )
     if not rows:
-        return "No study has test participants, so there is nothing to evaluate."
+        return "No study has test participants or levels, so there is nothing to evaluate."
     parts = []
     for evaluation, title in _TITLES.items():
         ours = [_line(row) for row in rows if row["evaluation"] == evaluation]

@@ -41,10 +41,11 @@ def typical_explanation(contents: Contents) -> InstanceExplanation | None:
 def draw_example(contents: Contents, explanation: InstanceExplanation) -> str:
     """The paper's Figure 3 for a test instance's logged additions, by `influence`."""
     instance, source = contents.instances[explanation.study, explanation.instance], explanation.influence.instances[0]
+    of_levels = contents.studies[explanation.study].of_levels
     asked = Panel(
         contents.studies[explanation.study].state_objects(instance),
         start=instance.start,
-        title="A held-out state, and what the AI added",
+        title=f"A held-out state, and what {'was cut away' if of_levels else 'the AI added'}",
         subtitle=f"{explanation.study}/{instance.id}",
         added=instance.additions,
         patch_size=contents.settings.evaluation.patch_size,

@@ -81,6 +81,7 @@ class _Builder:
             "instances": self.instances.records,
             "levels": self.levels.records,
             "origins": {name: contents.origin(name) for name in contents.studies},
+            "ofLevels": [name for name, study in contents.studies.items() if study.of_levels],
             "moreThan": settings.evaluation.more_than,
             "nextTurn": settings.evaluation.action == "next_turn",
             "patchSize": settings.evaluation.patch_size,

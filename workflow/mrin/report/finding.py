@@ -35,7 +35,9 @@ def finding(contents: Contents, checks: Sequence[Checked]) -> Finding:
         why = f"No test instance has an action of more than {more_than}."
         return Finding("There is nothing to score.", [why if contents.explanations else "No instance was held out."])
     lead = max(scored, key=lambda each: (_REALISM.index(kind_of([contents.studies[each.name]])), each.n))
-    return Finding(_verdict(lead), [_win_rates(lead), *filter(None, map(_retraining, checks))])
+    of_levels = contents.studies[lead.name].of_levels
+    unit, action = ("level", "what was cut away") if of_levels else ("participant", "the AI’s action")
+    return Finding(_verdict(lead, unit), [_win_rates(lead, action), *filter(None, map(_retraining, checks))])
 
 
 def held_out(contents: Contents) -> list[HeldOut]:
@@ -49,11 +51,11 @@ def held_out(contents: Contents) -> list[HeldOut]:
     return test_sets
 
 
-def _verdict(scores: Scores) -> str:
+def _verdict(scores: Scores, unit: str) -> str:
     """A method clearly beats the controls if its interval of wins lies wholly above each of theirs."""
     highs = [each.win_rate.high for each in scores.methods if each.method not in InstanceExplanation.METHODS]
     if None in highs:
-        return "One participant is too few to rank the methods."
+        return f"One {unit} is too few to rank the methods."
     bar = max(filter(None, highs), default=0)
     better = [
         each.method
@@ -64,14 +66,14 @@ def _verdict(scores: Scores) -> str:
     return f"{who or 'Neither method clearly beats'} the controls."
 
 
-def _win_rates(scores: Scores) -> str:
+def _win_rates(scores: Scores, action: str) -> str:
     ranked = sorted(scores.methods, key=lambda each: -(each.win_rate.value or 0))
     wins = {each.method: number(each.win_rate.value, WINS) for each in ranked}
     first, *others = (name for name in wins if name in InstanceExplanation.METHODS)
     control = next(name for name in wins if name not in InstanceExplanation.METHODS)
     return (
         f"In {scores.name} ({scores.origin}; {count(scores.n, 'example')}), {first} names a level that holds more of "
-        f"the AI’s action than random levels do {wins[first]} of the time"
+        f"{action} than random levels do {wins[first]} of the time"
         + "".join(f", and {name} {wins[name]}" for name in others)
         + f". The better control, “{method(control)}”, does so {wins[control]} of the time."
     )
@@ -88,10 +90,12 @@ def _retraining(checked: Checked) -> str | None:
 def _who(contents: Contents, study: Study) -> str:
     everyone = {log.participant for log in study.intake}
     tested = {log.participant for log in study.intake if log.split == "test"}
-    people = count(len(everyone), "participant")
+    people = count(len(everyone), "finished level" if study.of_levels else "participant")
     share = f"{len(tested):,} of its {people}" if tested != everyone else f"The whole study of {people}"
     settings = contents.settings.study(study.name)
-    if settings.needs_agent:
+    if study.of_levels:
+        partner = "No AI took part: an action is what was cut away from a window of the level."
+    elif settings.needs_agent:
         partner = "The AI in their logs is the trained agent itself."
     elif settings.simulate:
         partner = "The AI in their logs is a script, not the trained agent."
@@ -102,6 +106,8 @@ def _who(contents: Contents, study: Study) -> str:
 
 def _examples(study: Study, actions: Scores, errors: Scores) -> str:
     instances, skipped = sum(each.test for each in study.instances), len(study.errors) - errors.n
+    if study.of_levels:
+        return f"It has {count(instances, 'instance')}, {actions.n:,} of them large enough."
     return (
         f"It has {count(instances, 'instance')}, {actions.n:,} of them large enough, "
         f"and {count(len(study.errors), 'labelling error')}"

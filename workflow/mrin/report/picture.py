@@ -35,7 +35,7 @@ def draw_explanation(
         else:
             titled = replace(state, title=f"{_TITLES[method]}: the state")
             rows += teaching_rows(titled, action, *_teacher(answer, studies))
-    labels = MARK_LABELS | {"added": "Suggested, or added by the AI", "selected": str(addition)}
+    labels = MARK_LABELS | {"added": "Suggested, or added in the training instance", "selected": str(addition)}
     return draw_figure(rows, title=_title(question), labels=labels)
 
 

@@ -19,11 +19,17 @@ def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher:
     """
     final, size = study.levels[teacher.level], asked.patch_size
     matches = match_patches(action, final.objects, final.width, start=asked.start, size=size)
+    added, kept = len(teacher.additions), sum(teacher.kept)
+    story = (
+        f"The finished level has {added} more"
+        if study.of_levels
+        else f"The AI added {added}, and the designer kept {kept}"
+    )
     responsible = Panel(
         study.state_objects(teacher),
         start=teacher.start,
         title=f"Responsible instance: {study.name}/{teacher.id}",
-        subtitle=f"The AI added {len(teacher.additions)}, and the designer kept {sum(teacher.kept)}",
+        subtitle=story,
         added=teacher.additions,
         removed=[each for each, kept in zip(teacher.additions, teacher.kept, strict=True) if not kept],
     )

@@ -88,6 +88,7 @@ class LiveRun:
             "state": self._studies[source.study].state_objects(instance),
             "additions": instance.additions,
             "kept": instance.kept,
+            "cut": self._studies[source.study].of_levels,
             "level": level.id,
             "width": level.width,
             "objects": level.objects,

@@ -8,14 +8,16 @@ const Explanation = (() => {
   const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
   const rounded = (overlap) => overlap.toFixed(3);
   const windowOf = (instance) => ({ objects: stateOf(instance), start: instance.start, width: Levels.WINDOW });
+  const isCut = (instance) => data.ofLevels.includes(instance.study);
   const answeredOf = (instance) => ({ ...windowOf(instance), added: additionsOf(instance), removed: unpack(instance.deleted) });
 
   function testPanels({ example: test, suggestions }) {
     const instance = data.instances[test.instance];
     const acting = suggestions ? instance : data.instances[test.action];
     const added = suggestions ? unpack(test.suggestions) : additionsOf(acting);
-    const note = suggestions ? `with the agent’s ${counted(added.length, "suggestion")}` : `with the AI’s ${counted(added.length, "addition")}`;
-    const state = { ...windowOf(instance), title: "The state", note: "as the designer handed it over" };
+    const logged = isCut(instance) ? `the ${counted(added.length, "object")} cut away` : `the AI’s ${counted(added.length, "addition")}`;
+    const note = suggestions ? `with the agent’s ${counted(added.length, "suggestion")}` : `with ${logged}`;
+    const state = { ...windowOf(instance), title: "The state", note: isCut(instance) ? "as cut from a finished level" : "as the designer handed it over" };
     const shown = { ...windowOf(acting), added, title: acting === instance ? "The state" : "The next turn", note };
     const action = { objects: added, start: acting.start, width: Levels.WINDOW };
     return { panels: acting === instance ? [shown] : [state, shown], matched: shown, action };
@@ -47,7 +49,7 @@ const Explanation = (() => {
       { ...answeredOf(teacher), title: `${opponent ? "Opponent" : "Responsible instance"} ${rank + 1}`, note: `${teacher.id}, ${weight}` },
       {
         ...level, whole: true, frame: teacher.start, patches: matches.inLevel, title: opponent ? "The opponent’s final level" : "The responsible level",
-        note: `${id} (${teacher.study}), as its designer finished it, matches ${matches.inAction.length} of ${matches.total} patches`,
+        note: `${id} (${teacher.study})${isCut(teacher) ? "" : ", as its designer finished it,"} matches ${matches.inAction.length} of ${matches.total} patches`,
       },
     ];
     return { panels, matches };

@@ -77,14 +77,15 @@ class Explanation {
     this.draw();
   }
 
-  #drawTeacher({ instance, start, state, additions, kept, level, width, objects }) {
+  #drawTeacher({ instance, start, state, additions, kept, cut, level, width, objects }) {
     const [added, removed] = [true, false].map((fate) => additions.filter((_, index) => kept[index] === fate));
-    $("turn-caption").replaceChildren(textNode("b", "A turn that the AI learned from"), ` · ${instance}`);
-    $("level-caption").replaceChildren(textNode("b", "The level that it became"), ` · ${level}`);
+    $("turn-caption").replaceChildren(textNode("b", `${cut ? "A stretch" : "A turn"} that the AI learned from`), ` · ${instance}`);
+    $("level-caption").replaceChildren(textNode("b", cut ? "The level that it is from" : "The level that it became"), ` · ${level}`);
     Levels.drawLevel($("teacher-turn"), { objects: state, start, added, removed, label: "The training turn" });
     Levels.drawLevel($("teacher-level"), { objects, width, frame: start, label: "The training level" });
     const labels = { added: `${added.length} kept`, removed: `${removed.length} deleted`, frame: "That turn’s place" };
-    Levels.legend($("key"), { names: [], marks: ["added", "removed", "frame"], labels });
+    if (cut) Object.assign(labels, { added: `${added.length} that it learned to add`, frame: "That stretch’s place" });
+    Levels.legend($("key"), { names: [], marks: cut ? ["added", "frame"] : ["added", "removed", "frame"], labels });
   }
 
   /** Tell the records when half of the teacher's picture comes on the screen, and when it goes. */
