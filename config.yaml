@@ -18,7 +18,7 @@ studies:
     simulate:
       participants: 55  # two rounds each
       partner: scripted
-      # levels: path/to/levels  # VGLC text or saved editor levels for the designers to build toward
+      # levels: path/to/levels  # finished levels for the designers to build toward
     test: 0.2
   - name: with_agent
     simulate:

@@ -98,8 +98,7 @@ def test_a_tall_level_keeps_its_bottom_15_rows(read):
         ("a.csv", "100,15\nPipe,99,1,2,2", "line 2: Pipe at 99, 1 leaves the grid"),
         ("a.csv", "100,15\nPipe,1,1,2,2\nCoin,2,2,1,1", "line 3: Coin at 2, 2 overlaps Pipe at 1, 1"),
         ("a.txt", "", "a.txt: .*no rows of the tiles"),
-        ("a.txt", "----\n--#-\nXXXX", "line 2: unknown tile '#' in column 3"),
-        ("a.txt", "-x--\nXXXX", "line 1: unknown tile 'x'"),
+        ("a.txt", "----\n--&-\nXXXX", "line 2: unknown tile '&' in column 3"),
         ("a.txt", "-b--\n-b--\nxxxx", "line 3: unknown tile 'x'"),
         ("a.txt", "----\nXXX", "line 2: this row has 3 tiles, but line 1 has 4"),
         ("a.txt", "X" * 2001, "line 1: .*2,000 columns"),
@@ -123,7 +122,7 @@ def test_no_tile_of_one_cell_is_lost_whatever_surrounds_it(tmp_path_factory, row
 
 
 def test_levels_are_found_among_stray_files(tmp_path):
-    levels = {"a.csv": SAVED, "broken.txt": "----\n-#--\nXXXX", "é x/1-1.TXT": TILES}
+    levels = {"a.csv": SAVED, "broken.txt": "----\n-&--\nXXXX", "é x/1-1.TXT": TILES}
     strays = {
         "a.csv.meta": "guid: 1",
         ".DS_Store": "\0\1",

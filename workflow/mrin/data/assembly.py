@@ -10,6 +10,7 @@ from mrin.data.tensors import write_tensors
 from mrin.files import read_json, write_json
 from mrin.layout import Results
 from mrin.levels.files import read_level
+from mrin.levels.level import Level
 from mrin.logs.folder import LogFile
 from mrin.logs.history import Replay
 from mrin.logs.replay import replay_log
@@ -36,7 +37,10 @@ def write_study(roster: Roster, given: Results, made: Results, settings: Setting
 def _study_of_levels(roster: Roster, target: float) -> Study:
     study, test = Study(roster.study, simulated=False, of_levels=True), set(roster.test)
     for file in roster.logs:
-        final, instances = cut_level(read_level(Path(file.path)), file.id, test=file.id in test, target=target)
+        original, like = roster.repeats.get(file.id), roster.variants.get(file.id)
+        level = Level() if original else read_level(Path(file.path))
+        final, instances = cut_level(level, file.id, test=file.id in test, target=target)
+        why = f"it is the same level as {original}" if original else "it has nothing that the agent could add"
         if instances:
             study.levels[final.id] = final
             study.instances += instances
@@ -46,11 +50,11 @@ def _study_of_levels(roster: Roster, target: float) -> Study:
                 participant=file.id,
                 round="",
                 split="test" if file.id in test else "training",
-                status="finished" if final.objects else "empty",
+                status="empty" if file.empty else "finished",
                 turns=0,
                 instances=len(instances),
-                left_out="" if instances else "all: the level has nothing that the agent could add",
-                warnings="",
+                left_out="" if instances else f"all: {why}",
+                warnings=f"it is nearly the same level as {like}, so they share a side of the split" if like else "",
                 simulated=False,
             )
         )

@@ -15,14 +15,17 @@ class Roster(Struct, frozen=True):
     scores: dict[str, float] | None = None  # for round 1, if the study has a scores file
     without_levels: list[str] = []  # the ids of those that are excluded from training
     of_levels: bool = False  # then each of `logs` is a finished level's file, and its own participant
+    repeats: dict[str, str] = {}  # the ids of levels that are not used, each with that of the same level which is
+    variants: dict[str, str] = {}  # the ids of levels that are nearly another, each with that one's
 
     def training_logs(self) -> list[LogFile]:
         test = set(self.test)
-        return [log for log in self.logs if log.participant not in test and not log.empty]
+        return [log for log in self.logs if not (log.participant in test or log.empty or log.id in self.repeats)]
 
     def for_training(self, without_logs: Collection[str], without_levels: Collection[str]) -> "Roster":
         """All that training depends on, and no more, so that a change to the test data is none to this."""
-        logs = [log for log in self.training_logs() if log.id not in without_logs]
+        without = {self.repeats.get(name, name) for name in without_logs}
+        logs = [log for log in self.training_logs() if log.id not in without]
         participants, ids = {log.participant for log in logs}, {log.id for log in logs}
         scores = {who: score for who, score in (self.scores or {}).items() if who in participants}
         levels = sorted(level for level in without_levels if level.rpartition("_")[0] in ids)

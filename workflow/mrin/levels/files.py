@@ -1,4 +1,4 @@
-"""Level files: finding them, and reading the editor's saved levels and VGLC text."""
+"""Level files: finding them, and reading the editor's saved levels and levels as text."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,25 +6,32 @@ from pathlib import Path
 
 from mrin.errors import InputError
 from mrin.levels.level import MAX_WIDTH, Level, checked_object
+from mrin.levels.notations import looks_like_a_level, tile_rows
 from mrin.levels.sprites import BY_NAME, HEIGHT
-from mrin.levels.vglc import is_tile_row, parse_vglc
+from mrin.levels.tiles import level_of
 from mrin.sheets import read_rows
 from mrin.text import fold, parse_number, read_lines, safe_name
 
 MAX_LEVEL_BYTES = 2 * 2**20  # twice the widest level, with both layers full
-_KINDS = "saved editor levels (.csv) or VGLC text (.txt)"
+_KINDS = "saved editor levels (.csv) or levels as text (.txt)"
 _NOT_LEVELS = ("readme", "license", "licence", "changelog")
 _COLUMN_NAMES = (["width", "height"], ["name", "x", "y", "width", "height"])
 _SPRITE_NAMES = {name.casefold() for name in BY_NAME}
 
 
 def read_level(path: Path) -> Level:
-    """A saved editor level (.csv) or a VGLC level (.txt), at its full width."""
+    """A saved editor level (.csv) or a level as text (.txt), at its full width."""
+    rows = read_tiles(path)
+    return level_of(rows) if rows else _read_saved(path)
+
+
+def read_tiles(path: Path) -> list[str] | None:
+    """The rows of a level as text, from the bottom up, or None for a saved level."""
     match path.suffix.lower():
         case ".csv":
-            return _read_saved(path)
+            return None
         case ".txt":
-            return parse_vglc(read_lines(path, max_bytes=MAX_LEVEL_BYTES), path)
+            return tile_rows(read_lines(path, max_bytes=MAX_LEVEL_BYTES), path)
     raise InputError(f"levels must be {_KINDS}", path)
 
 
@@ -61,8 +68,7 @@ def _is_level(path: Path, folder: Path) -> bool:
     if path.suffix.lower() != ".txt":
         return path.suffix.lower() == ".csv"
     # Notes and logs end in .txt too. A level with a few bad rows must still be read, and refused.
-    rows = [is_tile_row(line) for line in read_lines(path) if line.strip()]
-    return 2 * sum(rows) > len(rows)
+    return looks_like_a_level(read_lines(path))
 
 
 def _read_saved(path: Path) -> Level:

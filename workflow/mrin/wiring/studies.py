@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from mrin.data.roster import Roster
 from mrin.errors import InputError
 from mrin.layout import NAMES, Results
-from mrin.levels.files import level_files, level_ids
 from mrin.logs.folder import LogFile, find_logs, held_out, name_log
 from mrin.logs.leaks import SplitLog, refuse_leaks
 from mrin.logs.scores import read_scores
 from mrin.settings import Settings, StudySettings
 from mrin.text import fold
+from mrin.wiring.level_studies import LevelStudies
 
 _LEVEL = re.compile(r"(.+)_level(\d+)")
 
@@ -26,6 +26,7 @@ class Rosters:
 
     def __init__(self) -> None:
         self._find_logs = cache(find_logs)
+        self._levels = LevelStudies()
         self._of = cache(self._read)
         self._checked: set[tuple] = set()
 
@@ -44,14 +45,14 @@ class Rosters:
             ]
             _refuse_simulated_twice(sides)
             refuse_leaks(side for side in sides if settings.study(side.study).logs)
+            self._levels.refuse_leaks(settings, list(rosters.values()), training)
             self._checked.add(split)
         return training
 
     def _read(self, study: StudySettings, seed: int) -> Roster:
         try:
             if study.levels:
-                files = _level_files(Path(study.levels))
-                return Roster(study.name, files, sorted(held_out(files, study.test, seed)), of_levels=True)
+                return self._levels.roster(study, seed)
             logs = self._find_logs(Path(study.logs)) if study.logs else _simulated_logs(study)
             test = sorted(held_out(logs, study.test, seed))
         except InputError as error:
@@ -72,7 +73,7 @@ def _for_training(rosters: Sequence[Roster], exclude: Iterable[str]) -> list[Ros
             levels[roster.study].update(_levels_named(name, roster))
     training = [roster.for_training(logs[roster.study], levels[roster.study]) for roster in rosters]
     if not any(roster.logs for roster in training):
-        raise InputError("the training set is empty: every participant is held out or excluded, or has only empty logs")
+        raise InputError("the training set is empty: every participant or level is held out, excluded or empty")
     return [roster for roster in training if roster.logs]
 
 
@@ -115,13 +116,6 @@ def _logs_named(name: str, roster: Roster) -> list[LogFile]:
 def _levels_named(name: str, roster: Roster) -> list[str]:
     level = None if roster.of_levels else _LEVEL.fullmatch(fold(name))
     return [f"{log.id}_level{int(level[2])}" for log in roster.logs if level and fold(log.id) == level[1]]
-
-
-def _level_files(folder: Path) -> list[LogFile]:
-    paths = level_files(folder)
-    return [
-        LogFile(name, name, "", str(path)) for name, path in sorted(zip(level_ids(paths, folder), paths, strict=True))
-    ]
 
 
 def _simulated_logs(study: StudySettings) -> list[LogFile]:

@@ -1,0 +1,90 @@
+"""From rows of tiles to the editor's objects."""
+
+import re
+
+from mrin.levels.level import Level, Object
+from mrin.levels.notations import is_of_framework
+from mrin.levels.sprites import HEIGHT
+
+FLOOR_DEPTH = 2
+_PLAIN = {
+    tile: sprite
+    for sprite, tiles in {
+        "Block": "SCLU12",  # the corpus, too, writes a hidden block as a brick
+        "Question": "?Q@!",
+        "Stair": "#D",
+        "Coin": "o",
+        "Treetop": "%",
+        "Bark": "|",
+        "Goomba": "gG",
+        "Hard Shell": "yY",
+        "Mario": "M",
+    }.items()
+    for tile in tiles
+}
+_KOOPAS = {"k": "Koopa", "K": "Koopa", "r": "Koopa 2", "R": "Koopa 2"}
+_PIPE = re.compile("[tT]{1,2}")  # pipes side by side pair off from the left
+
+
+def level_of(rows: list[str]) -> Level:
+    """The level that some rows draw, given from the bottom up. Those above the grid are lost."""
+    is_framework = is_of_framework(rows)
+    floor = HEIGHT if is_framework else FLOOR_DEPTH  # the Framework has a tile of its own for stairs
+    drawn = (_with_parts(rows) if is_framework else rows)[:HEIGHT]
+    cells = sorted((x, y) for y, row in enumerate(drawn) for x, tile in enumerate(row) if tile != "-")
+    level = Level(filter(None, (_object_at(drawn, x, y, floor) for x, y in cells)), width=len(rows[0]))
+    # These are larger than their tiles, so they go last and only where there is room.
+    for x, y in reversed(cells):  # downwards, so that no Koopa takes the cell of another
+        if (sprite := _KOOPAS.get(drawn[y][x])) and not level.add(Object(sprite, x, y)):
+            level.add(Object("Goomba", x, y))  # under a ceiling, it is at least an enemy
+    for x, y in cells:
+        if placed := _plant_or_flag(rows, drawn, x, y):
+            level.add(placed)
+    return level
+
+
+def _with_parts(rows: list[str]) -> list[str]:
+    """Pipes and cannons that are drawn with one character, as the corpus's tops and bodies."""
+    drawn = []
+    for row, above in zip(rows, [*rows[1:], "-" * len(rows[0])], strict=True):
+        tiles = list(row)
+        for pipe in _PIPE.finditer(row):
+            # The editor has no pipe that is one cell wide, and a stair keeps it solid.
+            tiles[slice(*pipe.span())] = "#" if len(pipe[0]) == 1 else "[]" if above[pipe.start()] in "tT<[" else "<>"
+        for cannon in re.finditer(r"\*", row):
+            tiles[cannon.start()] = "b" if above[cannon.start()] in "*B" else "B"
+        drawn.append("".join(tiles))
+    return drawn
+
+
+def _object_at(rows: list[str], x: int, y: int, floor: int) -> Object | None:
+    """The object that a tile stands for, unless another tile already does. Below row `floor`, X is Ground."""
+    tile = rows[y][x]
+    if tile in _PLAIN:
+        return Object(_PLAIN[tile], x, y)
+    if tile == "X":
+        return Object("Ground" if y < floor else "Stair", x, y)
+    pair = rows[y][x : x + 2]
+    above = rows[y + 1][x : x + 2] if y + 1 < len(rows) else ""
+    below = rows[y - 1][x : x + 2] if y else ""
+    if tile == "E" and below[:1] != ">":
+        return Object("Goomba", x, y)
+    if tile == "b":
+        return Object("Cannon" if above[:1] == "B" else "CannonBody", x, y)
+    if tile == "B" and below[:1] != "b":
+        return Object("SmallCannon", x, y)
+    if pair == "[]":
+        return Object("Pipe" if above == "<>" else "PipeBody", x, y)
+    if pair == "<>" and below != "[]":
+        return Object("PipeBody", x, y)  # the only piece of pipe that is one row high
+    return None
+
+
+def _plant_or_flag(rows: list[str], drawn: list[str], x: int, y: int) -> Object | None:
+    """`drawn` are the `rows` with their pipes in parts."""
+    tile = drawn[y][x]
+    if tile == "E" and y and drawn[y - 1][x] == ">":
+        return Object("Plant", x - 1, y)
+    if tile == "<" and rows[y][x] == "T":
+        return Object("Plant", x, y + 1)
+    return Object("Flag", min(x, len(rows[0]) - 2), y) if tile == "F" else None
