@@ -42,9 +42,9 @@ def test_the_schema_has_the_types_limits():
     ("changes", "message"),
     [({"trainig": {}}, "trainig"), ({"training": {"engine": "fusd"}}, "fusd"), ({"mrin": {"top_k": 0}}, "top_k")],
 )
-def test_settings_by_hand_are_held_to_the_same_types(changes, message):
-    done = CliRunner().invoke(main, ["evaluate", "--settings", json.dumps(changes)])
-    assert (done.exit_code, message in done.output) == (2, True)
+def test_settings_by_hand_are_held_to_the_same_types(changes, message, tmp_path):
+    done = CliRunner().invoke(main, ["evaluate", "--results", str(tmp_path), "--settings", json.dumps(changes)])
+    assert (done.exit_code, message in done.output) == (1, True)
 
 
 def test_a_dotted_key_is_one_setting(load):

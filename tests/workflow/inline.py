@@ -59,7 +59,9 @@ def snapshot(folder):
     """The bytes of every result that people see, but for the jobs' logs and the manifests' dates."""
     root = Path(folder, "results")
     files = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
-    seen = (path for path in files if path.parts[0] not in (".store", "logs") and path.name != "provenance.json")
+    seen = (
+        path for path in files if path.parts[0] not in (".store", "logs") and not path.name.endswith("provenance.json")
+    )
     return {path.as_posix(): (root / path).read_bytes() for path in seen}
 
 

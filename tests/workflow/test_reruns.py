@@ -109,6 +109,27 @@ def test_an_agent_that_is_lost_for_good_is_trained_again(original, folder):
     assert snapshot(folder) == snapshot(original)
 
 
+def test_what_comes_out_the_same_again_is_no_cause_to_retrain(original, folder, monkeypatch):
+    shutil.rmtree(folder / "results/.store")
+    (folder / "results/replays/main/p7-1.json").unlink()
+    monkeypatch.setattr("mrin.cli.train.train_agent", None)
+    run_inline(folder)
+    assert snapshot(folder) == snapshot(original)
+
+
+def test_a_run_without_its_manifest_is_still_known_as_finished(original, folder):
+    (folder / "results/provenance.json").unlink()
+    run_inline(folder, "tensors", config=["targets.kept=1"])
+    assert snapshot(original).items() <= snapshot(folder).items()
+
+
+def test_what_waited_for_its_run_joins_it(folder):
+    run_inline(folder, "results/blackbox/sprites.tsv", config=["training.epochs=1"])
+    assert "next/blackbox/sprites.tsv" in snapshot(folder)
+    assert "sprite-importance" not in run_inline(folder, config=["training.epochs=1"])
+    assert "blackbox/sprites.tsv" in snapshot(folder)
+
+
 def test_what_was_made_from_other_bits_of_the_same_job_is_stale(folder):
     store, job = Store.holding(*folder.glob("results/.store/train/*/.made.json"))
     with h5py.File(store.files(job) / "training/agent.h5", "r+") as file:
@@ -138,26 +159,33 @@ def test_a_new_agent_takes_away_all_that_was_of_the_earlier_one(folder):
     command(folder, "explain", "0215-1_t02")
     command(folder, "sprite-importance")
     retouched = folder / "results/pictures/main-0215-1_t02.svg"
+    shutil.copy(retouched, retouched.with_name("thesis.svg"))
     edit(retouched, "#fff", "#eee")
     assert run_inline(folder) == {}
     assert {"pictures/main-0215-1_t01.svg", "blackbox/sprites.tsv"} <= snapshot(folder).keys()
     run_inline(folder, "evaluate", config=["training.epochs=1"])
-    assert [name for name in snapshot(folder) if name.startswith(("pictures", "blackbox"))] == [
-        "pictures/main-0215-1_t02.svg"
-    ]
+    left = {name for name in snapshot(folder) if name.startswith(("pictures", "blackbox"))}
+    assert left == {"pictures/main-0215-1_t02.svg", "pictures/thesis.svg"}
 
 
-def test_a_step_by_hand_never_mixes_with_the_finished_run(original, folder):
-    said = command(folder, "train", "results/tensors/main.h5", "--settings", '{"training": {"epochs": 1}}')
-    assert "--results results/next" in said
-    assert trained_with(folder)["epochs"] == 2
+def test_a_step_by_hand_never_mixes_with_the_finished_run_and_is_never_lost(original, folder):
+    def by_hand(*arguments, fails=False, **settings):
+        return command(folder, *arguments, "--settings", json.dumps(settings), fails=fails)
+
+    assert "--results results/by-hand\n" in by_hand("train", "results/tensors/main.h5", training={"epochs": 1})
+    assert "--results results/by-hand-2\n" in by_hand("train", training={"epochs": 3})
+    beside = "--results", "results/by-hand"
+    assert "another `training`" in by_hand("fit", "influence", *beside, training={"epochs": 9}, fails=True)
     for step in ["fit", "influence"], ["activations", "main"], ["explain-study", "main"], ["explain", "0215-1_t01"]:
-        command(folder, *step, "--results", "results/next")
-    assert "made with mrin.layer = conv1" in command(
-        folder, "evaluate", "--settings", '{"mrin": {"layer": "conv2"}}', fails=True
-    )
-    assert run_inline(folder) == {"publish": 1}
-    assert snapshot(folder) == snapshot(original)
+        command(folder, *step, *beside)
+    for others in {"mrin": {"layer": "conv2"}}, {"exclude": ["p7"]}, {"studies": [{"name": "q", "logs": "logs"}]}:
+        assert "which evaluate cannot change" in by_hand("evaluate", fails=True, **others)
+    assert "by-hand-3" in by_hand("evaluate", evaluation={"random_levels": 1})
+    assert "by-hand-4" in by_hand("tensors", "q", studies=[{"name": "q", "logs": "logs"}])
+    assert "by-hand" not in by_hand("evaluate")
+    assert run_inline(folder) == {}
+    assert {name: data for name, data in snapshot(folder).items() if "by-hand" not in name} == snapshot(original)
+    assert trained_with(folder)["epochs"] == 2
 
 
 def test_the_report_by_hand(original, folder):
@@ -188,7 +216,7 @@ def test_every_step_by_hand_in_a_new_folder(tmp_path):
 
 def test_a_table_in_the_home_folder_is_tracked(folder, monkeypatch):
     def job():
-        return PlanningDispatch(load_runs(), ["blackbox"], forced=False).request.plans["main"].blackbox_tables()
+        return PlanningDispatch(load_runs(), ["blackbox"], forced=False).request.runs["main"].plan.blackbox_tables()
 
     monkeypatch.chdir(folder)
     monkeypatch.setenv("HOME", str(folder))

@@ -88,6 +88,28 @@ def test_a_run_that_leaves_the_config_is_taken_away_and_can_come_back(compared, 
     assert snapshot(compared[0]).items() <= snapshot(folder).items()
 
 
+def test_runs_that_were_brought_from_elsewhere_stay(original, compared, tmp_path):
+    theirs, ours = (shutil.copytree(source, tmp_path / name) for source, name in ((compared[0], "a"), (original, "b")))
+    shutil.copytree(theirs / "results/runs/without", ours / "results/runs/without")
+    (ours / "results/runs/seeds-1").symlink_to(theirs / "results/runs/seeds-1")
+    before = snapshot(ours)
+    run_inline(ours, config=["evaluation.random_levels=1"])
+    assert snapshot(ours).keys() == before.keys()
+    assert snapshot(theirs) == snapshot(compared[0])
+
+
+def test_a_run_is_renamed_for_free_even_without_the_store(folder):
+    shutil.rmtree(folder / "results/.store")
+    edit(folder / "config.yaml", "name: without", "name: less")
+    assert run_inline(folder).keys() == {"compare", "report", "publish"}
+
+
+def test_faithfulness_of_other_settings_stays_apart(folder):
+    edit(folder / "config.yaml", "name: seeds,", "name: seeds, training.epochs: 1,")
+    run_inline(folder, "results/runs/seeds-1/faithfulness/trials/half-0.h5")
+    assert [path.parts[-4] for path in folder.glob("results/runs/**/half-0.h5")] == ["next"]
+
+
 def test_a_sweeps_values_can_be_reordered_for_free(folder):
     edit(folder / "config.yaml", "[0, 1]", "[1, 0]")
     assert planned(folder) == {"compare": 1, "report": 1}
@@ -98,6 +120,8 @@ def test_one_run_can_be_asked_for_by_its_path(folder):
     assert run_inline(folder, "results/runs/a")["train"] == 1
     assert (folder / "results/runs/a/evaluation/summary.tsv").exists()
     assert not (folder / "results/runs/b").exists()
+    assert planned(folder, "results/runs/a") == planned(folder, "results/report.html") == {}
+    assert "a" in {row["run"] for row in read_table(folder / "results/comparison.tsv")}
     assert planned(folder, "results/runs/a/faithfulness/order.tsv") == {"attribute": 5, "measure": 1}
     with pytest.raises(InputError, match="has no such result"):
         run_inline(folder, "results/runs/a/explanations/main/nobody.json")

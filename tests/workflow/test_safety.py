@@ -5,14 +5,14 @@ import shutil
 import pytest
 
 from mrin.errors import InputError
-from mrin.store import publishing
+from mrin.store import changes
 from mrin.tables import read_table
 from tests.scripts import write_log
 from tests.workflow.inline import command, planned, run_inline, snapshot
 from tests.workflow.studies import edit, session, write_study
 
 FOREIGN = ("figures/thesis.svg", "evaluation/survey.tsv", "explanations/main/notes.json", "studies/mine.json")
-FOREIGN += ("tensors/old.h5", "simulated/s/a.txt", "runs/old/notes.txt", "logs/train.log", "pictures/a.svg")
+FOREIGN += ("tensors/old.h5", "simulated/s/a.txt", "runs/old/provenance.json", "logs/train.log", "pictures/a.svg")
 
 
 def test_foreign_files_and_inputs_inside_the_results_are_left_alone(tmp_path):
@@ -105,9 +105,10 @@ def test_a_target_short_of_the_end_leaves_the_finished_run_whole(original, folde
     assert command(folder, "explain", "0215-1_t02") != said
 
 
-def test_other_studies_tensors_go_beside_the_finished_run_until_the_next(original, folder):
+def test_other_studies_tensors_stay_apart_from_the_finished_run(original, folder):
     run_inline(folder, "tensors", config=["studies=[{name: new, simulate: {participants: 2}}]"])
-    assert snapshot(original).items() < snapshot(folder).items()
+    assert {name: data for name, data in snapshot(folder).items() if "next/" not in name} == snapshot(original)
+    assert "next/tensors/new.h5" in snapshot(folder)
     assert "neither a file nor an instance" in command(folder, "explain", "new_01-1_t01", fails=True)
     assert run_inline(folder) == {"publish": 1}
     assert snapshot(folder) == snapshot(original)
@@ -124,9 +125,9 @@ def test_a_publication_that_is_cut_off_is_taken_up(original, folder, monkeypatch
             raise OSError("cut off")
         whole(*paths)
 
-    whole = publishing.duplicate
+    whole = changes.duplicate
     with monkeypatch.context() as patch, pytest.raises(InputError, match="cut off"):
-        patch.setattr(publishing, "duplicate", duplicate)
+        patch.setattr(changes, "duplicate", duplicate)
         run_inline(folder, "evaluate", config=["training.epochs=1"])
     assert "run `mrin run`" in command(folder, "explain", "0215-1_t01", fails=True)
     assert run_inline(folder) == {"publish": 1}

@@ -18,6 +18,7 @@ from mrin.hdf5 import open_file
 from mrin.layout import MAIN, NAMES, Results, existing_run_folder
 from mrin.logs.study import Study, read_study
 from mrin.settings import Settings
+from mrin.store.format_1 import FORMAT_1
 from mrin.store.manifest import Published, published_settings
 
 if TYPE_CHECKING:  # these bring SciPy
@@ -39,7 +40,7 @@ class FinishedRun:
         results = Published(existing_run_folder(root, name))
         results.agent()
         run = cls(results, published_settings(results), name=results.manifest.run)
-        if not results.manifest.settings:
+        if any(part.job.step == FORMAT_1 for part in results.used.values()):
             run._check_unrecorded()
         return run
 

@@ -94,6 +94,7 @@ class Results:
 
 NAMES = Results(Path())  # each result's path within its run
 PICTURES = "pictures"  # the folder of `mrin explain`
+BY_HAND = "by-hand"  # the step of results that no rule asked for, and their folder if they do not belong with the run
 NEXT = "next"  # the folder of results that do not belong with the finished run, until their own is finished
 
 

@@ -13,7 +13,7 @@ from mrin.explain.teachers import Teachers
 from mrin.hdf5 import open_file
 from mrin.layout import NAMES, Results
 from mrin.settings import Settings
-from mrin.store.earlier import EARLIER
+from mrin.store.format_1 import FORMAT_1
 from mrin.store.manifest import read_manifest
 from mrin.store.parts import duplicate
 
@@ -22,7 +22,7 @@ def take_over(folder: Path, examples: Examples, settings: Settings, made: Result
     """Whether the agent in a `folder` of format 1 is of these very examples and settings. If so, it is `made`."""
     earlier = Results(folder)
     if not any(
-        part.job.step == EARLIER and NAMES.agent().as_posix() in part.files for part in read_manifest(folder).parts
+        part.job.step == FORMAT_1 and NAMES.agent().as_posix() in part.files for part in read_manifest(folder).parts
     ):
         return False
     try:

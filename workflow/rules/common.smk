@@ -41,7 +41,7 @@ def work():
     asked = [each for each in map(str, dag.targets or ["all"]) if each in TARGETS or each in PATHS]
     # A job's folder is named for all that it is made from, so Snakemake's own records have nothing to add.
     dag.rerun_triggers = frozenset([RerunTrigger.MTIME])
-    forced = {*dag.forcerun, *asked * dag.forcetargets}
+    forced = {*dag.forcerun, *(asked if dag.forcetargets else ())}
     workflow.dag.forcerules.update(workflow.get_rule(WORKERS[name]) for name in forced & WORKERS.keys())
     with plain_errors():
         check_left_behind(Path(workflow.workdir_init), files)

@@ -62,7 +62,8 @@ def command(
         question = instance_question(source, finished)
     text = addition if prevent is None else prevent
     placed = None if text is None else question.addition(text)
-    if not out:
+    of_the_run = out is None
+    if out is None:
         parts = question.name, start is not None and f"from {start}", prevent and "prevent", placed
         name = "-".join(safe_name(word) for part in parts if part for word in re.findall(r"[^\s.,/]+", str(part)))
         out = finished.results.root / PICTURES / f"{name}.svg"
@@ -71,10 +72,8 @@ def command(
     for warning in question.warnings:
         click.echo(f"Warning: {warning}", err=True)
     question = question._replace(simulated=question.simulated or finished.teachers.simulated)
-    if prevent and placed:
-        write_signed(out, _prevent(question, placed, finished))
-    else:
-        write_signed(out, _explain(question, placed, finished))
+    picture = _prevent(question, placed, finished) if prevent and placed else _explain(question, placed, finished)
+    write_signed(out, picture, of_the_run=of_the_run)
     click.echo(f"\nWrote {out}")
 
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from mrin.config.runs import find_config
 from mrin.errors import InputError
 from mrin.paths import ROOT
 
@@ -11,8 +12,8 @@ from mrin.paths import ROOT
 def command(folder: Path) -> None:
     """Write a commented config.yaml in FOLDER, by default this one."""
     path = folder / "config.yaml"
-    if path.exists():
-        raise InputError("the file is there already, and was left as it is", path)
     folder.mkdir(parents=True, exist_ok=True)
+    if found := find_config(folder):
+        raise InputError("the file is there already, and was left as it is", found)
     path.write_bytes((ROOT / "config.yaml").read_bytes())
     click.echo(f"Wrote {path}. Point its studies at your logs, then start with `mrin run`.")

@@ -10,16 +10,13 @@ import msgspec
 
 from mrin.errors import InputError
 from mrin.layout import MAIN, ROOT_FOLDER
-from mrin.settings import checked_settings
 
 
 def _decode(_context: click.Context, _option: click.Parameter, text: str) -> dict[str, Any]:
     try:
-        changes = msgspec.json.decode(text, type=dict[str, Any])
-        checked_settings(changes)
-    except (msgspec.MsgspecError, InputError) as error:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except msgspec.MsgspecError as error:
         raise click.BadParameter(str(error)) from None
-    return changes
 
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)

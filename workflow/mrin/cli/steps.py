@@ -12,6 +12,7 @@ import msgspec
 from mrin.cli.options import NEW_FILE, results_option, settings_option
 from mrin.data.roster import Roster
 from mrin.errors import InputError
+from mrin.store.folders import Store
 from mrin.store.manifest import Published, published_settings
 from mrin.store.work import Work, ordered_work, work_by_hand
 
@@ -24,19 +25,23 @@ def step(subject: str = "", files: str = "") -> Callable[[Callable[[Work, int], 
     By hand, it takes a `subject`, such as STUDY, and may take `files`, such as TENSORS. A rule gives its inputs.
     """
 
+    usage = f"{subject} [{files}]...".strip() if files else subject
+
     def make(function: Callable[[Work, int], None]) -> click.Command:
-        @click.argument("arguments", nargs=-1, metavar=f"{subject} {f'[{files}]...' * bool(files)}".strip() or " ")
+        @click.argument("arguments", nargs=-1, metavar=usage or " ")
         @settings_option
         @results_option
         @click.option("--threads", default=1, show_default=True, type=click.IntRange(1))
         @output_option
         def command(arguments: Sequence[str], settings: dict, results: Path, threads: int, output: Path | None) -> None:
+            if output and Store.holding(output)[0].carry_on(Store.holding(output)[1]):
+                return None
             if output:
                 with ordered_work(output, list(map(Path, arguments))) as work:
                     return function(work, threads)
             first = bool(subject)
             if len(arguments) < first or (len(arguments) > first and not files):
-                raise click.UsageError(f"it takes {subject or 'no argument'}" + f", and any {files}" * bool(files))
+                raise click.UsageError(f"it takes {usage or 'no argument'}")
             named = arguments[0] if subject else ""
             with by_hand(results, settings, named, list(map(Path, arguments[first:]))) as work:
                 return function(work, threads)

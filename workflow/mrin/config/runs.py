@@ -27,7 +27,7 @@ class RunSettings(NamedTuple):
 
     def description(self, main: "RunSettings") -> dict[str, Any]:
         """Its first columns in the comparison."""
-        own, usual = (flattened(each.settings.some(*OF_A_RUN)) for each in (self, main))
+        own, usual = (flattened(each.settings.some(*OF_A_RUN, "faithfulness")) for each in (self, main))
         return {
             "run": self.name,
             "group": self.group,

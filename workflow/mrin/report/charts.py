@@ -64,7 +64,11 @@ def to_svg(figure: Figure) -> str:
         # The text stays text, so a name in another script is drawn with the viewer's fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return text.getvalue()
+    svg = text.getvalue()
+    # Matplotlib names a clip by its corners to the last bit, which its layout does not repeat.
+    for name, shape in re.findall(r'<clipPath id="(\w+)">(.*?)</clipPath>', svg, re.DOTALL):
+        svg = svg.replace(name, f"p{hashlib.sha256(shape.encode()).hexdigest()[:10]}")
+    return svg
 
 
 def save_svg(figure: Figure, path: Path) -> None:

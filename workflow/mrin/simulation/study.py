@@ -22,7 +22,9 @@ _PLAY_TEST = 0.08  # chance per turn
 
 def write_simulation(folder: Path, study: StudySettings, seed: int, partner: Partner | None = None) -> None:
     """The logs of a study of the config, with scripted partners unless one is given."""
-    models = study.simulate and study.simulate.levels
+    if not study.simulate:
+        raise InputError(f"study {study.name} is not a simulated one")
+    models = study.simulate.levels
     levels = [read_level(path) for path in level_files(Path(models))] if models else None
     simulate_study(folder, logs=study.simulated_rounds(), seed=seed, levels=levels, partner=partner)
 

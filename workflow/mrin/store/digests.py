@@ -15,10 +15,8 @@ _LENGTH = 20  # hexadecimal digits
 _IMPORT = re.compile(r"^ *from mrin\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _RESOURCE = re.compile(r'RESOURCES / "([^"]+)"')
 # These move, name or decode values, and compute none. Settings reach a job's digest as values.
-_PLUMBING = re.compile(
-    r"(errors|files|hdf5|layout|paths|settings|sheets|tables|text|upgrade|blackbox/settings|cli/(options|steps))\.py"
-    r"|(config|store|wiring)/.*"
-)
+_PLUMBING = {"errors", "files", "hdf5", "layout", "paths", "settings", "sheets", "tables", "text", "upgrade"}
+_PLUMBING |= {"config", "store", "wiring", "blackbox.settings", "cli.options", "cli.steps"}
 
 
 def value_digest(value: object) -> str:
@@ -66,11 +64,8 @@ def _needs(path: Path) -> list[Path]:
     needs = [RESOURCES / name for name in _RESOURCE.findall(source)]
     needs += [file for folder in ("static", "templates") for file in (path.parent / folder).glob("[!.]*.*[!~]")]
     for module, names in _IMPORT.findall(source):
-        base = PACKAGE.joinpath(*module.split("."))
-        candidates = [base.with_suffix(".py"), *(base / f"{name}.py" for name in re.findall(r"\w+", names))]
-        needs += [
-            each
-            for each in candidates
-            if each.is_file() and not _PLUMBING.fullmatch(each.relative_to(PACKAGE).as_posix())
-        ]
+        if module not in _PLUMBING and module.partition(".")[0] not in _PLUMBING:
+            base = PACKAGE.joinpath(*module.split("."))
+            candidates = [base.with_suffix(".py"), *(base / f"{name}.py" for name in re.findall(r"\w+", names))]
+            needs += filter(Path.is_file, candidates)
     return needs

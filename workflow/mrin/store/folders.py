@@ -11,6 +11,7 @@ from mrin.layout import ROOT_FOLDER, Results
 from mrin.store.parts import Contents, Job, Order, Part
 
 SEAL = ".made.json"
+_ON_HOLD = ".on-hold.json"  # a seal, while one of its inputs is made again
 _ORDER = ".order.json"
 
 
@@ -36,7 +37,7 @@ class Store:
 
     def jobs(self) -> list[str]:
         """The ids of all that are finished or begun."""
-        paths = (path for name in (SEAL, _ORDER) for path in self.folder.glob(f"*/*/{name}"))
+        paths = (path for name in (SEAL, _ON_HOLD, _ORDER) for path in self.folder.glob(f"*/*/{name}"))
         return sorted({self.holding(path)[1] for path in paths})
 
     def place_order(self, job: str, order: Order) -> None:
@@ -70,9 +71,26 @@ class Store:
         write_json(self.seal(identity), part)
         return part
 
+    def put_on_hold(self, job: str) -> None:
+        """Unseal a job whose inputs are to be made again. If they come out the same, it can `carry_on`."""
+        self.seal(job).rename(self.files(job) / _ON_HOLD)
+        for folder in self.files(job).glob(".*/"):
+            shutil.rmtree(folder)
+
+    def carry_on(self, job: str) -> bool:
+        """Seal a job that is on hold as it was, if it still holds. Returns whether it did."""
+        with suppress(FileNotFoundError, InputError):
+            part = read_json(self.files(job) / _ON_HOLD, Part)
+            if part.read == [self.finished_part(each).digest() for each in part.job.inputs] and self.is_whole(part):
+                write_json(self.seal(job), part)
+                (self.files(job) / _ON_HOLD).unlink()
+                return True
+        return False
+
     def clear(self, job: str) -> None:
         """Remove a job's seal and results, but not what it keeps to resume from."""
-        self.seal(job).unlink(missing_ok=True)
+        for name in SEAL, _ON_HOLD:
+            (self.files(job) / name).unlink(missing_ok=True)
         for path in self.files(job).glob("[!.]*"):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 

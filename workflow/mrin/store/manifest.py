@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from mrin.errors import InputError
 from mrin.files import read_json, write_json
-from mrin.layout import MAIN, NAMES, Results
+from mrin.layout import MAIN, Results
 from mrin.settings import Settings, checked_settings
-from mrin.store.earlier import earlier_parts
-from mrin.store.parts import Part
+from mrin.store.format_1 import format_1_parts
+from mrin.store.parts import Part, files_of
 
 MANIFEST = "provenance.json"
-BY_HAND = "by-hand"  # the step of results that no rule asked for
+_SPARE = f".{MANIFEST}"  # so that deleting the manifest disowns no file
 
 
 class Manifest(Struct, frozen=True):
@@ -26,12 +26,24 @@ class Manifest(Struct, frozen=True):
 
 def read_manifest(folder: Path) -> Manifest:
     """An empty one where nothing has been published."""
-    path = folder / MANIFEST
-    return read_json(path, Manifest) if path.exists() else Manifest(parts=earlier_parts(folder))
+    if (folder / MANIFEST).exists():
+        return read_json(folder / MANIFEST, Manifest)
+    if (folder / _SPARE).exists():
+        spare = read_json(folder / _SPARE, Manifest)
+        if any((folder / name).exists() for name in files_of([*spare.parts, *spare.retiring])):
+            return spare
+    parts = format_1_parts(folder)
+    return Manifest(settings=parts[0].job.settings if parts else {}, parts=parts)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_json(folder / MANIFEST, manifest)
+    for name in _SPARE, MANIFEST:
+        write_json(folder / name, manifest)
+
+
+def remove_manifest(folder: Path) -> None:
+    for name in MANIFEST, _SPARE:
+        (folder / name).unlink()
 
 
 class Published(Results):
@@ -70,8 +82,6 @@ def published_settings(results: Published) -> Settings:
     """Those that a run was made with. Where it has no record of them, they are this folder's config's."""
     if results.manifest.settings:
         return checked_settings(results.manifest.settings)
-    if results.has(NAMES.settings()):  # of format 1
-        return checked_settings(read_json(results.root / NAMES.settings(), dict[str, Any]))
     from mrin.config.runs import load_runs  # slow to import, and seldom needed
 
     return load_runs()[0].settings

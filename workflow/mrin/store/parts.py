@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from msgspec import Struct
 from mrin.files import atomic
 from mrin.store.digests import file_digest, value_digest
 
-# From this size on, a file is published as a hard link, and is taken to be unchanged while its size and date are.
+# From this size on, a file is published as a read-only hard link, and its size and date show it to be unchanged.
 LARGE_BYTES = 2**20
 UNKNOWN = "unknown"  # in place of a digest, for a file of format 1
 
@@ -84,6 +86,14 @@ class Part(Struct, frozen=True):
         return value_digest({name: contents.digest for name, contents in self.files.items()})
 
 
+def files_of(parts: Iterable[Part]) -> dict[str, Contents]:
+    return {name: contents for part in parts for name, contents in part.files.items()}
+
+
+def identities(parts: Iterable[Part]) -> set[tuple[str, str]]:
+    return {(part.id, part.digest()) for part in parts}
+
+
 def duplicate(source: Path, target: Path) -> None:
     """Put a file at a second path, whole or not at all. A large one takes no more space, where that can be done."""
     with atomic(target) as scratch:
@@ -95,3 +105,6 @@ def duplicate(source: Path, target: Path) -> None:
             os.link(source, scratch)
         except OSError:  # another disk, or a file system without links
             shutil.copy2(source, scratch)
+        else:
+            with suppress(OSError):
+                scratch.chmod(scratch.stat().st_mode & ~0o222)  # an edit through one name would change them all

@@ -28,11 +28,10 @@ def settle(store: Store, jobs: Mapping[str, Job], published: Mapping[str, tuple[
     for identity, job in jobs.items():
         part = store.part(identity)
         if not (part and store.is_whole(part)):
-            part = _restored(store, *published[identity]) if identity in published else None
+            part = restored(store, *published[identity]) if identity in published else None
         inputs = [finished[each].digest() for each in job.inputs if each in finished]
-        if len(inputs) < len(job.inputs):  # it will be made again after them, from the start
-            if part or store.files(identity).exists():
-                store.remove(identity)
+        if len(inputs) < len(job.inputs):
+            store.put_on_hold(identity) if part else store.remove(identity)
         elif part and part.read == inputs:
             os.utime(store.seal(identity), _DATE)
             finished[identity] = part
@@ -65,7 +64,8 @@ def _history(store: Store) -> _History:
     return _History()
 
 
-def _restored(store: Store, part: Part, folder: Path) -> Part | None:
+def restored(store: Store, part: Part, folder: Path) -> Part | None:
+    """A part that is published in `folder`, made whole in the store again if that can be done."""
     own = store.files(part.id)
     lacking = [name for name, contents in part.files.items() if not contents.are_in(own / name)]
     if not all(part.files[name].are_in(folder / name) for name in lacking):

@@ -1,5 +1,6 @@
 """What a step's command is given: by a rule, or by hand."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,15 +8,31 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from mrin.errors import InputError
-from mrin.layout import MAIN, Results
-from mrin.settings import OF_A_RUN, Settings, checked_settings, flattened, merged
+from mrin.layout import BY_HAND, MAIN, Results
+from mrin.settings import OF_A_RUN, Settings, checked_settings, merged
 from mrin.store.digests import code_digest, source_digest
 from mrin.store.folders import SEAL, Gathered, Store
-from mrin.store.manifest import BY_HAND, Published
+from mrin.store.manifest import Published
 from mrin.store.parts import Job, Order, Part
-from mrin.store.publishing import Publication, publish
+from mrin.store.publishing import publish_by_hand
+
+# By hand, a step may change the settings that it is the first to use. The others are those of what it reads.
+_OWN_SETTINGS = {
+    "tensors": ("targets",),
+    "training-set": ("targets", "exclude"),
+    "train": ("training_seed", "training"),
+    "retrain": ("training_seed", "training"),
+    "attribute": ("training_seed", "training"),
+    "cocreate": ("suggestions",),
+    "activations": ("suggestions", "mrin"),
+    "sprite-importance": ("suggestions",),
+    "explain-study": ("influence",),
+    "evaluate": ("evaluation",),
+}
+_FROM_LOGS = ("simulate", "tensors", "training-set")  # these may read nothing of the run
 
 
 @dataclass(frozen=True)
@@ -73,50 +90,42 @@ def work_by_hand(
 ) -> Iterator[Work]:
     """Work on a published run with `changes` to its `base` settings, and publish what comes of it like any result."""
     settings = checked_settings(merged(msgspec.json.decode(msgspec.json.encode(base)), changes))
+    recorded = settings.some(*OF_A_RUN)
+    changed = [key for key, value in base.some(*OF_A_RUN).items() if recorded[key] != value]
+    if given.manifest.parts and step not in _FROM_LOGS:
+        _refuse_others(step, changed, given)
     for path in files:
-        if path.resolve().is_relative_to(root := given.root.resolve()) and given.has(
-            name := path.resolve().relative_to(root)
-        ):
+        if given.has(name := Path(os.path.relpath(path.resolve(), given.root.resolve()))):
             given.path(name.as_posix())
-    _check_settings(given, settings)
     details = {"step": step, "files": [path.name for path in files]}
-    job = Job(
-        BY_HAND, subject, settings.some(*OF_A_RUN), details=details, code=code_digest(f"cli.{step.replace('-', '_')}")
-    )
+    job = Job(BY_HAND, subject, recorded, details=details, code=code_digest(f"cli.{step.replace('-', '_')}"))
     store, identity = Store(given.root), job.id()
     store.clear(identity)
     try:
         yield Work(subject, settings, given, Results(store.files(identity)), files)
-        _check_settings(given, settings)
+        if given.used:
+            _refuse_others(step, changed, given)
     except BaseException:
         store.clear(identity)
         if store.files(identity).exists():  # with a checkpoint, perhaps; by its order, a later run can clear it away
             store.place_order(identity, Order(job))
         raise
     read = list(given.used.values())
-    part = store.finish(identity, msgspec.structs.replace(job, inputs=[each.id for each in read], settings={}), read)
-    behind = given.behind(read)
-    places = {each.id: given.root for each in behind} | {identity: store.files(identity)}
-    wanted = Publication(given.manifest.run, settings.some(*OF_A_RUN))
+    part = store.finish(identity, replace(job, inputs=[each.id for each in read]), read)
     try:
-        folder = publish(given.root, [*behind, part], places, wanted)
+        folder = publish_by_hand(given.root, [*given.behind(read), part], store.files(identity), recorded)
     finally:
         store.remove(identity)
-    names = list(part.files)
-    print(
-        f"Wrote {folder / names[0]}" + f" and {len(names) - 1} more" * (len(names) > 1) if names else "Wrote nothing."
-    )
+    first, *more = [str(folder / name) for name in part.files] or ["nothing"]
+    print(f"Wrote {first} and {len(more)} more" if more else f"Wrote {first}")
     if folder != given.root:
         print(f"That does not belong with the run in {given.root}. To go on from it, add: --results {folder}")
 
 
-def _check_settings(given: Published, settings: Settings) -> None:
+def _refuse_others(step: str, changed: Sequence[str], given: Published) -> None:
     """A result must not name settings that what it was made from does not have."""
-    own = flattened(settings.some(*OF_A_RUN))
-    for part in given.behind(given.used.values()):
-        for key, value in flattened(part.job.settings).items():
-            if key != "studies" and own.get(key, value) != value:
-                raise InputError(
-                    f"it was made with {key} = {value}, not {own[key]}. Change the config, and use `mrin run`",
-                    given.root / next(iter(part.files), ""),
-                )
+    if others := [key for key in changed if key not in _OWN_SETTINGS.get(step, ())]:
+        problem = (
+            f"the run was made with another `{others[0]}`, which {step} cannot change; use the config and `mrin run`"
+        )
+        raise InputError(problem, given.root)

@@ -4,7 +4,7 @@ import sys
 import time
 
 from mrin.evaluation.printout import summary_text
-from mrin.layout import NAMES, NEXT, Results
+from mrin.layout import MAIN, NAMES, NEXT, Results
 from mrin.store.folders import Store
 from mrin.store.manifest import MANIFEST
 from mrin.tables import read_table
@@ -19,17 +19,15 @@ def say_results(request: Request, store: Store) -> None:
     wanted = {job for jobs in request.wanted.values() for job in jobs}
     files = {name for job in wanted if (part := store.part(job)) for name in part.files}
     if NAMES.comparison().as_posix() in files and results.has(NAMES.settings()):
-        intakes = {
-            path.stem: read_table(path) for path in map(results.intake, next(iter(request.plans.values())).rosters)
-        }
+        intakes = {path.stem: read_table(path) for path in map(results.intake, request.runs[MAIN].plan.rosters)}
         real = [study for study, rows in intakes.items() if all(row["simulated"] == "False" for row in rows)]
         print(f"\n{summary_text(results, real)}")
     print(f"\nThe results are in {store.root.resolve()}")
     shown = [NAMES.report(), NAMES.evaluation("summary"), NAMES.faithfulness("summary"), NAMES.blackbox("index.html")]
-    for name in [*shown, NAMES.comparison()] if len(request.plans) > 1 else shown:
+    for name in [*shown, NAMES.comparison()] if len(request.runs) > 1 else shown:
         if name.as_posix() in files and results.has(name):
             print(f"  {store.root / name}")
-    for folder in map(request.folder, request.wanted):
+    for folder in (request.runs[run].folder for run in request.wanted):
         if (folder / NEXT / MANIFEST).exists():
             print(f"What does not belong with the run in {folder} is in {folder / NEXT}, until `mrin run` finishes it.")
 

@@ -3,21 +3,24 @@
 import atexit
 import shlex
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import msgspec
 
 from mrin.config.runs import RunSettings
-from mrin.layout import MAIN, NEXT, Results, run_folder
+from mrin.errors import InputError
+from mrin.layout import MAIN, NEXT, Results
 from mrin.paths import PACKAGE
 from mrin.settings import OF_A_RUN
 from mrin.store import upkeep
+from mrin.store.changes import refuse_changed
 from mrin.store.folders import Store
 from mrin.store.manifest import read_manifest
 from mrin.store.parts import Order, Part
-from mrin.store.publishing import Publication, is_published, rebuild_manifest, refuse_changed
+from mrin.store.publishing import Publication, is_published
 from mrin.wiring import locks
 from mrin.wiring.request import Request
 
@@ -42,7 +45,8 @@ class Dispatch:
 
     def inputs(self, job: str) -> list[Path]:
         order = self.order(job)
-        return [self.store.seal(each) for each in (*order.job.inputs, *order.after * (job not in self.finished))]
+        awaited = [] if job in self.finished else order.after
+        return [self.store.seal(each) for each in (*order.job.inputs, *awaited)]
 
     def explains_each(self, job: str) -> bool:
         """Whether a study's job of explanations has jobs for single instances to wait for."""
@@ -70,12 +74,10 @@ class PlanningDispatch(Dispatch):
         super().__init__()
         self._keep = runs[0].settings.keep_earlier
         self._rival = locks.rival()
-        for each in [] if self._rival else runs:
-            rebuild_manifest(run_folder(self.store.root, each.name), self.store, each.name)
         self.request = request = Request(runs, targets)
         self._orders = request.orders
         for run, jobs in request.wanted.items():
-            refuse_changed(request.folder(run), set(jobs))
+            refuse_changed(request.runs[run].folder, set(jobs))
         self._jobs = self._orders.behind(job for jobs in request.wanted.values() for job in jobs)
         whole = self._settle()
         self.finished = {} if forced else whole
@@ -104,41 +106,56 @@ class PlanningDispatch(Dispatch):
 
     def collect(self) -> None:
         """Clear the store of all that is not published, planned or recent. A checkpoint may be among the planned."""
-        planned = [plan.train() for plan in self.request.plans.values()]
+        planned = [run.plan.train() for run in self.request.runs.values()]
         needed = {*self._published(), *self._orders.behind(planned), *self._jobs, *self._publications}
         upkeep.collect(self.store, needed, self._keep)
 
-    def _published(self) -> list[str]:
-        folders = [self.store.root, *self.store.root.glob("runs/*/")]
-        folders += [folder / NEXT for folder in folders]
-        return [part.id for folder in folders for part in read_manifest(folder).parts]
+    def _published(self) -> dict[str, tuple[Part, Path]]:
+        """Each part that is published here, with its folder."""
+        folders = [each / name for each in (self.store.root, *self.store.root.glob("runs/*/")) for name in (NEXT, "")]
+        return {part.id: (part, folder) for folder in folders for part in _parts_in(folder)}
 
     def _settle(self) -> dict[str, Part]:
         if self._rival:  # its files are not ours to touch. This can be no more than a dry run.
             return {job: part for job in self._jobs if (part := self.store.part(job))}
-        published = {
-            part.id: (part, folder)
-            for run in self.request.plans
-            for folder in (self.request.folder(run) / NEXT, self.request.folder(run))
-            for part in read_manifest(folder).parts
-        }
-        return upkeep.settle(self.store, {job: self._orders[job].job for job in self._jobs}, published)
+        return upkeep.settle(self.store, {job: self._orders[job].job for job in self._jobs}, self._published())
 
-    def _order_publication(self, run: str) -> None:
-        request, jobs = self.request, self.request.wanted[run]
-        inside = [path.resolve() for plan in request.plans.values() for path in plan.own_files()]
+    def _order_publication(self, name: str) -> None:
+        runs, jobs, root = self.request.runs, self.request.wanted[name], self.store.root.resolve()
+        inputs = {path.resolve() for run in runs.values() for path in run.plan.own_files()}
+        compares_all = name == MAIN and all(run.is_evaluated() for run in runs.values())
         wanted = Publication(
-            run=run,
-            settings=request.plans[run].settings.some(*OF_A_RUN),
-            current=request.current(run),
-            inputs=sorted({str(path) for path in inside if path.is_relative_to(self.store.root.resolve())}),
-            expected=request.paths[run],
-            runs=list(request.plans) if any(job.startswith("compare/") for job in jobs) else None,
+            run=name,
+            settings=runs[name].plan.settings.some(*OF_A_RUN),
+            current=runs[name].others_that_may_stay(),
+            inputs=sorted(str(path) for path in inputs if path.is_relative_to(root)),
+            expected=runs[name].paths,
+            dropped=list(map(str, self._dropped_runs())) if compares_all else [],
         )
         parts = [self.finished[job] for job in jobs if job in self.finished]
-        if len(parts) < len(jobs) or not is_published(request.folder(run), parts, wanted):
+        if len(parts) < len(jobs) or not is_published(runs[name].folder, parts, wanted):
             details = {"publication": msgspec.to_builtins(wanted), "once": uuid4().hex}
-            after = self._publications * (run == MAIN)
+            after = self._publications if name == MAIN else []
             self._publications.append(
-                self._orders.add("publish", run, run=run, inputs=jobs, details=details, after=after)
+                self._orders.add("publish", name, run=name, inputs=jobs, details=details, after=after)
             )
+
+    def _dropped_runs(self) -> Iterator[Path]:
+        """The folders of the runs that were made here and have left the config. One that was brought here stays."""
+        compared = {
+            job for part in self.request.runs[MAIN].parts if part.job.step == "compare" for job in part.job.inputs
+        }
+        for folder in sorted(self.store.root.glob("runs/*/")):
+            if folder.name in self.request.runs or folder.is_symlink() or not (parts := _parts_in(folder)):
+                continue
+            made_here = any(part.id in compared for part in parts) or all(self.store.part(part.id) for part in parts)
+            if made_here and read_manifest(folder).run == folder.name:
+                for part in [] if self._rival else parts:  # so that it can come back
+                    upkeep.restored(self.store, part, folder)
+                yield folder
+
+
+def _parts_in(folder: Path) -> list[Part]:
+    with suppress(InputError):  # a folder of the user's own
+        return read_manifest(folder).parts
+    return []

@@ -24,8 +24,9 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
     known.directory.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(known.directory):
         load_runs(files, known.config)
-        for folder in Path(".snakemake"), *[ROOT_FOLDER] * ROOT_FOLDER.exists():
-            _check_room(folder)
+        _check_room(Path(".snakemake"))
+        if ROOT_FOLDER.exists():  # it may be on another disk
+            _check_room(ROOT_FOLDER)
         _find_a_cache()
         if locks.clear_dead_locks():
             print("The last run was killed; carrying on from where it stopped.", file=sys.stderr)

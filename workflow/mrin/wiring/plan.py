@@ -191,7 +191,8 @@ class Plan:
 
         for name, roster in self.rosters.items():
             note(self.tensors, name, paths=[NAMES.tensors(name), NAMES.study(name), NAMES.intake(name)])
-            note(self.simulation, name, paths=[NAMES.simulated(name)] * bool(self.settings.study(name).simulate))
+            if self.settings.study(name).simulate:
+                note(self.simulation, name, paths=[NAMES.simulated(name)])
             for log in [] if roster.of_levels else roster.logs:
                 note(self.replay, name, log, paths=[NAMES.replay(name, log.id)])
         for name in self.test_sets:

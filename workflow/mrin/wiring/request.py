@@ -3,13 +3,15 @@
 import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from mrin.config.runs import RunSettings
 from mrin.errors import InputError
 from mrin.faithfulness.schedule import PARTS
-from mrin.layout import MAIN, NAMES, ROOT_FOLDER, run_folder
-from mrin.store.manifest import BY_HAND, Manifest, read_manifest
+from mrin.layout import BY_HAND, MAIN, NAMES, NEXT, ROOT_FOLDER, run_folder
+from mrin.store.manifest import read_manifest
 from mrin.wiring.orders import Orders
 from mrin.wiring.plan import Plan, comparison
 from mrin.wiring.studies import Rosters
@@ -25,118 +27,146 @@ def result_paths(words: Sequence[str]) -> list[str]:
     return [word for word, parts in inner.items() if parts[:1] == ROOT_FOLDER.parts and parts[1:2] not in _NOT_OF_RUNS]
 
 
-class Request:
-    def __init__(self, runs: Sequence[RunSettings], targets: Collection[str]) -> None:
-        """`targets` are names from `TARGETS`, and paths of results."""
-        self.orders, rosters = Orders(), Rosters()
-        self.plans = {run.name: Plan(run, self.orders, rosters) for run in runs}
-        self.manifests: dict[str, Manifest] = {name: read_manifest(self.folder(name)) for name in self.plans}
-        self.paths: dict[str, list[str]] = {name: [] for name in self.plans}  # asked for, within the run
-        self._main = self.plans[MAIN]
-        self._jobs: dict[str, list[str]] = {name: [] for name in self.plans}
-        self._reports: set[str] = set()
-        self._compared = self._blackbox = False
-        for target in sorted(targets):
-            self._add_named(target) if target in TARGETS else self._add_path(target)
-        self._keep_whole()
-        # For each run that was asked for: its jobs, each after its inputs.
-        self.wanted = {name: self._behind(name) for name, jobs in self._jobs.items() if jobs}
+@dataclass(eq=False)
+class RunRequest:
+    """What is asked of one run, and what its folder holds already."""
 
-    def folder(self, run: str) -> Path:
-        return run_folder(ROOT_FOLDER, run)
+    plan: Plan
+    orders: Orders
+    asked: list[str] = field(default_factory=list)  # jobs
+    paths: list[str] = field(default_factory=list)  # within the run
+    wants_report: bool = False
 
-    def current(self, run: str) -> list[str]:
-        """The published parts of a run that its config would still make, or that are none of its business."""
-        wanted = set(self.wanted.get(run, ()))
-        others = [part for part in self.manifests[run].parts if part.id not in wanted]
-        possible = self.possible(run) if others else set()
-        return [part.id for part in others if part.id in possible or part.job.step in _OF_NO_RUN]
+    def __post_init__(self) -> None:
+        self.folder = run_folder(ROOT_FOLDER, self.plan.run.name)
+        self.parts = read_manifest(self.folder).parts
+        self.held = {part.id for part in self.parts}
+        self.waiting = [part.id for part in read_manifest(self.folder / NEXT).parts]
 
-    def possible(self, run: str) -> set[str]:
-        """Every job of a run but its pages."""
+    def jobs(self) -> list[str]:
+        """All that its folder is to hold, each after its inputs. A trained agent comes with its studies."""
+        jobs = self.orders.behind(self.asked, of_one_run=True)
+        trains = any(job.startswith("train/") for job in jobs)
+        return self.orders.behind([*jobs, *self.plan.read_studies()], of_one_run=True) if trains else jobs
+
+    def holds(self, result: Path) -> bool:
+        return any(result.as_posix() in part.files for part in self.parts)
+
+    def is_evaluated(self) -> bool:
+        """Whether that is asked for."""
+        return self.plan.evaluation() in self.asked
+
+    def others_that_may_stay(self) -> list[str]:
+        """Of its published parts, those that its config would still make, or that are none of the config's business."""
+        wanted = set(self.jobs())
+        others = (part for part in self.parts if part.id not in wanted)
+        return [part.id for part in others if part.job.step in _OF_NO_RUN or part.id in self._possible]
+
+    def finish_if_near(self) -> None:
+        """New explanations lead on to a finished run, and so does a new table for the report that it has."""
+        new = {job.partition("/")[0] for job in self.jobs() if job not in self.held}
+        if (
+            self.wants_report
+            or ("explain-study" in new and self.holds(NAMES.settings()))
+            or ("measure" in new and self.holds(NAMES.report()))
+        ):
+            self.asked.append(self.plan.evaluation())
+        if self.is_evaluated():
+            self.asked += [job for job in self.waiting if job in self._possible]
+
+    def add_report(self, compared: Sequence[str]) -> None:
+        """With the faithfulness tables that were asked for, and those of an earlier run that still hold."""
+        if self.wants_report or (self.is_evaluated() and self.holds(NAMES.report())):
+            known = {*self.jobs(), *self.held}
+            has_tables = any(job.startswith("measure/") for job in known)
+            tables = [job for job in map(self.plan.measure, PARTS) if job in known] if has_tables else []
+            self.asked.append(self.plan.report([*compared, *tables]))
+
+    @cached_property
+    def _possible(self) -> set[str]:
+        """Every job of the run but its pages."""
         jobs = set()
-        for planner in self.plans[run].makers().values():
+        for planner in self.plan.makers().values():
             with suppress(InputError):  # a file that only an unasked target needs is missing
                 jobs.add(planner())
         return jobs
 
+
+class Request:
+    def __init__(self, runs: Sequence[RunSettings], targets: Collection[str]) -> None:
+        """`targets` are names from `TARGETS`, and paths of results."""
+        self.orders, rosters = Orders(), Rosters()
+        self.runs = {run.name: RunRequest(Plan(run, self.orders, rosters), self.orders) for run in runs}
+        self._main, self._wants_blackbox = self.runs[MAIN], False
+        for target in sorted(targets):
+            self._add_named(target) if target in TARGETS else self._add_path(target)
+        for run in self.runs.values():
+            run.finish_if_near()
+        compared = self._add_comparison()
+        for name, run in self.runs.items():
+            run.add_report(compared if name == MAIN else [])
+        self._add_blackbox()
+        # For each run that was asked for: its jobs, each after its inputs.
+        self.wanted = {name: run.jobs() for name, run in self.runs.items() if run.asked}
+
     def _add_named(self, target: str) -> None:
-        for name, plan in self.plans.items():
-            jobs = self._jobs[name]
+        for run in self.runs.values():
+            plan = run.plan
             match target:
                 case "tensors":
-                    jobs += plan.read_studies()
+                    run.asked += plan.read_studies()
                 case "train":
-                    jobs.append(plan.train())
+                    run.asked.append(plan.train())
                 case "explain":
-                    jobs += [plan.train(), *plan.methods(), *map(plan.explanations, plan.test_sets)]
-        main = self._jobs[MAIN]
-        self._compared |= target in ("all", "evaluate")
-        self._blackbox |= target == "blackbox"
-        self._reports |= {MAIN} if target == "all" else set()
-        main += [self._main.export()] if target == "export" else []
-        main += [self._main.faithfulness()] if target == "faithfulness" else []
-        main += [self._main.measure(target)] if target in PARTS else []
+                    run.asked += [plan.train(), *plan.methods(), *map(plan.explanations, plan.test_sets)]
+                case "all" | "evaluate":
+                    run.asked.append(plan.evaluation())
+        main = self._main
+        match target:
+            case "all":
+                main.wants_report = True
+            case "blackbox":
+                self._wants_blackbox = True
+            case "export":
+                main.asked.append(main.plan.export())
+            case "faithfulness":
+                main.asked.append(main.plan.faithfulness())
+            case part if part in PARTS:
+                main.asked.append(main.plan.measure(part))
 
     def _add_path(self, target: str) -> None:
         path = Path(os.path.relpath(target))
-        run = next((name for name in reversed(self.plans) if path.is_relative_to(self.folder(name))), None)
-        inner = path.relative_to(self.folder(run)) if run else Path()
-        makers = self.plans[run].makers() if run else {}
-        planner = next((makers[each] for each in (inner, *inner.parents) if each in makers), None)
-        if run and planner:
-            self._jobs[run].append(planner())
-        elif run and (inner == NAMES.report() or inner.is_relative_to(NAMES.figure("_").parent)):
-            self._reports.add(run)
-        elif run not in (None, MAIN) and inner == Path():
-            self._jobs[run].append(self.plans[run].evaluation())
-        elif run == MAIN and inner == NAMES.comparison():
-            self._compared = True
-        elif run == MAIN and inner.is_relative_to(NAMES.blackbox("_").parent):
-            self._blackbox = True
+        run = next(each for each in reversed(self.runs.values()) if path.is_relative_to(each.folder))
+        inner, makers = path.relative_to(run.folder), run.plan.makers()
+        if planner := next((makers[each] for each in (inner, *inner.parents) if each in makers), None):
+            run.asked.append(planner())
+        elif inner == NAMES.report() or inner.is_relative_to(NAMES.figure("")):
+            run.wants_report = True
+        elif run is not self._main and inner == Path():
+            run.asked.append(run.plan.evaluation())
+        elif run is self._main and inner == NAMES.comparison():
+            self._add_named("evaluate")
+        elif run is self._main and inner.is_relative_to(NAMES.blackbox("")):
+            self._wants_blackbox = True
         else:
             raise InputError(f"{target} is neither a result of this config nor one of the targets {', '.join(TARGETS)}")
-        self.paths[run].append(inner.as_posix())
+        run.paths.append(inner.as_posix())
 
-    def _keep_whole(self) -> None:
-        """A finished run is succeeded by a finished one, if it takes no training that was not asked for anyway."""
-        for name, plan in self.plans.items():
-            steps = {self.orders[job].job.step for job in self._behind(name)}
-            held = {part.id for part in self.manifests[name].parts}
-            explains = "explain-study" in steps and not held.issuperset(self._behind(name))
-            if name in self._reports or (explains and self._holds(name, NAMES.settings())):
-                self._jobs[name].append(plan.evaluation())
-            if "measure" in steps and self._holds(name, NAMES.report()):
-                self._jobs[name].append(plan.evaluation())
-            if plan.evaluation() in self._jobs[name] and (name == MAIN or self._holds(name, NAMES.settings())):
-                self._compared |= name in self._reports & {MAIN} or self._holds(MAIN, NAMES.comparison())
-        for name, plan in self.plans.items():
-            self._jobs[name] += [plan.evaluation()] * self._compared
-            if plan.evaluation() in self._jobs[name] and self._holds(name, NAMES.report()):
-                self._reports.add(name)
-        compared = [comparison(list(self.plans.values()), self.orders)] if self._compared else []
-        self._jobs[MAIN] += compared
-        for name in self._reports:
-            self._jobs[name].append(self.plans[name].report([*compared * (name == MAIN), *self._measures(name)]))
-        if self._blackbox:
-            self._jobs[MAIN].append(self._main.blackbox_page(with_sprites=self._wants_sprites()))
-
-    def _measures(self, run: str) -> list[str]:
-        """The faithfulness tables that were asked for, and those of an earlier run that still hold."""
-        known = {*self._behind(run), *(part.id for part in self.manifests[run].parts)}
-        if not any(job.startswith("measure/") for job in known):
+    def _add_comparison(self) -> list[str]:
+        """It is of the runs that are finished or about to be, and follows any that is evaluated. It trains none."""
+        ready = [run for run in self.runs.values() if run.is_evaluated() or run.plan.evaluation() in run.held]
+        if self._main not in ready or not any(run.is_evaluated() for run in ready):
             return []
-        return [job for job in map(self.plans[run].measure, PARTS) if job in known]
+        for run in ready:
+            run.asked.append(run.plan.evaluation())
+        self._main.asked.append(comparison([run.plan for run in ready], self.orders))
+        return self._main.asked[-1:]
 
-    def _wants_sprites(self) -> bool:
+    def _add_blackbox(self) -> None:
         """The page for a user's own tables is no reason to train the agent."""
-        known = {*self._behind(MAIN), *(part.id for part in self.manifests[MAIN].parts)}
-        return not self._main.settings.blackbox.datasets or self._main.train() in known
-
-    def _holds(self, run: str, result: Path) -> bool:
-        return any(result.as_posix() in part.files for part in self.manifests[run].parts)
-
-    def _behind(self, run: str) -> list[str]:
-        plan, jobs = self.plans[run], self.orders.behind(self._jobs[run], of_one_run=True)
-        trains = any(job.startswith("train/") for job in jobs)
-        return self.orders.behind([*jobs, *plan.read_studies()], of_one_run=True) if trains else jobs
+        main = self._main
+        if self._wants_blackbox or (main.is_evaluated() and any(j.startswith("blackbox-page/") for j in main.waiting)):
+            has_agent = main.plan.train() in {*main.jobs(), *main.held}
+            main.asked.append(
+                main.plan.blackbox_page(with_sprites=has_agent or not main.plan.settings.blackbox.datasets)
+            )

@@ -10,9 +10,12 @@ from msgspec import Struct
 
 from mrin.errors import InputError
 from mrin.files import read_json
+from mrin.layout import PICTURES
+from mrin.settings import OF_A_RUN, checked_settings
 from mrin.store.parts import UNKNOWN, Contents, Job, Part
+from mrin.store.signed import is_signed
 
-EARLIER = "earlier"  # the step of such results
+FORMAT_1 = "format-1"  # the step of such results
 KEPT_IN = "from-0.1"  # nobody can tell whether they were changed, so they move here and are never deleted
 
 _OF_A_STUDY = (
@@ -32,13 +35,15 @@ class _Version(Struct):
     format_version: int
 
 
-def earlier_parts(folder: Path) -> list[Part]:
+def format_1_parts(folder: Path) -> list[Part]:
     """Its run as one part, and as others what can be made again from that alone."""
     studies = [path.stem for path in folder.glob("studies/*.json") if _is_format_1(path)]
     run = [pattern.format(escape(study)) for study in studies for pattern in _OF_A_STUDY]
     groups: dict[str, Iterable[str]] = {"run": run}
     if studies:
         run += [*_TRAINING, "faithfulness/trials/*-[0-9]*.h5", *(f"faithfulness/{n}.tsv" for n in _FAITHFULNESS)]
+        pictures = (path for path in folder.glob(f"{PICTURES}/*.svg") if is_signed(path))
+        groups["pictures"] = [f"{PICTURES}/{escape(path.name)}" for path in pictures]
         groups |= {"export": ["training/agent.keras"], "sprites": ["blackbox/sprites.tsv"]}
     if _is_format_1(folder / _SETTINGS):
         run += [_SETTINGS, *(f"evaluation/{name}.tsv" for name in _EVALUATION)]
@@ -46,7 +51,9 @@ def earlier_parts(folder: Path) -> list[Part]:
     if _is_format_1(folder / "blackbox/findings.json"):
         tables = (f"blackbox/{name}.tsv" for name in _BLACKBOX)
         groups["blackbox"] = ["blackbox/findings.json", "blackbox/index.html", *tables, *_blackbox_figures(folder)]
-    settings = read_json(folder / _SETTINGS, dict[str, Any]) if "report" in groups else {}
+    settings = {}
+    if "report" in groups:
+        settings = checked_settings(read_json(folder / _SETTINGS, dict[str, Any])).some(*OF_A_RUN)
     parts = (_part(folder, name, patterns, settings if name == "run" else {}) for name, patterns in groups.items())
     return [part for part in parts if part.files]
 
@@ -54,8 +61,8 @@ def earlier_parts(folder: Path) -> list[Part]:
 def _part(folder: Path, name: str, patterns: Iterable[str], settings: dict[str, Any]) -> Part:
     found = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
     files = {path.relative_to(folder).as_posix(): Contents(UNKNOWN, path.stat().st_size) for path in found}
-    inputs = [] if name in ("run", "blackbox") else [f"{EARLIER}/run"]
-    return Part(f"{EARLIER}/{name}", Job(EARLIER, settings=settings, inputs=inputs), [], files)
+    inputs = [] if name in ("run", "blackbox") else [f"{FORMAT_1}/run"]
+    return Part(f"{FORMAT_1}/{name}", Job(FORMAT_1, settings=settings, inputs=inputs), [], files)
 
 
 def _blackbox_figures(folder: Path) -> list[str]:
