@@ -221,7 +221,7 @@ def test_the_page_derives_the_states_that_python_does(visit, contents):
 
 def test_the_data_grows_with_the_errors_and_not_with_their_states(contents):
     small, large = (len(json.dumps(explorer_data(with_many_errors(contents, n), None))) for n in (1000, 4000))
-    assert (large - small) / 3000 < 150  # bytes for an error, whose level holds thousands of objects
+    assert (large - small) / 3000 < 80  # bytes for an error, whose level holds thousands of objects
 
 
 def test_the_verdict_is_of_the_level_on_show(visit, contents):

@@ -8,9 +8,11 @@ from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
 from mrin.explain.explanation import InstanceExplanation, Source
 from mrin.levels.level import Object
 from mrin.levels.sprites import HEIGHT, STATE_CHANNELS
-from mrin.report.contents import Contents, Key, Row
+from mrin.logs.labelling import FALSE_POSITIVE
+from mrin.report.contents import Contents, Key
 from mrin.report.wording import number
 
+_METHODS = InstanceExplanation.METHODS
 K = TypeVar("K", bound=Hashable)
 
 
@@ -54,22 +56,24 @@ class _Builder:
         self.contents = contents
         self.instances: _Table[Key] = _Table(self._instance)
         self.levels: _Table[Key] = _Table(self._level)
-        self.scored: dict[tuple[str, str, str], dict[str, Row]] = {}
-        for row in contents.tables[EXPLAINABILITY] + contents.tables[LABELLING_ERROR]:
-            self.scored.setdefault((row["study"], row["instance"], row["object"]), {})[row["method"]] = row
+        self.scored = {
+            (row["study"], row["instance"], row["object"], row["method"]): row
+            for row in contents.tables[EXPLAINABILITY] + contents.tables[LABELLING_ERROR]
+            if row["method"] in _METHODS
+        }
 
     def build(self) -> dict[str, Any]:
         contents, settings = self.contents, self.contents.settings
         tests = {(each.study, each.instance): position for position, each in enumerate(contents.explanations)}
-        errors = [
-            {
-                "test": tests[name, error.instance],
-                "kind": error.kind,
-                "object": error.object,
-                "level": self.levels.position((name, error.level)),
-                "moments": (error.i_moment, error.c_moment),
-                **self._scores(name, error.instance, str(error.object)),
-            }
+        errors = [  # without their fields' names, as a long log has tens of thousands
+            (
+                tests[name, error.instance],
+                int(error.kind == FALSE_POSITIVE),
+                _code(error.object),
+                self.levels.position((name, error.level)),
+                (error.i_moment, error.c_moment),
+                self._scores(name, error.instance, str(error.object)),
+            )
             for name, study in contents.studies.items()
             for error in study.errors
         ]
@@ -82,6 +86,7 @@ class _Builder:
             "levels": self.levels.records,
             "origins": {name: contents.origin(name) for name in contents.studies},
             "ofLevels": [name for name, study in contents.studies.items() if study.of_levels],
+            "methods": _METHODS,
             "moreThan": settings.evaluation.more_than,
             "nextTurn": settings.evaluation.action == "next_turn",
             "patchSize": settings.evaluation.patch_size,
@@ -90,28 +95,25 @@ class _Builder:
 
     def _test(self, explanation: InstanceExplanation) -> dict[str, Any]:
         study, instance = explanation.study, explanation.instance
-        rows = self.scored.get((study, instance, ""))
+        row = self.scored.get((study, instance, "", "mrin"))
         return {
             "instance": self.instances.position((study, instance)),
-            "action": self.instances.position((study, rows["mrin"]["action"] if rows else instance)),
+            "action": self.instances.position((study, row["action"] if row else instance)),
             "suggestions": pack(each.object for each in explanation.suggestions),
             "mrin": self._sources(explanation.mrin.instances, ".0f"),
             "influence": self._sources(explanation.influence.instances, "#.3g"),
             "opponents": self._sources(explanation.influence.opponents, "#.3g"),
             "filter": explanation.mrin.filter,
             "voters": explanation.mrin.voters,
-            **self._scores(study, instance, ""),
+            "scores": self._scores(study, instance, ""),
         }
 
-    def _scores(self, study: str, instance: str, mislabelled: str) -> dict[str, Any]:
-        """The evaluation's own figures, if it scored this example."""
-        rows = self.scored.get((study, instance, mislabelled))
-        if not rows or rows["mrin"]["outcome"] == "skipped":
-            return {}
-        scores = {
-            method: [float(rows[method]["overlap"]), rows[method]["outcome"]] for method in InstanceExplanation.METHODS
-        }
-        return {"scores": scores, "random": float(rows["mrin"]["random_overlap"])}
+    def _scores(self, study: str, instance: str, mislabelled: str) -> tuple[object, ...] | None:
+        """The random levels' overlap, then each method's overlap and outcome, if the evaluation scored this example."""
+        rows = [row for method in _METHODS if (row := self.scored.get((study, instance, mislabelled, method)))]
+        if not rows or rows[0]["outcome"] == "skipped":
+            return None
+        return float(rows[0]["random_overlap"]), *((float(row["overlap"]), row["outcome"]) for row in rows)
 
     def _sources(self, sources: Sequence[Source], form: str) -> list[tuple[int, str]]:
         """Scores go as the text to show, so that they are rounded once."""

@@ -25,9 +25,11 @@ const Address = (() => {
     relink();
   }
 
+  const scrollToIt = () => document.getElementById(read().at)?.scrollIntoView();
+
   function show(scroll) {
     for (const listener of listeners) listener(read());
-    if (scroll) document.getElementById(read().at)?.scrollIntoView();
+    if (scroll) scrollToIt();
   }
 
   /** Make a link change some values and keep the rest, also when it is copied or opened in a new tab. */
@@ -50,6 +52,7 @@ const Address = (() => {
 
   for (const element of document.querySelectorAll('a[href^="#"]')) link(element, parse(element.hash));
   addEventListener("DOMContentLoaded", arrive);
+  addEventListener("load", () => scrollY || scrollToIt()); // a forced reload forgets where it was
   addEventListener("hashchange", arrive);
 
   /** `follow` calls a function with the values at the start, and whenever they change other than by `write`. */

@@ -168,7 +168,7 @@
 
   form.search.onblur = () => (typing = false);
   $("choices").onsubmit = (event) => event.preventDefault();
-  $("choices").oninput = (event) => {
+  $("choices").oninput = form.search.oninput = (event) => {
     relist();
     choose({ example: listed[0], ...FIRST }, { replace: typing && event.target === form.search });
     typing = event.target === form.search;

@@ -25,6 +25,16 @@ const Records = (() => {
     return codes;
   }
 
+  function scoresOf(packed) {
+    const [random, ...each] = packed ?? [];
+    return { random, scores: packed && Object.fromEntries(data.methods.map((method, index) => [method, each[index]])) };
+  }
+
+  for (const test of data.tests) Object.assign(test, scoresOf(test.scores));
+  data.errors = data.errors.map(([test, positive, code, level, moments, scores]) => ({
+    test, kind: positive ? "false_positive" : "false_negative", object: objectOf(code), level, moments, ...scoresOf(scores),
+  }));
+
   // An example is a test instance or a labelling error.
   const testOf = (example) => (example.kind ? data.tests[example.test] : example);
   const instanceOf = (example) => data.instances[testOf(example).instance];
