@@ -171,6 +171,12 @@ def test_a_study_with_some_simulated_logs_is_partly_simulated(visit, contents):
         assert name.endswith(".pdf") or b"partly simulated" in content, name
 
 
+def test_instances_that_the_logs_gave_and_the_run_lacks_are_called_excluded(contents):
+    first, *rest = contents.studies["tiny"].intake
+    logged = changed(contents, intake=[structs.replace(first, instances=first.instances + 7), *rest])
+    assert "excludes 7 further instances from training" in Report(logged).page()
+
+
 def test_real_data_is_not_called_simulated(visit, contents):
     assert "simulated" not in visit(with_flags(contents, False)).inner_text("body")
 

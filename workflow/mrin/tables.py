@@ -1,6 +1,7 @@
 """mrin's own tab-separated tables."""
 
 import csv
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -21,7 +22,8 @@ def read_table(path: Path) -> list[dict[str, str]]:
     try:
         with path.open(encoding="utf-8", newline="") as file:
             rows = csv.DictReader(file, delimiter="\t")
-            return [{key: text[1:] if _quoted(text) else text for key, text in row.items()} for row in rows]
+            # Most cells repeat, and a long log's table has millions.
+            return [{key: sys.intern(text[1:] if _quoted(text) else text) for key, text in row.items()} for row in rows]
     except (UnicodeDecodeError, csv.Error, AttributeError):  # the last: a row has too few or too many cells
         raise InputError("the table is not as mrin wrote it; move it, and run again", path) from None
 
