@@ -10,13 +10,21 @@ def contents(finished_run):
     return read_contents(FinishedRun.open(finished_run / "results"))
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report, and fails the test on any console message or any request but for the file itself."""
-    page, path, events = browser.new_page(), tmp_path / "report.html", []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One page for a whole module, as a new one costs a process, and its requests, messages and errors."""
+    page, events = browser.new_page(), []
     page.on("request", lambda request: events.append(request.url))
     page.on("console", lambda message: events.append(message.text))
     page.on("pageerror", lambda error: events.append(error))
+    return page, events
+
+
+@pytest.fixture
+def visit(tab, tmp_path):
+    """Opens a report, and fails the test on any console message or any request but for the file itself."""
+    (page, events), path = tab, tmp_path / "report.html"
+    events.clear()
 
     def opened(contents, checks=(), address=""):
         path.write_text(Report(contents, checks).page(), encoding="utf-8")
@@ -24,5 +32,7 @@ def visit(browser, tmp_path):
         return page
 
     yield opened
-    page.close()
+    page.goto("about:blank")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.emulate_media(media="null")
     assert set(events) == {path.as_uri()}

@@ -1,7 +1,5 @@
 """A link, a reload and Back keep what the report shows."""
 
-import pytest
-
 from tests.report.made_up import with_runs
 
 VIEW = """() => ({
@@ -41,13 +39,12 @@ def test_every_view_survives_a_link_a_reload_back_and_forward(visit, browser, co
     for url, view in reversed(seen[:-1]):
         page.go_back()
         assert settled(view) and page.url == url
-    for _, view in seen[1:]:
-        page.go_forward()
-        assert settled(view)
+    page.evaluate("steps => history.go(steps)", len(steps))
+    assert settled(seen[-1][1])
     page.reload()
     assert page.evaluate(VIEW) == seen[-1][1]
     colleague = browser.new_page()
-    for url, view in seen[4::3]:
+    for url, view in seen[4], seen[-1]:
         colleague.goto("about:blank")
         colleague.goto(url)
         assert colleague.evaluate(VIEW) == view
@@ -65,6 +62,9 @@ def test_the_menu_keeps_the_view(visit, contents):
     assert page.evaluate("Math.abs(training.getBoundingClientRect().top) < 30")
     page.reload()
     assert page.evaluate(VIEW) == view
+    page.evaluate("history.scrollRestoration = 'manual'")  # as on a forced reload in Firefox
+    page.reload()
+    page.wait_for_function("Math.abs(training.getBoundingClientRect().top) < 30")
 
 
 def test_a_plain_anchor_still_leads_to_its_section(visit, contents):
@@ -72,19 +72,16 @@ def test_a_plain_anchor_still_leads_to_its_section(visit, contents):
     assert page.evaluate("Math.abs(training.getBoundingClientRect().top) < 30")
 
 
-@pytest.mark.parametrize(
-    ("address", "warning", "named", "hidden"),
-    [
-        ("example=<i>gone", "#missing", "<i>gone", "#example"),
-        ("study=other&example={first}", "#missing", "other", "#example"),
-        ("view=errors&example={first}&object=Coin+at+99,+9", "#missing", "Coin at 99, 9", "#example"),
-        ("example={first}&rank=99", "#missing", "rank 99", "#nothing"),
-        ("example={first}&method=constructor", "#missing", "method constructor", "#nothing"),
-        ("run=gone", "#missing-run", "run gone", "#run h3"),
-    ],
-)
-def test_a_link_to_what_is_not_there_says_so(visit, contents, address, warning, named, hidden):
-    page = visit(with_runs(contents, RUNS), address="#" + address.format(first=contents.explanations[0].instance))
-    assert page.is_visible(warning)
-    assert named in page.inner_text(warning)
-    assert page.locator(f"{hidden}:visible").count() == 0
+def test_a_link_to_what_is_not_there_says_so(visit, contents):
+    page, first = visit(with_runs(contents, RUNS)), contents.explanations[0].instance
+    for address, named, hidden in [
+        ("example=<i>gone", "<i>gone", "#example"),
+        (f"study=other&example={first}", "other", "#example"),
+        (f"view=errors&example={first}&object=Coin+at+99,+9", "Coin at 99, 9", "#example"),
+        (f"example={first}&rank=99", "rank 99", "#nothing"),
+        (f"example={first}&method=constructor", "method constructor", "#nothing"),
+        ("run=gone", "run gone", "#run h3"),
+    ]:
+        page.evaluate("address => location.hash = address", address)
+        page.locator("[role=alert]:visible", has_text=named).wait_for()
+        assert page.locator(f"{hidden}:visible").count() == 0

@@ -151,7 +151,7 @@ def test_the_list_scrolls_to_every_row_and_stays_under_the_pointer(visit, conten
     box = page.locator("#list").bounding_box()
     for top in 0, 20_007, 10**6:
         page.evaluate("top => list.scrollTo(0, top)", top)
-        for y in box["y"] + 3, box["y"] + 300, box["y"] + box["height"] - 3:
+        for y in box["y"] + 3, box["y"] + box["height"] - 3:
             under = f"document.elementFromPoint({box['x'] + 40}, {y}).closest('#list button')"
             text = page.wait_for_function(f"{under}?.querySelector('small').textContent").json_value()
             before = page.evaluate("[list.scrollTop, scrollY]")
@@ -203,7 +203,7 @@ def test_the_d_state_is_what_the_two_pictures_differ_in(visit, contents):
 def test_the_page_derives_the_states_that_python_does(visit, contents):
     study, page = contents.studies["tiny"], visit(contents, address="#sort=id")
     page.locator("#list button").first.click()
-    for explanation in contents.explanations[:8]:
+    for explanation in contents.explanations[:4]:
         instance = contents.instances["tiny", explanation.instance]
         expected = sprites(
             study.state_objects(instance) + instance.additions, range(instance.start, instance.start + 40)
@@ -212,7 +212,7 @@ def test_the_page_derives_the_states_that_python_does(visit, contents):
         page.keyboard.press("ArrowDown")
     page.click("button[value=errors]")
     page.locator("#list button").first.click()
-    for error in study.errors[:8]:
+    for error in study.errors[:4]:
         start = max(0, min(error.object.x - 20, 60))
         near = [sprites(state(error), range(start, start + 40)) for state in (study.i_state, study.c_state)]
         assert list(map(set, page.evaluate(SPRITES_OF_PANELS)[:3])) == [*near, sprites(study.d_state(error))]

@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -7,7 +6,6 @@ from xml.etree import ElementTree
 import pytest
 from jinja2 import ChoiceLoader, DictLoader, UndefinedError
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 
 from mrin.levels.level import Object
 from mrin.report import charts, pages
@@ -54,16 +52,14 @@ def test_inline_charts_share_no_ids_and_keep_their_text():
     assert {node.get("id") for node in first.iter()} & {node.get("id") for node in second.iter()} == {None}
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_a_page_works_offline_and_draws_what_python_draws(tmp_path):
+def test_a_page_works_offline_and_draws_what_python_draws(browser, tmp_path):
     objects = [Object("Pipe", 12, 2), Object("Hill", 7, 2), Object("Ground", 12, 0), Object("Coin", 60, 5)]
     options = {"objects": objects, "start": 10, "added": [Object("Bar", 20, 6)], "removed": objects[2:]}
     options |= {"selected": objects[0], "patches": [(11, 0)], "frame": 10}
     path = tmp_path / "page.html"
     path.write_text(pages.render("page.html", name='<b>&"x'), encoding="utf-8")
     events = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with browser.new_page() as page:
         page.on("request", lambda request: events.append(request.url))
         page.on("console", lambda message: events.append(message.text))
         page.on("pageerror", lambda error: events.append(error))

@@ -95,7 +95,7 @@
     const none = `This run has no ${chosen.view === "tests" ? "test instances" : "labelling errors"}.`;
     for (const toggle of toggles) toggle.ariaPressed = chosen[toggle.name] === toggle.value;
     form.kind.parentElement.hidden = chosen.view !== "errors";
-    $("position").textContent = index >= 0 ? `${(index + 1).toLocaleString("en")} of ${total}` : chosen.example ? `not among these ${total}` : `${total} listed`;
+    $("position").textContent = index >= 0 ? `${(index + 1).toLocaleString("en")} of ${total}` : chosen.example && listed.length ? `not among these ${total}` : `${total} listed`;
     $("previous").disabled = index <= 0;
     $("next").disabled = index === listed.length - 1;
     Object.assign($("nothing"), { hidden: listed.length > 0, textContent: data[chosen.view].length ? "No example fits these choices." : none });
