@@ -12,10 +12,10 @@ run: .venv/installed
 faithfulness blackbox: .venv/installed
 	$(BIN)/mrin run $@ $(ARGS)
 
-bench: .venv/installed-peers
+bench: .venv/installed-peers .venv/installed-torch-peers
 	$(BIN)/mrin run bench $(ARGS)
 
-test: .venv/installed-test
+test: .venv/installed-test .venv/installed-backends
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/installed-lint
@@ -33,6 +33,19 @@ $(BIN)/uv:
 .venv/installed: pyproject.toml | $(BIN)/uv
 	$(INSTALL) --editable ".[serve]"
 	$(BIN)/python -m compileall -q workflow/mrin
+	touch $@
+
+# Keras's other backends, in a folder of their own: TensorFlow imports JAX wherever it finds it, which slows every job.
+# pip's settings can point it to a CPU build of torch.
+APART := $(BIN)/python -m pip install --quiet --no-compile --no-warn-conflicts --upgrade --target
+
+.venv/installed-backends: | $(BIN)/uv
+	$(APART) .venv/backends jax torch==2.13.0
+	touch $@
+
+.venv/installed-torch-peers: .venv/installed-backends
+	$(APART) .venv/torch-peers --no-deps accelerate cleanlab dattri einconv einops kronfluence safetensors
+	$(APART) .venv/torch-peers huggingface_hub
 	touch $@
 
 .venv/installed-%: .venv/installed

@@ -25,6 +25,14 @@ def measurements(threads):
             ("steps", "authors", [threads]),
         ],
         "digits": [("digits", "run", [])],
+        "library": [
+            *[("library", "against_peers", [name]) for name in ("mnist-mlp", "fashion-cnn")],
+            *[("library", "faithfulness", [name]) for name in ("digits-resnet", "digits-lstm", "diabetes-mlp")],
+            ("library", "tracked", []),
+            ("library", "wrong_labels", []),
+            ("library", "all_of_fashion", []),
+            *[("transfer", "run", [tuned]) for tuned in (False, True)],
+        ],
         "blackbox": [("blackbox", "run", [])],
         **{size: [("studies", "run", [size, threads])] for size in ("tiny", "default", "tenfold")},
     }

@@ -4,18 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mrin.attribution.library.api import load, track
+    from mrin.attribution.library.api import attribute, load, track
+    from mrin.attribution.library.checkpoints import Checkpoints
 
 __version__ = "0.1.0"
-__all__ = ["load", "track"]
+__all__ = ["Checkpoints", "attribute", "load", "track"]
+_MODULES = ("blackbox", "errors")
 
 
 def __getattr__(name: str) -> Any:
-    """The library needs TensorFlow, which takes seconds to import, so it waits until it is asked for."""
+    """The library needs Keras, which takes seconds to import, so it waits until it is asked for."""
     if name in __all__:
         return getattr(import_module("mrin.attribution.library.api"), name)
+    if name in _MODULES:
+        return import_module(f"mrin.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *__all__]
+    return [*globals(), *__all__, *_MODULES]

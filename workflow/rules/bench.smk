@@ -1,8 +1,9 @@
-BENCHMARKS = ("steps", "digits", "blackbox", "tiny", "default", "tenfold")
+BENCHMARKS = ("steps", "digits", "library", "blackbox", "tiny", "default", "tenfold")
 # The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
 BENCHMARK_FOLDER = Path(workflow.basedir, "tests", "benchmarks")
 TIMED = (
     "agent.paper.training",
+    "attribution.library.api",
     *(f"cli.{name}" for name in ("activations", "evaluate", "report", "blackbox", "serve")),
 )
 BENCH = f"PYTHONPATH={shlex.quote(str(workflow.basedir))} {shlex.quote(sys.executable)} -m tests.benchmarks"
@@ -24,7 +25,7 @@ rule benchmark_part:
     threads: 64
     resources:
         mem_mb=lambda wildcards: 16000 if wildcards.part == "steps" else 5000,
-        runtime=lambda wildcards: 90 if wildcards.part == "tenfold" else 20,
+        runtime=lambda wildcards: 90 if wildcards.part in ("library", "tenfold") else 20,
     params:
         run=BENCH,
         code=lambda wildcards: code_digest(*TIMED),

@@ -5,7 +5,8 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+
+from mrin.attribution.backends import to_arrays, training_step
 
 
 class KerasLearner:
@@ -14,16 +15,11 @@ class KerasLearner:
         self._layers = layers
         if not model.optimizer.built:
             model.optimizer.build(model.trainable_variables)
-        self._step = tf.function(self._train_step, jit_compile=bool(model.jit_compile))
+        self._step = training_step(model, lambda: [layer.kernel for layer in layers])
 
     def kernels(self) -> dict[str, np.ndarray]:
-        return {layer.name: layer.kernel.numpy() for layer in self._layers}
+        return {layer.name: to_arrays(layer.kernel) for layer in self._layers}
 
     def step(self, inputs: Any, target: Any) -> tuple[float, Sequence[np.ndarray]]:
-        loss, kernels = self._step(inputs, target)
-        return float(loss), [kernel.numpy() for kernel in kernels]
-
-    def _train_step(self, inputs: Any, target: Any) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        self.model.reset_metrics()  # Keras reports the running mean
-        logs = self.model.train_step(keras.tree.map_structure(lambda each: each[None], (inputs, target)))
-        return logs["loss"], [tf.identity(layer.kernel) for layer in self._layers]
+        loss, kernels = self._step(keras.tree.map_structure(lambda each: each[None], (inputs, target)))
+        return float(loss), [to_arrays(kernel) for kernel in kernels]

@@ -15,13 +15,17 @@ class Listed(NamedTuple):
     title: str = ""
     about: str = ""
     stored: bool = False  # whether a run fits it once, in a job of its own
+    keras_place: str = ""  # the class that does it for a user's own Keras model, if the library offers it
 
     @property
     def module(self) -> str:
         return "attribution." + self.place.partition(":")[0]
 
     def kind(self) -> "type[Method]":
-        return getattr(import_module(f"mrin.{self.module}"), self.place.partition(":")[2])
+        return _imported(self.place)
+
+    def keras_kind(self) -> Any:
+        return _imported(self.keras_place)
 
     def fit(self, subject: "Subject", **options: Any) -> "Method":
         return self.kind().fit(subject, **{**self.options, **options})
@@ -33,12 +37,14 @@ METHODS = {
         title="Influence",
         about="The training turns that did most to raise the value of this very addition.",
         stored=True,
+        keras_place="library.influence:Influence",
     ),
     "tracin": Listed("tracin:TracIn"),
     "mrin": Listed(
         "voting:Votes",
         title="The paper’s method",
         about="The paper’s method. It looks only at the level, so a turn’s additions share one answer.",
+        keras_place="voting:Votes",
     ),
     "mrin_conv2": Listed("voting:Votes", {"layer": "conv2"}),
     "mrin_conv3": Listed("voting:Votes", {"layer": "conv3"}),
@@ -49,3 +55,9 @@ METHODS = {
     "random": Listed("controls:RandomScores"),
 }
 SHOWN = tuple(name for name, each in METHODS.items() if each.title)
+IN_LIBRARY = tuple(name for name, each in METHODS.items() if each.keras_place)
+
+
+def _imported(place: str) -> Any:
+    module, _, name = place.partition(":")
+    return getattr(import_module(f"mrin.attribution.{module}"), name)

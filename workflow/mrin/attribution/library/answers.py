@@ -1,29 +1,61 @@
-"""A finished, tracked training of a user's model, and the questions that it answers."""
+"""What a run answers with: lists of training examples, and explanations made of them."""
 
-import zlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import h5py
-import keras
 import numpy as np
+import pandas as pd
 
-from mrin.attribution.library.heads import Head
-from mrin.attribution.library.keras_probe import Probe
-from mrin.attribution.library.last_layer import LastLayerInfluence
-from mrin.attribution.voting import filter_vote
+from mrin.attribution.library import views
+from mrin.attribution.library.views import Card, Source
 from mrin.errors import InputError
-from mrin.hdf5 import read_texts
 
-LIBRARY_GROUP = "library"  # what the store holds beyond the format in tracking.py
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-class Example(NamedTuple):
+class _Scored(NamedTuple):
     row: int  # in the training data
     id: str
     score: float
+
+
+class Example(_Scored):
+    """The tuple (row, id, score), with three more attributes."""
+
+    label: Any  # as it was trained on
+    suspect: bool  # whether that label is among those that look wrong
+    suggested: Any  # the label that the other examples suggest
+
+
+class Examples(list[Example]):
+    """Training examples, strongest first."""
+
+    def __init__(self, examples: Iterable[Example], title: str, source: Source, estimate: int | None = None) -> None:
+        super().__init__(examples)
+        self.title, self._source = title, source
+        self.estimate = estimate  # from `mislabelled`: how many of all labels are wrong
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each example."""
+        rows = [(*each, each.label, each.suspect, each.suggested) for each in self]
+        return pd.DataFrame(rows, columns=["row", "id", "score", "label", "suspect", "suggested"])
+
+    def plot(self, show: Any = None) -> "Figure":
+        """Draw them. `show` has an image, text or row for each training example, to draw in place of its input."""
+        return views.figure({self.title: self.cards(show)})
+
+    def cards(self, show: Any = None) -> list[Card]:
+        shown = self[: views.MOST]
+        contents = self._source.contents([each.row for each in shown], show)
+        return [
+            Card(content, each.id, each.score, each.label, each.suggested if each.suspect else None)
+            for each, content in zip(shown, contents, strict=True)
+        ]
+
+    def _repr_html_(self) -> str:
+        return views.html({self.title: self.cards()}, max(0, len(self) - views.MOST))
 
 
 @dataclass(frozen=True)
@@ -31,102 +63,57 @@ class Explanation:
     method: str
     output: int  # the class or unit
     prediction: float  # its probability or value
-    supporters: list[Example]  # strongest first
-    opponents: list[Example]  # none under `mrin`, whose votes have no sign
+    supporters: Examples
+    opponents: Examples  # none under `mrin`, whose votes have no sign
     scores: np.ndarray = field(repr=False, compare=False)  # of every training example
+    query: Any = field(repr=False, compare=False)  # as `plot` draws it
     layer: str | None = None  # under `mrin`, where the most activated filter is
     filter: int | None = None
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each supporter and opponent."""
+        sides = {"supporter": self.supporters, "opponent": self.opponents}
+        frames = [each.to_frame().assign(role=role) for role, each in sides.items() if each or role == "supporter"]
+        return pd.concat(frames, ignore_index=True)
 
-class Run:
-    """Made by `mrin.track` and `mrin.load`. It keeps no file open."""
+    def plot(self, show: Any = None, query: Any = None) -> "Figure":
+        """Draw the query and its examples. `show` and `query` are drawn in place of the model's inputs."""
+        return views.figure(self._sections(show, query))
 
-    def __init__(self, model: keras.Model, store: h5py.File, damping: float | None) -> None:
-        group = store[LIBRARY_GROUP]
-        self.model = model
-        self.ids, self.layers = read_texts(store["ids"]), read_texts(store["layers"])
-        self.loss: np.ndarray = store["loss"][:]  # each epoch's mean
-        self._votes = {name: (store[name]["mrin"][:], store[name]["totals"][:]) for name in self.layers}
-        self._features, self._targets = group["features"][:], group["targets"][:]
-        self._head = Head(group.attrs["head"], self._targets.shape[1])
-        self._probe, self._damping = Probe(model), damping
-        self._weights, self._checksum = self._probe.weights(), _checksum(model)
+    def _repr_html_(self) -> str:
+        return views.html(self._sections(None, None), 0)
 
-    @property
-    def damping(self) -> float:
-        return self._influence.damping
-
-    def explain(
-        self,
-        x: Any,
-        *,
-        method: str = "influence",
-        k: int = 5,
-        output: int | None = None,
-        layer: str | keras.Layer | None = None,
-        sign: str | None = None,
-    ) -> Explanation:
-        """The `k` training examples most responsible for the prediction on one example `x`.
-
-        `output` is a class or unit, by default the highest. `layer` and `sign` are settings of `mrin`.
-        """
-        _check_choice("method", method, ["influence", "mrin"])
-        check_count("k", k)
-        if method == "influence" and (layer is not None or sign is not None):
-            raise InputError("layer and sign are settings of method='mrin'; influence uses the last layer")
-        if method == "mrin" and output is not None:
-            raise InputError("method='mrin' gives one answer for all outputs; use influence to choose one")
-        if _checksum(self.model) != self._checksum:
-            raise InputError("the model's weights have changed since it was tracked; reopen it with mrin.load")
-        batch = self._probe.examples(x, single=True)
-        features = self._probe.features(batch)[0]
-        output, prediction, gradient = self._head.question((features @ self._weights).astype(float), output)
-        if method == "influence":
-            scores = self._influence.scores(features, gradient)
-            supporters, opponents = (self._examples(_positive(way * scores)[:k], scores) for way in (1, -1))
-            return Explanation(method, output, prediction, supporters, opponents, scores)
-        name, sign = getattr(layer, "name", layer) or self.layers[0], sign or "absolute"
-        _check_choice("layer", name, self.layers)
-        _check_choice("sign", sign, ["absolute", "positive", "negative"])
-        vote = filter_vote(self._probe.activations(name, batch), *self._votes[name], sign=sign)
-        scores = np.zeros(len(self.ids))
-        if not vote.activation:
-            return Explanation(method, output, prediction, [], [], scores, name)
-        scores[vote.instances] = vote.votes
-        supporters = self._examples(vote.instances[:k], scores)
-        return Explanation(method, output, prediction, supporters, [], scores, name, vote.filter)
-
-    def mislabelled(self, k: int | None = None) -> list[Example]:
-        """The `k` likeliest mislabelled examples, or all, by their estimated loss had they been left out."""
-        if k is not None:
-            check_count("k", k)
-        return self._examples(np.argsort(-self._suspicion, kind="stable")[:k], self._suspicion)
-
-    @cached_property
-    def _influence(self) -> LastLayerInfluence:
-        return LastLayerInfluence(self._head, self._features, self._weights, self._targets, damping=self._damping)
-
-    @cached_property
-    def _suspicion(self) -> np.ndarray:
-        return self._influence.left_out_losses()
-
-    def _examples(self, rows: np.ndarray, scores: np.ndarray) -> list[Example]:
-        return [Example(int(row), self.ids[row], float(scores[row])) for row in rows]
+    def _sections(self, show: Any, query: Any) -> dict[str, list[Card]]:
+        content = views.as_content(query) if query is not None else self.query if show is None else None
+        asked = {f"Output {self.output}: {self.prediction:.3g}": [Card(content)]}
+        return asked | {each.title: each.cards(show) for each in (self.supporters, self.opponents) if each}
 
 
-def check_count(name: str, value: object, *, least: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
+class Explanations(list[Explanation]):
+    """One for each query."""
+
+    def __init__(self, explanations: Iterable[Explanation], queries: list[str]) -> None:
+        super().__init__(explanations)
+        self.queries = queries  # their ids
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each supporter and opponent of each query."""
+        frames = [each.to_frame().assign(output=each.output, prediction=each.prediction) for each in self]
+        return pd.concat(frames, keys=self.queries, names=["query", None]).reset_index("query").reset_index(drop=True)
+
+    def _repr_html_(self) -> str:
+        return self.to_frame()._repr_html_()
 
 
-def _check_choice(name: str, value: object, choices: list[str]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def _positive(scores: np.ndarray) -> np.ndarray:
-    return np.argsort(-scores, kind="stable")[: (scores > 0).sum()]
-
-
-def _checksum(model: keras.Model) -> list[int]:
-    return [zlib.crc32(weight.numpy().tobytes()) for weight in model.weights]
+def summed_by_group(scores: np.ndarray, groups: Any, ids: list[str]) -> pd.DataFrame:
+    """(groups, queries) from scores (queries, examples). A dict or a Series of groups is matched by id."""
+    by_id = isinstance(groups, pd.Series) and groups.index.is_unique and set(ids) <= set(map(str, groups.index))
+    if by_id or isinstance(groups, Mapping):
+        known = {str(name): group for name, group in groups.items()}
+        if missing := [name for name in ids if name not in known]:
+            raise InputError(f"groups has no entry for the id {missing[0]!r}")
+        groups = [known[name] for name in ids]
+    if len(groups) != len(ids):
+        raise InputError(f"there are {len(ids)} training examples, but groups has {len(groups)}")
+    keys = pd.Index(list(groups), name="group", tupleize_cols=False)
+    return pd.DataFrame(scores.T.astype(float)).groupby(keys, dropna=False, sort=False).sum()

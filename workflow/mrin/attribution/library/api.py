@@ -1,9 +1,8 @@
-"""`mrin.track` and `mrin.load`: responsibility for a user's own Keras model. See docs/library.md."""
+"""`mrin.attribute`, `mrin.track` and `mrin.load`: attribution for a user's own Keras model. See docs/library.md."""
 
 import math
 import shutil
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,24 +11,66 @@ from typing import Any
 import keras
 import numpy as np
 
-from mrin.attribution.keras_learner import KerasLearner
-from mrin.attribution.library.answers import LIBRARY_GROUP, Run, check_count
-from mrin.attribution.library.heads import finite_array
-from mrin.attribution.library.keras_checks import (
-    LayerChoice,
-    check_compiled,
-    check_normalisation,
-    choose_layers,
-    find_head,
-)
-from mrin.attribution.library.keras_probe import Probe
-from mrin.attribution.loop import DivergedError, shuffled_order, tracked_steps
+from mrin.attribution.backends import to_arrays
+from mrin.attribution.library import training
+from mrin.attribution.library.checkpoints import Checkpoints
+from mrin.attribution.library.data import Data, is_stream
+from mrin.attribution.library.format_1 import influence_of_last_layer
+from mrin.attribution.library.influence import Effort
+from mrin.attribution.library.layers import LayerChoice, restoring
+from mrin.attribution.library.records import archive
+from mrin.attribution.library.run import LIBRARY_GROUP, Run, check_count, free_path
+from mrin.attribution.library.tracked import Tracked
+from mrin.attribution.loop import shuffled_order, tracked_steps
+from mrin.attribution.methods import METHODS
 from mrin.attribution.tracking import Tracker, lay_out
 from mrin.errors import InputError
-from mrin.hdf5 import create_file, open_file
+from mrin.hdf5 import create_file, open_file, read_texts
 
-MAX_FEATURE_BYTES = 2**30  # the last layer's inputs, for all examples, are held in memory
+_INFLUENCE = METHODS["influence"].keras_kind()
 _RESERVED = {"ids", "layers", "loss", "step_instances", LIBRARY_GROUP}
+
+
+def attribute(
+    model: keras.Model,
+    x: Any,
+    y: Any = None,
+    *,
+    checkpoints: Checkpoints | Iterable[Path | str] | None = None,
+    layers: LayerChoice = None,
+    ids: Iterable[object] | None = None,
+    sample_weight: Any = None,
+    class_weight: Mapping[int, float] | None = None,
+    loss: Any = None,
+    quick: bool = False,
+    copies: int | None = None,
+    damping: float | None = None,
+    progress: bool = True,
+) -> Run:
+    """Prepare to explain a trained model by its training data. The model is not changed.
+
+    Args:
+        model: A Keras 3 model with one output.
+        x: Its training inputs: an array, a DataFrame, a list or dict of those, or a dataset of (x, y) batches.
+        y: The labels, unless `x` is a dataset.
+        checkpoints: A `Checkpoints` that was passed to `fit`, or weight files from first to last.
+        layers: The layers to go through, by name or object. By default, all that are trainable.
+        ids: A distinct name for each example, or the column or key of `x` that holds them.
+        sample_weight: As it was given to `fit`.
+        class_weight: Likewise.
+        loss: In place of the compiled loss.
+        quick: Use one short sketch, which is less faithful.
+        copies: How many noisy copies of the network to average over. By default 10, or fewer for a large job.
+        damping: λ of the refits.
+        progress: Show bars during long work.
+    """
+    _check_model(model)
+    _check_damping(damping)
+    if copies is not None:
+        check_count("copies", copies)
+    data, effort = Data(model, x, y, ids=ids, weights=sample_weight), Effort(copies, quick, damping, progress)
+    options = {"layers": layers, "checkpoints": checkpoints, "class_weight": class_weight, "loss": loss}
+    return Run(_INFLUENCE.fit(model, data, effort=effort, **options), data.ids, data)
 
 
 def track(
@@ -47,73 +88,96 @@ def track(
     damping: float | None = None,
     progress: bool = True,
 ) -> Run:
-    """Train a compiled model in place, at batch size 1, and record what each example does to `layers`.
+    """Train a compiled model in place, at batch size 1, and record what each example does to its weights.
 
-    With a `path`, the record and the trained model are stored there for `mrin.load`. `seed` sets the order.
+    If anything fails, the model is left as it was.
+
+    Args:
+        model: A Keras 3 model with one output.
+        x: The inputs: an array, a DataFrame, or a list or dict of those.
+        y: The labels.
+        layers: The Conv or Dense layers to record, by name or object. By default, the first.
+        epochs: How often each example is trained on.
+        ids: A distinct name for each example.
+        path: Where to store the record and the trained model, for `mrin.load`.
+        overwrite: Whether a file there may be replaced.
+        seed: Sets the order of the examples.
+        keep_steps: Also store every step's changes.
+        damping: As for `attribute`.
+        progress: Show a bar and each epoch's loss.
     """
-    check_compiled(model)
+    _check_model(model)
+    training.check_optimizer(model)
     check_count("epochs", epochs)
     check_count("seed", seed, least=0)
     _check_damping(damping)
-    if isinstance(model, keras.Sequential) and not model.built:
-        model.build((None, *finite_array(x, "x").shape[1:]))
-    probe = Probe(model)
-    check_normalisation(model)
-    head, tracked = find_head(model, probe), choose_layers(model, layers)
-    inputs, labels = probe.examples(x), head.labels(y)
-    names = _names(ids, len(inputs), len(labels))
-    order, answers = shuffled_order(len(inputs), epochs, seed), head.for_keras(labels)
-    with TemporaryDirectory() as scratch:
-        place = Path(scratch, "run.h5") if path is None else Path(path).expanduser()
-        _check_free(place, overwrite)
-        _check_sizes(place, probe, tracked, len(inputs), len(order) if keep_steps else 0)
+    if is_stream(x):
+        raise InputError("track takes one example at a time, so it needs arrays; mrin.attribute takes a dataset")
+    data = Data(model, x, y, ids=ids)
+    if not model.built:
+        model(next(data.batches(1)).x)
+        data = Data(model, x, y, ids=ids)
+    lesson, tracked = training.Lesson(model, data), training.choose_tracked(model, layers)
+    order = shuffled_order(len(data), epochs, seed)
+    if not model.optimizer.built:
+        model.optimizer.build(model.trainable_variables)
+    with TemporaryDirectory() as scratch, restoring(model) as undo:
+        place = Path(scratch, "run.h5") if path is None else free_path(path, overwrite)
+        _check_room(place, tracked, len(data) + keep_steps * len(order))
         if path is not None:
-            _archive(model)  # a model that cannot be saved fails now, not after its training
+            archive(model)  # a model that cannot be saved fails now, not after its training
         with create_file(place) as store:
-            learner = KerasLearner(model, tracked)
-            lay_out(store, names, learner.kernels(), order, keep_steps=keep_steps)
-            tracker, losses = Tracker(store, learner.kernels()), np.zeros(len(order))
-            for _ in tracked_steps(learner, lambda i: (inputs[i], answers[i]), tracker, losses, progress=progress):
-                pass
-            if not all(np.isfinite(weight.numpy()).all() for weight in model.trainable_weights):
-                raise DivergedError("the weights diverged; lower the learning rate")
-            group = store.create_group(LIBRARY_GROUP)
-            group.attrs["head"] = head.kind
-            group["features"], group["targets"] = probe.features(inputs), head.targets(labels)
+            with training.learner(model, tracked, lesson.loss) as learner:
+                lay_out(store, data.ids, learner.kernels(), order, keep_steps=keep_steps)
+                tracker, losses = Tracker(store, learner.kernels()), np.zeros(len(order))
+                for _ in tracked_steps(learner, lesson.example, tracker, losses, progress=progress):
+                    pass
+            lesson.check_outcome(losses)
+            for layer in tracked:  # under weight decay, the tracker saw the examples' share alone
+                store[layer.name]["final"][...] = np.moveaxis(to_arrays(layer.kernel), -1, 0)
+            influence = _INFLUENCE.fit(model, data, effort=Effort(damping=damping, progress=progress))
+            run = Run(influence, data.ids, data, Tracked.load(store))
             if path is not None:
-                group["model"] = _archive(model)
-            _check_free(place, overwrite)
-            return Run(model, store, damping)
+                run.store_in(store)
+                run.path = free_path(path, overwrite)
+        undo.pop_all()
+    return run
 
 
-def load(path: Path | str, *, damping: float | None = None, **keras_options: Any) -> Run:
-    """Reopen what `track` stored. Further options, such as `custom_objects`, go to Keras's `load_model`."""
+def load(
+    path: Path | str, *, x: Any = None, model: keras.Model | None = None, damping: float | None = None, **options: Any
+) -> Run:
+    """Reopen what `Run.save` or `track` stored.
+
+    Args:
+        path: The file.
+        x: The training inputs, if plots are to show them.
+        model: The same model, in place of the stored one.
+        damping: For a file of mrin 0.1, whose influence is worked out now. Later files keep their own.
+        options: They go to Keras's `load_model`, such as `custom_objects`.
+    """
     _check_damping(damping)
-    with open_file(Path(path).expanduser()) as store, TemporaryDirectory() as scratch:
+    place = Path(path).expanduser()
+    with open_file(place) as store:
         if f"{LIBRARY_GROUP}/model" not in store:
-            raise InputError("this file was not written by mrin.track", path)
-        archive = Path(scratch, "model.keras")
-        store[LIBRARY_GROUP]["model"][:].tofile(archive)
-        return Run(keras.saving.load_model(archive, **{"compile": False} | keras_options), store, damping)
+            raise InputError("this file was not written by mrin.track or run.save", path)
+        group, ids = store[LIBRARY_GROUP], read_texts(store["ids"])
+        if "influence" in group:
+            influence = _INFLUENCE.load(group, model, **options)
+        else:
+            influence = influence_of_last_layer(group, damping, model, **options)
+        tracked = Tracked.load(store) if "layers" in store else None
+    data = None if x is None else Data(influence.network.model, x, ids=ids, form=influence.fitted.form)
+    if data is not None:
+        influence.check_inputs(data)
+    run = Run(influence, ids, data, tracked)
+    run.path = place.absolute()
+    return run
 
 
-def _archive(model: keras.Model) -> np.ndarray:
-    """The bytes of the model's .keras file."""
-    with TemporaryDirectory() as scratch:
-        archive = Path(scratch, "model.keras")
-        model.save(archive)
-        return np.fromfile(archive, np.uint8)
-
-
-def _names(ids: Iterable[object] | None, examples: int, labels: int) -> list[str]:
-    names = [str(each) for each in (range(examples) if ids is None else ids)]
-    for name, count in ("y", labels), ("ids", len(names)):
-        if count != examples:
-            raise InputError(f"x has {examples} examples, but {name} has {count}")
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"the id {name!r} is used {count} times")
-    return names
+def _check_model(model: object) -> None:
+    if not isinstance(model, keras.Model):
+        raise InputError(f"the model must be a Keras 3 model, not a {type(model).__name__}")
 
 
 def _check_damping(damping: float | None) -> None:
@@ -121,23 +185,10 @@ def _check_damping(damping: float | None) -> None:
         raise InputError(f"damping must be a number above 0, not {damping!r}")
 
 
-def _check_free(path: Path, overwrite: bool) -> None:
-    if path.is_dir():
-        raise InputError("this is a folder; name a file", path)
-    if path.exists() and not overwrite:
-        raise InputError("the file exists; reopen it with mrin.load, or pass overwrite=True", path)
-
-
-def _check_sizes(path: Path, probe: Probe, layers: list[keras.Layer], examples: int, steps: int) -> None:
+def _check_room(path: Path, layers: list[keras.Layer], rows: int) -> None:
     if taken := _RESERVED & {layer.name for layer in layers}:
         raise InputError(f"the store uses the name {min(taken)!r} itself; rename that layer")
-    features = 4 * examples * probe.dense.kernel.shape[0]
-    if features > MAX_FEATURE_BYTES:
-        raise InputError(
-            f"the last layer's inputs take {features / 2**30:.1f} GiB for these examples, over the limit of"
-            f" {MAX_FEATURE_BYTES / 2**30:g}; pool them, or put a narrower Dense layer before it"
-        )
-    needed = features + 4 * (examples + steps) * sum(math.prod(layer.kernel.shape) for layer in layers)
+    needed = 4 * rows * sum(math.prod(layer.kernel.shape) for layer in layers)
     free = shutil.disk_usage(next(folder for folder in path.absolute().parents if folder.exists())).free
     if needed > free:
         raise InputError(

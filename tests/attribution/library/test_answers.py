@@ -1,0 +1,123 @@
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mrin
+from mrin.errors import InputError
+from tests.attribution.library.models import blobs, two_layers
+from tests.attribution.library.test_models import Own, subclassed
+
+X, TRUE = blobs()
+FLIPPED = np.arange(150) % 10 == 0
+Y = (TRUE + FLIPPED) % 3
+QUERIES, ANSWERS = blobs(30, seed=1)
+
+
+@pytest.fixture(scope="module")
+def run():
+    model = two_layers(optimizer="adam")
+    model.fit(X, Y, epochs=20, verbose=0)
+    return mrin.attribute(model, X, Y, ids=[f"<{row}>" for row in range(150)], copies=3)
+
+
+def test_importing_mrin_imports_nothing_heavy_and_reaches_its_modules():
+    code = (
+        "import mrin, sys; assert 'numpy' not in sys.modules; assert 'attribute' in dir(mrin); mrin.blackbox.BlackBox"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_one_query_and_many_agree(run):
+    scores, many = run.scores(QUERIES, ANSWERS), run.explain_many(QUERIES, ANSWERS, k=3)
+    one = run.explain(QUERIES[7], output=ANSWERS[7], k=3)
+    np.testing.assert_allclose(one.scores, scores[7], atol=1e-3)
+    assert [row for row, _, _ in one.supporters] == np.argsort(-scores[7])[:3].tolist()
+    assert [each.row for each in many[7].opponents] == np.argsort(scores[7])[:3].tolist()
+    table = many.to_frame()
+    assert table.groupby(["query", "role"]).size().tolist() == [3] * 60
+    assert table[table["query"] == "7"]["id"].tolist() == one.to_frame()["id"].tolist()
+
+
+def test_groups_are_summed_by_position_or_by_id(run):
+    groups = np.where(FLIPPED, "careless", "careful")
+    table = run.by_group(QUERIES, groups, ANSWERS)
+    np.testing.assert_allclose(table["careless"], run.scores(QUERIES, ANSWERS)[:, FLIPPED].sum(axis=1), rtol=1e-4)
+    assert table["careless"].mean() < 0 < table["careful"].mean()
+    pd.testing.assert_frame_equal(run.by_group(QUERIES, pd.Series(groups, run.ids)[::-1], ANSWERS), table)
+    with pytest.raises(InputError, match="no entry for the id '<1>'"):
+        run.by_group(QUERIES, {"<0>": "careful"})
+
+
+def test_wrong_labels_are_found_counted_and_corrected(run):
+    found = run.mislabelled(13).to_frame()
+    assert FLIPPED[found["row"]].all()
+    assert (found["suggested"] == TRUE[found["row"]]).all() and (found["label"] == Y[found["row"]]).all()
+    assert 13 <= run.mislabelled().estimate <= 17
+    assert mrin.attribute(run.model, X, TRUE, quick=True).mislabelled().estimate <= 1
+
+
+def test_wrong_labels_harm_a_validation_set_most(run):
+    assert FLIPPED[[each.row for each in run.harmful(QUERIES, ANSWERS, 10)]].all()
+
+
+def test_examples_are_drawn_as_rows_or_as_what_the_user_has_for_them(run):
+    suspects = run.mislabelled(3)
+    assert f"&lt;{suspects[0].row}&gt;" in suspects._repr_html_()
+    assert sum(f"<{suspects[0].row}>" in text.get_text() for text in suspects.plot().texts) == 1
+    pictures = np.random.default_rng(0).random((150, 8, 8))
+    drawn = [axes.images[0].get_array() for axes in suspects.plot(pictures).axes]
+    assert [each.argmax() for each in drawn] == [pictures[each.row].argmax() for each in suspects]
+
+
+def test_a_saved_run_answers_alike_and_replaces_no_file_unasked(run, tmp_path):
+    run.save(tmp_path / "run.h5")
+    again = mrin.load(tmp_path / "run.h5", x=X)
+    assert again.explain(QUERIES[0]) == run.explain(QUERIES[0])
+    assert again.mislabelled().to_frame().equals(run.mislabelled().to_frame())
+    assert again.mislabelled(2).cards() == run.mislabelled(2).cards()
+    with pytest.raises(InputError, match="overwrite=True"):
+        run.save(tmp_path / "run.h5")
+    with pytest.raises(InputError, match="not those that were explained"):
+        mrin.load(tmp_path / "run.h5", model=two_layers())
+    with pytest.raises(InputError, match="not the inputs"):
+        mrin.load(tmp_path / "run.h5", x=X[::-1])
+
+
+def test_a_subclassed_model_is_reopened_from_its_class_or_from_itself(tmp_path):
+    model, x = subclassed()
+    run = mrin.attribute(model, x, np.arange(12) % 3, quick=True)
+    run.save(tmp_path / "run.h5")
+    for options in {"custom_objects": {"Own": Own}}, {"model": model}:
+        np.testing.assert_array_equal(mrin.load(tmp_path / "run.h5", **options).scores(x), run.scores(x))
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda run: run.explain(X), "must be one example .* explain_many"),
+        (lambda run: run.explain(X[0], method="shap"), "one of influence, mrin"),
+        (lambda run: run.explain(X[0], method="mrin"), "needs a training that mrin.track"),
+        (lambda run: run.explain(X[0], k=-1), "k must be"),
+        (lambda run: run.explain(X[0], output=3), "from 0 to 2"),
+        (lambda run: run.explain(X[0], layer="out"), "settings of method='mrin'"),
+        (lambda run: run.scores(X, [0, 1]), "150 queries, but 2 outputs"),
+        (lambda run: run.harmful(X), "labels are missing"),
+    ],
+)
+def test_bad_questions_are_refused(run, ask, message):
+    with pytest.raises(InputError, match=message):
+        ask(run)
+
+
+def test_the_digits_example_finds_the_flipped_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = runpy.run_path(str(Path(__file__).parents[3] / "docs/examples/digits.py"))
+    found = names["run"].mislabelled()
+    assert names["flipped"][[each.row for each in found[:180]]].mean() > 0.9
+    assert 150 < found.estimate < 210
+    assert [path.read_bytes()[:4] for path in tmp_path.iterdir()] == [b"\x89PNG"] * 2

@@ -1,0 +1,149 @@
+"""Every form of the same data gives the same answer, or is refused."""
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from keras import layers
+
+import mrin
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.heads import Head
+from mrin.errors import InputError
+from tests.attribution.library.models import SPARSE, X, Y, compiled
+
+FRAME = pd.DataFrame(X, columns=list("abcd"), index=[f"p{row}" for row in range(12)])
+WEIGHTS = 1 + Y / 2
+
+
+class Batches(keras.utils.PyDataset):
+    def __init__(self, shuffles=False):
+        super().__init__()
+        self.order, self.shuffles, self.random = np.arange(12), shuffles, np.random.default_rng(0)
+
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, at):
+        rows = self.order[5 * at : 5 * at + 5]
+        return X[rows], Y[rows], WEIGHTS[rows]
+
+    def on_epoch_end(self):
+        if self.shuffles:
+            self.random.shuffle(self.order)
+
+
+def dataset(x=X):
+    return tf.data.Dataset.from_tensor_slices((x, Y, WEIGHTS))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return compiled(layers.Dense(5), layers.LayerNormalization(), layers.Dense(3, "softmax"))
+
+
+@pytest.fixture(scope="module")
+def from_frame(model):
+    return mrin.attribute(model, FRAME, pd.Series(Y), sample_weight=WEIGHTS, quick=True)
+
+
+@pytest.mark.parametrize("source", [Batches, lambda: dataset().batch(5)])
+def test_a_stream_gives_what_arrays_give(model, from_frame, source):
+    run = mrin.attribute(model, source(), ids=FRAME.index, quick=True)
+    np.testing.assert_allclose(run.scores(source()), from_frame.scores(X), atol=1e-3)
+    assert run.ids == from_frame.ids == FRAME.index.tolist()
+
+
+def test_ids_that_travel_with_the_batches_survive_reshuffling(model, from_frame):
+    source = dataset({"features": X, "name": FRAME.index.tolist()}).shuffle(12, seed=1).batch(5)
+    run = mrin.attribute(model, source, ids="name", quick=True)
+    assert run.ids != from_frame.ids
+    scores = pd.DataFrame(run.scores(X), columns=run.ids)[from_frame.ids]
+    np.testing.assert_allclose(scores, from_frame.scores(X), atol=5e-3)
+    (card,) = run.explain(X[4], output=Y[4], k=1).supporters.cards()
+    assert (card.id, card.content["x"].split()[0]) == ("p4", f"{X[4, 0]:.6g}")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (lambda: Batches(shuffles=True), "another order each time"),
+        (lambda: dataset().shuffle(12, seed=0).batch(5), "another order each time"),
+        (lambda: tf.data.Dataset.from_tensor_slices((X, 0 * Y)).shuffle(12, seed=0).batch(5), "another order"),
+        (lambda: dataset().batch(5).repeat(), "has no end"),
+        (lambda: iter([(X, Y)]), "only once"),
+        (dataset, "batch it"),
+        (lambda: tf.data.Dataset.from_tensor_slices(X).batch(5), "labels are missing"),
+    ],
+)
+def test_a_stream_whose_examples_have_no_fixed_rows_or_labels_is_refused(model, source, message):
+    with pytest.raises(InputError, match=message):
+        mrin.attribute(model, source())
+
+
+def test_random_augmentation_is_not_taken_for_reshuffling(model):
+    noisy = dataset().map(lambda x, y, _: (x + tf.random.normal([4]), y)).batch(5)
+    assert sum(len(batch.rows) for batch in Data(model, noisy).batches(4)) == 12
+
+
+def test_columns_are_matched_by_name(from_frame):
+    right, row = from_frame.explain(X[2]), FRAME.iloc[2]
+    for query in FRAME[2:3][list("dcba")].assign(note="more"), row[::-1], row[::-1].to_dict():
+        assert from_frame.explain(query) == right
+    with pytest.raises(InputError, match="lacks the column 'b'"):
+        from_frame.explain(row.drop("b"))
+
+
+def test_a_frame_feeds_named_inputs_and_texts():
+    given = {"text": keras.Input((), dtype="string", name="text"), "a": keras.Input((1,), name="a")}
+    words = layers.TextVectorization(vocabulary=["good", "bad", "film"], output_mode="count")(given["text"])
+    hidden = layers.Dense(8)(layers.Concatenate()([keras.ops.cast(words, "float32"), given["a"]]))
+    model = keras.Model(given, layers.Dense(3, "softmax")(hidden))
+    model.compile("sgd", SPARSE)
+    table = FRAME.assign(text=np.array(["good film", "bad film", "<b>$film$"])[Y])
+    why = mrin.attribute(model, table, Y, quick=True).explain({"text": "<b>$film$", "a": 0.0}, output=2)
+    assert why.supporters[0].label == 2
+    assert "&lt;b&gt;$film$" in why._repr_html_()
+    assert any("<b>$film$" in text.get_text() and not text.get_parse_math() for text in why.plot().texts)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"y": Y[1:]}, "x has 12 examples, but y has 11"),
+        ({"x": X[:, 1:]}, r"shape \(12, 3\), but must be examples of shape \(4,\)"),
+        ({"x": np.where(Y[:, None] == 2, np.nan, X)}, r"x\[2\] holds NaN"),
+        ({"x": [[1], [1, 2]]}, "lists of equal length"),
+        ({"x": X[:0], "y": Y[:0]}, "no examples"),
+        ({"ids": "aabcdefghijk"}, "'a' is used 2 times"),
+        ({"ids": "ab"}, "ids has 2"),
+        ({"layers": "typo"}, "choose from dense"),
+        ({"sample_weight": -WEIGHTS}, "0 or more"),
+        ({"class_weight": {"cat": 2}}, "class numbers"),
+        ({"checkpoints": mrin.Checkpoints()}, "there are no checkpoints"),
+        ({"checkpoints": ["absent.weights.h5"]}, "no such file"),
+        ({"copies": 0}, "copies must be"),
+        ({"damping": 0}, "damping must be"),
+    ],
+)
+def test_bad_arguments_are_named(model, options, message):
+    with pytest.raises(InputError, match=message):
+        mrin.attribute(model, **{"x": X, "y": Y} | options)
+
+
+@pytest.mark.parametrize(
+    ("head", "y", "message"),
+    [
+        (Head("softmax", 3), [1, 2, 3], r"y\[2\] is not a class from 0 to 2"),
+        (Head("softmax", 3), [0.5], "not a class"),
+        (Head("softmax", 3), ["cat"], "must be numbers"),
+        (Head("softmax", 3), [[0, 1]], "2 values per example"),
+        (Head("softmax", 2), [[1, 1]], "add up to 1"),
+        (Head("sigmoid", 1), [1, -1], r"y\[1\] is not between"),
+        (Head("linear", 1), [1, None], r"y\[1\] holds NaN"),
+    ],
+)
+def test_bad_labels_are_named(head, y, message):
+    with pytest.raises(InputError, match=message):
+        head.targets(y)

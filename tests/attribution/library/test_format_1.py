@@ -1,0 +1,56 @@
+"""What release 0.1 stored with `mrin.track` opens whole, and nothing is trained again."""
+
+import json
+
+import numpy as np
+import pytest
+
+import mrin
+from tests.running import released_python
+
+MAKE = """
+import json, keras, numpy as np, mrin
+from keras.layers import Activation, Conv1D, Dense, Flatten
+random = np.random.default_rng(0)
+y = np.arange(60) % 3
+x = 3 * np.eye(3, 4)[y] + random.normal(size=(60, 4)) / 2
+y[9] = 1
+keras.utils.set_random_seed(0)
+said = {"x": x.tolist()}
+for name, stack, loss, labels in [
+    ("classes", [Conv1D(3, 2), Flatten(), Dense(3), Activation("softmax")], "sparse_categorical_crossentropy", y),
+    ("binary", [Flatten(), Dense(8, "tanh"), Dense(1)], keras.losses.BinaryCrossentropy(from_logits=True), y == 1),
+    ("values", [Flatten(), Dense(1)], "mse", 1.0 * (y == 1)),
+]:
+    model = keras.Sequential([keras.Input((4, 1)), *stack])
+    model.compile(keras.optimizers.SGD(0.02), loss)
+    ids = [f"e{row}" for row in range(60)]
+    run = mrin.track(model, x, labels, epochs=4, ids=ids, path=f"{name}.h5", progress=False)
+    why, votes = run.explain(x[9]), run.explain(x[9], method="mrin")
+    said[name] = [run.ids, run.layers, run.loss.tolist(), votes.filter, votes.scores.tolist()]
+    said[name] += [why.output, why.prediction, why.scores.tolist()]
+print(json.dumps(said))
+"""
+
+
+@pytest.fixture(scope="module")
+def released(release_1, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tracked")
+    return folder, json.loads(released_python(release_1, folder, "-c", MAKE))
+
+
+@pytest.mark.parametrize("name", ["classes", "binary", "values"])
+def test_a_file_of_release_1_answers_as_it_did_and_can_be_saved_anew(released, name, tmp_path):
+    folder, said = released
+    before, query = (folder / f"{name}.h5").read_bytes(), said["x"][9]
+    run = mrin.load(folder / f"{name}.h5")
+    why, votes = run.explain(query), run.explain(query, method="mrin")
+    *same, prediction, scores = said[name]
+    assert [run.ids, run.layers, run.loss.tolist(), votes.filter, votes.scores.tolist(), why.output] == same
+    assert why.prediction == pytest.approx(prediction, rel=1e-4)
+    assert np.abs(why.scores).argmax() == np.abs(scores).argmax() == 9 and why.scores[9] * scores[9] > 0
+    assert run.mislabelled(1)[0].id == "e9"
+    run.save(tmp_path / "new.h5")
+    again = mrin.load(tmp_path / "new.h5")
+    assert (again.explain(query), again.explain(query, method="mrin")) == (why, votes)
+    assert (folder / f"{name}.h5").read_bytes() == before

@@ -1,0 +1,182 @@
+"""`mrin.attribute` with its default settings: how well it predicts retraining, how fast, and beside its peers.
+
+Trained weights and ground truth take minutes to make, so they are kept in results/bench/kept.
+"""
+
+import resource
+import sys
+import time
+from itertools import product
+from pathlib import Path
+
+import keras
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import mrin
+from tests.benchmarks.recipes import FASHION, RECIPES, RETRAINING, fashion, margins, truth
+
+# The Makefile installs torch and the peers apart from the rest.
+sys.path += [str(Path(__file__).parents[2] / ".venv" / name) for name in ("backends", "torch-peers")]
+
+KEPT = Path("results/bench/kept")
+KRONFLUENCE_DAMPINGS = (1e-8, None, 1e-4, 1e-3, 1e-2, 1e-1)  # its default, and then its own rule of thumb
+TRAK_SETTINGS = ((512, 0.0), *product([2048], [0.1, 10.0]))  # widths and dampings, its default first
+
+
+def timed(work, *arguments, **options):
+    began = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - began
+
+
+def peak_mb():
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)
+
+
+def row(case, variant, seconds, note):
+    return {"case": case, "variant": variant, "seconds": seconds, "peak_mb": None, "note": note}
+
+
+def trained(recipe, name, x, y, **options):
+    """A model, and the files of the checkpoints that `mrin.Checkpoints` kept of it."""
+    folder = KEPT / name
+    if not (folder / "model.keras").exists():
+        kept, scratch = mrin.Checkpoints(), recipe.network()
+        model = recipe.trained(x, y, callbacks=[kept], **options)
+        folder.mkdir(parents=True, exist_ok=True)
+        for epoch, weights in zip(kept.epochs, kept.weights, strict=True):
+            scratch.set_weights(weights)
+            scratch.save_weights(folder / f"{epoch:03}.weights.h5")
+        model.save(folder / "model.keras")
+    return keras.saving.load_model(folder / "model.keras"), sorted(folder.glob("*.weights.h5"))
+
+
+def our_scores(model, x, y, queries, answers, **options):
+    run = mrin.attribute(model, x, y, progress=False, **options)
+    return run.scores(queries, None if answers.dtype.kind == "f" else answers)
+
+
+def faithfulness(name):
+    """Every time is from the trained model to all queries' scores, with tracing but without imports."""
+    from tests.benchmarks.torch_peers import kronfluence
+
+    recipe = RECIPES[name]
+    data = recipe.split()
+    model, files = trained(recipe, name, *data[:2])
+    lds, first = truth(recipe, KEPT).lds, None
+    if name != "digits-lstm":  # kronfluence has no recurrent layers
+        scores = kronfluence(model, *data, KRONFLUENCE_DAMPINGS)
+        default, first = timed(next, scores)
+        yield row(name, "kronfluence", first, f"LDS {lds(default):.3f}")
+    for variant, options in ("quick", {"quick": True}), ("default", {}), ("checkpoints", {"checkpoints": files}):
+        ours, seconds = timed(our_scores, model, *data, **options)
+        ratio = f"; {seconds / first:.2f}× kronfluence's time" if first else ""
+        yield row(name, f"mrin, {variant}", seconds, f"LDS {lds(ours):.3f}{ratio}")
+    if first:
+        yield row(name, "kronfluence, best damping", None, f"LDS {max(map(lds, [default, *scores])):.3f}")
+
+
+def against_peers(name):
+    if not (RETRAINING.is_dir() or (name == "fashion-cnn" and FASHION.is_dir())):
+        yield row(name, "skipped", None, "its images are absent")
+        return
+    from tests.benchmarks.torch_peers import trak
+
+    yield from faithfulness(name)
+    recipe = RECIPES[name]
+    data, lds = recipe.split(), truth(recipe, KEPT).lds
+    found = [timed(trak, trained(recipe, name, *data[:2])[0], *data, *settings) for settings in TRAK_SETTINGS]
+    yield row(name, "dattri's TRAK", found[0][1], f"LDS {lds(found[0][0]):.3f}")
+    yield row(name, "dattri's TRAK, best setting", None, f"LDS {max(lds(scores) for scores, _ in found):.3f}")
+
+
+def tracked():
+    """The paper's vote beside influence, on one model that `mrin.track` trained."""
+    recipe = RECIPES["fashion-cnn"]
+    x, y, queries, answers = recipe.split()
+    keras.utils.set_random_seed(0)
+    run, lds = mrin.track(recipe.network(), x, y, epochs=3, progress=False), truth(recipe, KEPT).lds
+    votes = [run.explain(query, method="mrin").scores for query in queries]
+    for variant, scores in ("influence", run.scores(queries, answers)), ("mrin", votes):
+        yield row("fashion-cnn, tracked for 3 epochs", variant, None, f"LDS {lds(scores):.3f}")
+
+
+def wrong_labels():
+    """A tenth of the labels are flipped, and the network trains until it has memorised them."""
+    from cleanlab.filter import find_label_issues
+    from cleanlab.rank import get_label_quality_scores
+
+    recipe, random, case = RECIPES["fashion-cnn"], np.random.default_rng(1), "fashion-cnn, 500 labels flipped"
+    x, right, queries, answers = recipe.split()
+    flipped = random.permutation(len(x)) < len(x) // 10
+    y = (right + flipped * random.integers(1, 10, len(x))) % 10
+    model = trained(recipe, "memorised", x, y, epochs=60)[0]
+    own = margins(model, x, y)
+    note = f"AUC {roc_auc_score(flipped, -own):.3f}; it fits {(own[flipped] > 0).mean():.1%} of the flipped labels"
+    yield row(case, "training loss", None, note)
+
+    run, seconds = timed(mrin.attribute, model, x, y, progress=False)
+    found = run.mislabelled().to_frame().sort_values("row")
+    note = f"AUC {roc_auc_score(flipped, found['score']):.3f}; estimate {run.mislabelled().estimate}"
+    yield row(case, "mrin", seconds, f"{note}; {(found['suggested'] == right)[flipped].mean():.0%} suggested right")
+    tops = [
+        why.supporters[0]
+        for why, answer in zip(run.explain_many(queries), answers, strict=True)
+        if why.output == answer
+    ]
+    marked = [top.suspect for top in tops if flipped[top.row]]
+    note = f"{len(marked) / len(tops):.0%} are flipped, of which {np.mean(marked):.0%} are marked suspect"
+    yield row(case, "top supporters of right predictions", None, note)
+
+    def refitted():
+        probabilities, folds = np.empty((len(x), 10)), np.arange(len(x)) % 5
+        for fold in range(5):
+            other = trained(recipe, f"fold-{fold}", x[folds != fold], y[folds != fold])[0]
+            probabilities[folds == fold] = keras.ops.softmax(other.predict(x[folds == fold], verbose=0))
+        return probabilities
+
+    def on_features():
+        features = keras.Sequential(model.layers[:-1]).predict(x, verbose=0)
+        return cross_val_predict(
+            make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)), features, y, method="predict_proba"
+        )
+
+    for variant, make in ("the last layer's inputs", on_features), ("5 retrainings of 15 epochs", refitted):
+        probabilities = make()
+        auc = roc_auc_score(flipped, -get_label_quality_scores(y, probabilities))
+        note = f"AUC {auc:.3f}; estimate {find_label_issues(y, probabilities, n_jobs=1).sum()}"
+        yield row(case, f"cleanlab, {variant}", None, note)
+
+
+def all_of_fashion(examples=60_000, epochs=5):
+    """The cost at size, and what removing the supporters of 20 right predictions does after one retraining."""
+    case, recipe = f"Fashion-MNIST, {examples:,} images", RECIPES["fashion-cnn"]
+    if not FASHION.is_dir():
+        yield row(case, "skipped", None, "install Debian's dataset-fashion-mnist")
+        return
+    (x, y), (queries, answers) = (each[:examples] for each in fashion("train")), fashion("t10k")
+    model = trained(recipe, f"all-{examples}", x, y, epochs=epochs)[0]
+    asked = np.flatnonzero(margins(model, queries[:100], answers[:100]) > 0)[:20]
+    queries, answers, before = queries[asked], answers[asked], margins(model, queries[asked], answers[asked])
+    run, seconds = timed(mrin.attribute, model, x, y, progress=False)
+    found = [timed(run.explain, query, k=100) for query in queries]
+    yield row(case, "set-up", seconds, "") | {"peak_mb": peak_mb()}
+    times = [seconds for _, seconds in found]
+    yield row(case, "one query", np.median(times), f"the median of 20; the slowest took {max(times):.2f} s")
+    del run
+
+    random, top = np.random.default_rng(0), np.unique([each.row for why, _ in found for each in why.supporters])
+    counts = enumerate(np.bincount(y[top]))
+    others = np.concatenate(
+        [random.choice(np.flatnonzero(y == label), count, replace=False) for label, count in counts]
+    )
+    for variant, rows in ("top supporters", top), ("random examples of the same classes", others):
+        retrained = recipe.trained(np.delete(x, rows, axis=0), np.delete(y, rows), epochs=epochs)
+        fall = np.mean(before - margins(retrained, queries, answers))
+        yield row(
+            case, f"without {len(rows):,} {variant}", None, f"the log-odds fall by {fall:.2f}, from {before.mean():.2f}"
+        )

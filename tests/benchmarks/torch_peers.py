@@ -1,0 +1,123 @@
+"""kronfluence and dattri on the very weights of a Keras model, copied into a torch one."""
+
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from dattri.algorithm.trak import TRAKAttributor
+from dattri.task import AttributionTask
+from keras import layers
+from kronfluence.analyzer import Analyzer, prepare_model
+from kronfluence.arguments import ScoreArguments
+from kronfluence.task import Task
+from torch import nn
+from torch.nn import functional
+from torch.utils.data import DataLoader, TensorDataset
+
+BATCH = 500
+
+
+class ChannelsLast(nn.Module):
+    def forward(self, images):
+        return images.permute(0, 2, 3, 1).flatten(1)
+
+
+class Residual(nn.Sequential):
+    def forward(self, hidden):
+        return hidden + super().forward(hidden)
+
+
+def _modules(layer):
+    weights = [torch.tensor(each) for each in layer.get_weights()]
+    if isinstance(layer, layers.Dense | layers.Conv2D):
+        if isinstance(layer, layers.Dense):
+            module, kernel = nn.Linear(*weights[0].shape), weights[0].T
+        else:
+            module = nn.Conv2d(*weights[0].shape[2:], layer.kernel_size, padding=layer.padding, bias=layer.use_bias)
+            kernel = weights[0].permute(3, 2, 0, 1)
+        module.load_state_dict(dict(zip(("weight", "bias"), (kernel, *weights[1:]), strict=False)))
+        return [module, {"linear": nn.Identity, "relu": nn.ReLU, "tanh": nn.Tanh}[layer.activation.__name__]()]
+    if isinstance(layer, layers.BatchNormalization):
+        module = nn.BatchNorm2d(len(weights[0]), layer.epsilon)
+        module.load_state_dict(dict(zip(("weight", "bias", "running_mean", "running_var"), weights, strict=True)))
+        return [module]
+    plain = {
+        layers.InputLayer: [],
+        layers.Dropout: [],
+        layers.Flatten: [ChannelsLast()],
+        layers.GlobalAveragePooling2D: [nn.AdaptiveAvgPool2d(1), nn.Flatten()],
+        layers.MaxPooling2D: [nn.MaxPool2d(2)],
+        layers.ReLU: [nn.ReLU()],
+    }
+    return plain[type(layer)]
+
+
+def twin(model, x):
+    """For a plain stack of layers, whose only other operation adds what five layers make of their input to it."""
+    stack = []
+    for step in getattr(model, "operations", model.layers):
+        if isinstance(step, layers.Layer):
+            stack.append(nn.Sequential(*_modules(step)))
+        else:
+            stack[-5:] = [Residual(*stack[-5:])]
+    made = nn.Sequential(*stack).eval()
+    np.testing.assert_allclose(made(_inputs(x[:8])).detach(), model(x[:8]), rtol=1e-3, atol=1e-3)
+    return made
+
+
+def _inputs(x):
+    return torch.tensor(np.ascontiguousarray(np.moveaxis(x, -1, 1)))
+
+
+def _dataset(x, y):
+    return TensorDataset(_inputs(x), torch.tensor(y.astype("f4") if y.dtype.kind == "f" else y))
+
+
+def _log_odds(logits, labels):
+    own = functional.one_hot(labels, logits.shape[-1]) if labels.ndim else torch.arange(len(logits)) == labels
+    return (logits * own).sum(-1) - (logits - 1e9 * own).logsumexp(-1)
+
+
+class LogOdds(Task):
+    """kronfluence scores a fall of the measurement, as of a loss, so it is minus what is asked about."""
+
+    def compute_train_loss(self, batch, model, sample=False):
+        outputs, labels = model(batch[0]), batch[1]
+        if labels.is_floating_point():
+            labels = outputs[:, 0].detach() + torch.randn_like(labels) if sample else labels
+            return (outputs[:, 0] - labels).square().sum() / 2
+        labels = torch.multinomial(outputs.detach().softmax(-1), 1)[:, 0] if sample else labels
+        return functional.cross_entropy(outputs, labels, reduction="sum")
+
+    def compute_measurement(self, batch, model):
+        outputs = model(batch[0])
+        return -(outputs if batch[1].is_floating_point() else _log_odds(outputs, batch[1])).sum()
+
+
+def kronfluence(model, x, y, queries, answers, dampings):
+    """EK-FAC. Yields the scores for each damping, of which the first also bears the cost of the factors."""
+    torch.manual_seed(0)
+    task, training, asked = LogOdds(), _dataset(x, y), _dataset(queries, answers)
+    with TemporaryDirectory() as folder:
+        prepared = prepare_model(twin(model, x), task)
+        analyzer = Analyzer("peer", prepared, task, cpu=True, disable_tqdm=True, output_dir=folder)
+        analyzer.fit_all_factors("factors", training, per_device_batch_size=BATCH)
+        for at, damping in enumerate(dampings):
+            options = {"per_device_train_batch_size": BATCH, "score_args": ScoreArguments(damping_factor=damping)}
+            analyzer.compute_pairwise_scores(str(at), "factors", asked, training, BATCH, **options)
+            yield analyzer.load_pairwise_scores(str(at))["all_modules"].numpy()
+
+
+def trak(model, x, y, queries, answers, width, damping):
+    """dattri's TRAK, for one model."""
+    network = twin(model, x)
+
+    def log_odds(weights, example):
+        return _log_odds(torch.func.functional_call(network, weights, example[0][None])[0], example[1])
+
+    task = AttributionTask(log_odds, network, network.state_dict())
+    attributor = TRAKAttributor(
+        task, lambda *given: log_odds(*given).sigmoid(), {"proj_dim": width}, regularization=damping
+    )
+    attributor.cache(DataLoader(_dataset(x, y), BATCH))
+    return attributor.attribute(DataLoader(_dataset(queries, answers), BATCH)).T.detach().numpy()

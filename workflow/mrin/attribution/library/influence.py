@@ -1,0 +1,297 @@
+"""The library's `influence`: how far each training example raises an output of a trained Keras model.
+
+Near its weights, a network is a linear model of its gradients. `copies.py` makes those features, and `refit.py` fits
+that linear model with each example left out. A model that is linear to begin with goes to `linear.py`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import h5py
+import keras
+import numpy as np
+import psutil
+
+from mrin.attribution import linear
+from mrin.attribution.backends import to_arrays, to_tensors
+from mrin.attribution.library.anatomy import Anatomy, agree, weight_places
+from mrin.attribution.library.checkpoints import read_checkpoints
+from mrin.attribution.library.copies import Copy, bearable_noise, with_ones
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.heads import Head
+from mrin.attribution.library.inputs import Form
+from mrin.attribution.library.layers import LayerChoice
+from mrin.attribution.library.losses import CompiledLoss, TrainingLoss, example_weights
+from mrin.attribution.library.network import Network, checksum
+from mrin.attribution.library.passes import Seen, checked_network, progress_bar, see, sketch
+from mrin.attribution.library.records import archive, read_record, unarchive, write_record
+from mrin.attribution.linear import LinearRefit
+from mrin.attribution.refit import Refit
+from mrin.attribution.wrong_labels import LabelCheck
+from mrin.errors import InputError
+
+COPIES, WIDTH = 10, 1024
+QUICK_WIDTH = 512
+DAMPINGS = {"softmax": 0.18, "sigmoid": 0.25, "linear": 0.8}
+_WORK = 2e10  # examples × weights × copies, beyond which there are fewer copies
+_FEATURE_BYTES = 1.5e9  # and so too beyond this
+_HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
+_SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
+_VIEWS = 5  # copies that the labels are checked with
+_BLINDING = 4  # times the noise, for further copies that have forgotten single examples
+_RIVALS = 16  # the most classes that a query's log-odds are taken against
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much work to do. What is None is chosen from the size of the job."""
+
+    copies: int | None = None
+    quick: bool = False
+    damping: float | None = None
+    progress: bool = True
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that is stored beside the model."""
+
+    anatomy: Anatomy
+    form: Form
+    head: Head
+    checksum: int
+    on_top: bool  # whether the copies are of the chain of Dense layers alone
+    copies: list[Copy]
+    refits: list[Refit]  # one for each copy
+    exact: list[LinearRefit]  # or this one
+    gain: float  # from the refits' logits to the model's
+    witnesses: np.ndarray  # the logits of a few training examples, to know their inputs by
+    targets: np.ndarray
+    check: LabelCheck
+
+
+class Influence:
+    def __init__(self, network: Network, fitted: Fitted) -> None:
+        self.network, self.fitted = network, fitted
+
+    @classmethod
+    def fit(
+        cls,
+        model: keras.Model,
+        data: Data,
+        *,
+        layers: LayerChoice = None,
+        checkpoints: Any = None,
+        class_weight: Any = None,
+        loss: Any = None,
+        effort: Effort = Effort(),
+    ) -> "Influence":
+        """The arguments are those of `mrin.attribute`."""
+        loss = CompiledLoss.of(model, loss)
+        network = checked_network(model, data, layers, loss)
+        earlier = [] if checkpoints is None else read_checkpoints(model, checkpoints, effort.copies or COPIES)
+        on_top = _top_suffices(network, earlier)
+        sample = 0 if on_top else _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE
+        seen = see(network, data, on_top=on_top, sample=sample, progress=effort.progress)
+        return cls.fit_seen(network, data, seen, loss, earlier, class_weight, effort)
+
+    @classmethod
+    def fit_seen(
+        cls,
+        network: Network,
+        data: Data,
+        seen: Seen,
+        loss: CompiledLoss,
+        earlier: list[dict[int, np.ndarray]],
+        class_weight: Any,
+        effort: Effort,
+        form: Form | None = None,
+    ) -> "Influence":
+        """The rest of `fit`, once the network has seen the data. A `form` is the queries', if not the data's."""
+        head = loss.head(network.anatomy.link, data.labels(), network.anatomy.outputs)
+        targets, labels, counts = loss.read(head, data.y)
+        weights = example_weights(head, targets, data.weights, class_weight) * counts
+        objective = TrainingLoss(loss, network.link, head, labels, weights, seen.logits)
+        copies: list[Copy] = []
+        refits, exact, blind, gain, form = [], [], [], 1.0, form or data.form
+        if seen.inputs is not None and _is_linear(network, len(data)):
+            bias, matrix = network.plain[0].use_bias, np.vstack(network.top.weights())
+            exact = [
+                LinearRefit.fit(with_ones(seen.inputs, bias), matrix, objective, bias=bias, damping=effort.damping)
+            ]
+            views = [exact[0].features.astype(np.float32) / np.float32(np.sqrt(len(matrix)))]
+        else:
+            body, sample = network, seen.sample
+            if seen.inputs is not None:
+                body, earlier = network.top, _on_top(network, earlier)
+                data = Data(body.model, seen.inputs)
+                sample = see(body, data, sample=_SAMPLE).sample
+            copies, blinded = _draw_copies(body, len(data), sample, earlier, effort)
+            features = _sketch_training(body, data, copies + blinded, effort.progress)
+            features, blind = features[: len(copies)], features[len(copies) :]
+            bar = progress_bar(effort.progress, "Refitting", "copy", features)
+            refits = [Refit.fit(each, objective, effort.damping or DAMPINGS[head.kind]) for each in bar]
+            views = features[:_VIEWS]
+            if objective.classifies:
+                gain = _gain(seen.logits, np.mean([each.features @ each.weights for each in refits], axis=0), head)
+        check = LabelCheck.fit(views, blind, targets, weights > 0, head.kind)
+        described = network.anatomy, form, head, checksum(network.model), seen.inputs is not None
+        return cls(
+            network,
+            Fitted(*described, copies, refits, exact, gain, seen.logits[_witness_rows(len(data))], targets, check),
+        )
+
+    @property
+    def damping(self) -> float:
+        return (self.fitted.refits or self.fitted.exact)[0].damping
+
+    def scores(self, queries: Any, outputs: Any = None) -> np.ndarray:
+        """(queries, examples). `outputs` has a class or unit for each query, by default its highest."""
+        return self.answer(Data(self.network.model, queries, form=self.fitted.form), outputs)[2]
+
+    def answer(self, queries: Data, outputs: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each query: the output that is explained, its predicted value, and the scores."""
+        seen, features = self._read(queries)
+        head, logits = self.fitted.head, seen.logits.astype(float)
+        chosen, predictions = head.choose(self._values(seen), outputs)
+        if self.fitted.refits:  # after a retraining, other classes than now could be the rivals
+            refitted = np.mean([own @ each.weights for own, each in zip(features, self.fitted.refits, strict=True)], 0)
+            logits = (logits + refitted) / 4
+        return chosen, predictions, self._effects(features, head.directions(logits, chosen) * self._slopes(seen))
+
+    def predict(self, queries: Data) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's highest output, and its probability or value."""
+        return self.fitted.head.choose(self._values(see(self.network, queries)), None)
+
+    def harms(self, validation: Data) -> np.ndarray:
+        """How far each training example raises the mean log loss, or squared error, of some labelled examples."""
+        seen, features = self._read(validation)
+        head = self.fitted.head
+        errors = (self._values(seen) - head.targets(validation.labels())) * self._slopes(seen) / len(validation)
+        errors *= 2 if head.kind == "linear" else 1
+        # Scores are linear in a query's features, so one made-up query for each output stands for them all.
+        return self._effects([errors.T.astype(each.dtype) @ each for each in features], np.eye(head.units)).sum(axis=0)
+
+    def check_inputs(self, data: Data) -> None:
+        """Refuse others than the training inputs, in their order."""
+        rows = _witness_rows(len(self.fitted.targets))
+        batches = (data.form.convert(each, rows[at:]) for at, each in enumerate(data.examples(rows.tolist())))
+        logits = np.concatenate([self.network.forward(batch)[1] for batch in batches])
+        if not agree(logits, self.fitted.witnesses, self.fitted.anatomy.tolerance):
+            raise InputError("x is not the inputs that this run was made from, in their order")
+
+    def save(self, group: h5py.Group) -> None:
+        write_record(group, "influence", self.fitted)
+        group["model"] = archive(self.network.model)
+
+    @classmethod
+    def load(cls, group: h5py.Group, model: keras.Model | None = None, **keras_options: Any) -> "Influence":
+        """With the stored model, unless one with the same weights is given."""
+        fitted = read_record(group["influence"], Fitted)
+        model = model or unarchive(group["model"], **keras_options)
+        if checksum(model) != fitted.checksum:
+            raise InputError("this model's weights are not those that were explained")
+        return cls(Network(model, fitted.anatomy), fitted)
+
+    def _read(self, queries: Data) -> tuple[Seen, list[np.ndarray]]:
+        """What the network makes of some queries, and their features for each refit."""
+        fitted, body = self.fitted, self.network
+        seen = see(body, queries, on_top=fitted.on_top)
+        if fitted.exact and seen.inputs is not None:
+            return seen, [with_ones(seen.inputs, body.plain[0].use_bias).astype(float)]
+        if fitted.on_top:
+            body, queries = body.top, Data(body.top.model, seen.inputs)
+        return seen, sketch(body, queries, fitted.copies)
+
+    def _values(self, seen: Seen) -> np.ndarray:
+        head = self.fitted.head
+        return seen.outputs if head.kind == "linear" else head.predictions(seen.logits.astype(float))
+
+    def _slopes(self, seen: Seen) -> np.ndarray | float:
+        """Of a regression's values in its logits, for one that ends in an activation."""
+        if self.fitted.head.kind != "linear" or self.fitted.anatomy.link == "linear":
+            return 1.0
+        step = np.float32(0.01) * np.maximum(1, np.abs(seen.logits))
+        above, below = (to_arrays(self.network.link(to_tensors(seen.logits + each))) for each in (step, -step))
+        return (above - below) / (2 * step)
+
+    def _effects(self, features: list[np.ndarray], directions: np.ndarray) -> np.ndarray:
+        if self.fitted.exact:
+            return self.fitted.exact[0].scores(features[0], directions)
+        sizes = np.abs(directions)
+        least = np.maximum(np.sort(sizes, axis=1)[:, -_RIVALS:].min(axis=1), 0.02 * sizes.max(axis=1))
+        directions = np.where(sizes >= least[:, None], directions, 0) * self.fitted.gain / len(features)
+        effects = (each.scores(own, directions) for own, each in zip(features, self.fitted.refits, strict=True))
+        return sum(effects, np.zeros(1, np.float32))
+
+
+def _witness_rows(examples: int) -> np.ndarray:
+    return np.linspace(0, examples - 1, 16).astype(int)
+
+
+def _top_suffices(network: Network, earlier: list[dict[int, np.ndarray]]) -> bool:
+    return (
+        network.anatomy.chain
+        and (network.plain[0].kernel.shape[0] <= _HELD_INPUTS or len(network.plain) == 1)
+        and all(set(each) <= set(network.anatomy.chosen) for each in earlier)
+    )
+
+
+def _on_top(network: Network, earlier: list[dict[int, np.ndarray]]) -> list[dict[int, np.ndarray]]:
+    places = weight_places(network.model)
+    order = [places[id(weight)] for layer in network.plain for weight in layer.weights]
+    return [{order.index(place): weight for place, weight in each.items()} for each in earlier]
+
+
+def _is_linear(network: Network, examples: int) -> bool:
+    """Whether all that the model learns is one small Dense layer, which its examples are enough to settle."""
+    layer, *others = network.plain
+    return (
+        not others
+        and len(network.model.trainable_weights) == len(layer.weights)
+        and layer.count_params() <= linear.MAX_WEIGHTS
+        and layer.units <= linear.MAX_OUTPUTS
+        and examples > layer.kernel.shape[0] + 1
+    )
+
+
+def _draw_copies(
+    network: Network, examples: int, sample: list[Any], earlier: list[dict[int, np.ndarray]], effort: Effort
+) -> tuple[list[Copy], list[Copy]]:
+    """Those that give the scores, and the blinded ones that only check the labels."""
+    chosen = sum(network.sizes[place] for place in network.anatomy.chosen)
+    width = min(QUICK_WIDTH if effort.quick else WIDTH, 1 << (4 * chosen).bit_length())
+    affordable = min(_WORK / (examples * sum(network.sizes)), _FEATURE_BYTES / (4 * examples * width))
+    copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
+    needed, free = (
+        4 * examples * (copies * 4 // 3 * width + 8 * network.anatomy.outputs),
+        psutil.virtual_memory().available,
+    )
+    if needed > free:
+        raise InputError(f"this needs {needed / 2**30:.1f} GiB of memory, with {free / 2**30:.1f} free; try quick=True")
+    random = np.random.default_rng(0)
+    noise = bearable_noise(network, sample, width, random)
+    starts = [*earlier, {}]
+    spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
+    plans = [(starts[at], noise) for at in spread] + [({}, _BLINDING * noise)] * (copies // 3)
+    bar = progress_bar(effort.progress, "Drawing", "copy", plans)
+    drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
+    return drawn[:copies], drawn[copies:]
+
+
+def _sketch_training(network: Network, data: Data, copies: list[Copy], progress: bool) -> list[np.ndarray]:
+    """The copies are scaled so that the training examples' features have a mean square length of 1."""
+    features = sketch(network, data, copies, progress=progress)
+    for copy, own in zip(copies, features, strict=True):
+        copy.scale = float(np.sqrt(np.einsum("ij,ij->i", own, own).mean(dtype=float))) or 1.0
+        own /= np.float32(copy.scale)
+    if not any(own.any() for own in features):
+        raise InputError("no gradient reaches the chosen layers, so no example can influence them")
+    return features
+
+
+def _gain(logits: np.ndarray, refitted: np.ndarray, head: Head) -> float:
+    """How much surer the model is than its damped refits, so that scores are in its own log-odds."""
+    both = (each - each.mean(axis=1, keepdims=True) * (head.kind == "softmax") for each in (logits, refitted))
+    own, other = (float(np.linalg.norm(each)) for each in both)
+    return own / other if own and other else 1.0

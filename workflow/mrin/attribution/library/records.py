@@ -1,0 +1,59 @@
+"""Dataclasses of arrays in HDF5, and Keras models as bytes."""
+
+import dataclasses
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, get_args, get_origin, get_type_hints
+
+import h5py
+import keras
+import msgspec
+import numpy as np
+from scipy import sparse
+
+
+def write_record(group: h5py.Group, name: str, value: Any) -> None:
+    """Store a number, an array, a struct, or any list, dict or dataclass of them."""
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+    elif isinstance(value, sparse.csc_array):
+        value = {part: np.asarray(getattr(value, part)) for part in ("data", "indices", "indptr", "shape")}
+    elif isinstance(value, list):
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        inner = group.create_group(name)
+        for key, each in value.items():
+            write_record(inner, str(key), each)
+    else:
+        group[name] = msgspec.json.encode(value) if isinstance(value, msgspec.Struct) else value
+
+
+def read_record(stored: Any, kind: Any) -> Any:
+    """What `write_record` stored of that type."""
+    if get_origin(kind) is list:
+        return [read_record(stored[str(at)], get_args(kind)[0]) for at in range(len(stored))]
+    if get_origin(kind) is dict:
+        key, value = get_args(kind)
+        return {key(name): read_record(each, value) for name, each in stored.items()}
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(**{name: read_record(each, get_type_hints(kind)[name]) for name, each in stored.items()})
+    if kind is sparse.csc_array:
+        return kind(tuple(stored[part][()] for part in ("data", "indices", "indptr")), shape=tuple(stored["shape"]))
+    if issubclass(kind, msgspec.Struct):
+        return msgspec.json.decode(stored[()], type=kind)
+    return stored[()] if kind is np.ndarray else kind(stored[()])
+
+
+def archive(model: keras.Model) -> np.ndarray:
+    """The bytes of the model's .keras file."""
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, "model.keras")
+        model.save(path)
+        return np.fromfile(path, np.uint8)
+
+
+def unarchive(stored: h5py.Dataset, **keras_options: Any) -> keras.Model:
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, "model.keras")
+        stored[:].tofile(path)
+        return keras.saving.load_model(path, **{"compile": False} | keras_options)

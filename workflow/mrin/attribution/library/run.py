@@ -1,0 +1,180 @@
+"""A model together with its training data, and the questions that it answers."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import h5py
+import keras
+import numpy as np
+import pandas as pd
+
+from mrin.attribution.library.answers import Example, Examples, Explanation, Explanations, summed_by_group
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.network import checksum
+from mrin.attribution.library.tracked import Tracked
+from mrin.attribution.library.views import Source, input_content
+from mrin.attribution.methods import IN_LIBRARY
+from mrin.errors import InputError
+from mrin.hdf5 import create_file, text_array
+
+LIBRARY_GROUP = "library"  # what a file holds beyond the format in tracking.py
+
+
+class Run:
+    """Made by `mrin.attribute`, `mrin.track` and `mrin.load`. It keeps no file open."""
+
+    def __init__(self, influence: Influence, ids: list[str], data: Data | None, tracked: Tracked | None = None) -> None:
+        self.model: keras.Model = influence.network.model
+        self.ids, self.damping = ids, influence.damping
+        self.layers = list(tracked.layers) if tracked else []  # those that were tracked
+        self.loss = tracked.loss if tracked else np.empty(0)  # each tracked epoch's mean
+        self.path: Path | None = None  # where it was last stored
+        self._influence, self._fitted, self._tracked = influence, influence.fitted, tracked
+        self._source = Source(data, len(ids))
+        head, check = self._fitted.head, self._fitted.check
+        self._labels, self._suggested = head.labels(self._fitted.targets), head.labels(check.expected)
+        self._suspects = set(check.ranking[: check.wrong].tolist())
+
+    def explain(
+        self,
+        x: Any,
+        *,
+        method: str = "influence",
+        k: int = 5,
+        output: int | None = None,
+        layer: str | keras.Layer | None = None,
+        sign: str | None = None,
+    ) -> Explanation:
+        """The `k` training examples most responsible for the prediction on one example `x`, for and against.
+
+        `output` is a class or unit, by default the highest. `layer` and `sign` are settings of the method `mrin`.
+        """
+        check_choice("method", method, list(IN_LIBRARY))
+        check_count("k", k)
+        if method == "influence" and (layer is not None or sign is not None):
+            raise InputError("layer and sign are settings of method='mrin'")
+        if method == "mrin" and output is not None:
+            raise InputError("method='mrin' gives one answer for all outputs; use influence to choose one")
+        form = self._fitted.form
+        batch = form.arrange(x, single=True)
+        if method == "influence":
+            return self.explain_many(batch, output, k=k)[0]
+        if self._tracked is None:
+            raise InputError("method='mrin' needs a training that mrin.track has recorded")
+        name, sign = getattr(layer, "name", layer) or self.layers[0], sign or "absolute"
+        check_choice("layer", name, self.layers)
+        check_choice("sign", sign, ["absolute", "positive", "negative"])
+        query = self._queries(batch)
+        (chosen,), (prediction,) = self._influence.predict(query)
+        best, rows, scores = self._tracked.count(self.model, next(query.batches(1)).x, name, sign)
+        sides = self._examples("Supporters", rows[:k], scores), self._examples("Opponents", [], scores)
+        return Explanation(
+            method, int(chosen), float(prediction), *sides, scores, input_content(form, batch), name, best
+        )
+
+    def explain_many(self, queries: Any, outputs: Any = None, *, k: int = 5) -> Explanations:
+        """As `explain`, for a batch or a dataset of `queries`. `outputs` has a class or unit for each."""
+        check_count("k", k)
+        data = self._queries(queries)
+        answers = zip(*self._influence.answer(data, outputs), data.examples(range(len(data))), strict=True)
+        explanations = []
+        for output, prediction, scores, query in answers:
+            sides = (self._examples(title, _highest(way * scores, k), scores) for title, way in _SIDES.items())
+            shown = input_content(data.form, query)
+            explanations.append(
+                Explanation("influence", int(output), float(prediction), next(sides), next(sides), scores, shown)
+            )
+        return Explanations(explanations, data.ids)
+
+    def scores(self, queries: Any, outputs: Any = None) -> np.ndarray:
+        """(queries, examples): how far each training example raises each query's log-odds, or a regression's value.
+
+        `outputs` has a class or unit for each query, by default its highest.
+        """
+        return self._influence.answer(self._queries(queries), outputs)[2]
+
+    def by_group(self, queries: Any, groups: Any, outputs: Any = None) -> pd.DataFrame:
+        """`scores`, summed over each group of training examples: a row for each query, a column for each group.
+
+        `groups` has one for each training example, in their order, or is a dict or a Series by their ids.
+        """
+        data = self._queries(queries)
+        summed = summed_by_group(self._influence.answer(data, outputs)[2], groups, self.ids)
+        return summed.T.set_axis(pd.Index(data.ids, name="query"))
+
+    def harmful(self, x: Any, y: Any = None, k: int | None = 20) -> Examples:
+        """The `k` examples, or all, that most raise the mean log loss or squared error on `x` and `y`."""
+        if k is not None:
+            check_count("k", k)
+        harms = self._influence.harms(self._queries(x, y))
+        return self._examples("Most harmful to the validation set", np.argsort(-harms, kind="stable")[:k], harms)
+
+    def mislabelled(self, k: int | None = None) -> Examples:
+        """The `k` likeliest mislabelled examples, or all. The list's `estimate` is how many labels are wrong."""
+        if k is not None:
+            check_count("k", k)
+        check = self._fitted.check
+        title = f"Likeliest mislabelled (about {check.wrong:,} of {len(self.ids):,} labels look wrong)"
+        return self._examples(title, check.ranking[:k], check.suspicion, check.wrong)
+
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
+        """Store the run and its model in one HDF5 file, for `mrin.load`. The training inputs are not stored."""
+        self._check_unchanged()
+        place = free_path(path, overwrite)
+        with create_file(place) as store:
+            store["ids"] = text_array(self.ids)
+            if self._tracked:
+                self._tracked.save(store)
+            self.store_in(store)
+        self.path = place
+
+    def store_in(self, store: h5py.File) -> None:
+        self._influence.save(store.create_group(LIBRARY_GROUP))
+
+    def _queries(self, x: Any, y: Any = None) -> Data:
+        self._check_unchanged()
+        return Data(self.model, x, y, form=self._fitted.form)
+
+    def _check_unchanged(self) -> None:
+        if checksum(self.model) != self._fitted.checksum:
+            stored = self.path is not None and self.path.exists()
+            advice = f"mrin.load({str(self.path)!r}) has the old ones" if stored else "put them back with set_weights"
+            raise InputError(f"the model's weights have changed; {advice}, or explain the new ones with mrin.attribute")
+
+    def _examples(self, title: str, rows: Iterable[int], scores: np.ndarray, estimate: int | None = None) -> Examples:
+        examples = [Example(int(row), self.ids[row], float(scores[row])) for row in rows]
+        for each in examples:
+            each.label, each.suggested = self._labels[each.row].tolist(), self._suggested[each.row].tolist()
+            each.suspect = each.row in self._suspects
+        return Examples(examples, title, self._source, estimate)
+
+
+_SIDES = {"Supporters": 1, "Opponents": -1}
+
+
+def check_count(name: str, value: object, *, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
+
+
+def check_choice(name: str, value: object, choices: list[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def free_path(path: Path | str, overwrite: bool) -> Path:
+    place = Path(path).expanduser().absolute()
+    if place.is_dir():
+        raise InputError("this is a folder; name a file", path)
+    if place.exists() and not overwrite:
+        raise InputError("the file exists; reopen it with mrin.load, or pass overwrite=True", path)
+    return place
+
+
+def _highest(scores: np.ndarray, k: int) -> np.ndarray:
+    """The rows of the `k` highest scores above 0."""
+    rows = np.sort(np.argpartition(-scores, min(k, len(scores)) - 1)[:k])
+    return rows[np.argsort(-scores[rows], kind="stable")][: (scores > 0).sum()]

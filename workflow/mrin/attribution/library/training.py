@@ -1,0 +1,146 @@
+"""Training a user's model at batch size 1, for `mrin.track`, in such a way that it comes to no harm."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import keras
+import numpy as np
+
+from mrin.attribution import backends
+from mrin.attribution.backends import to_arrays, to_tensors
+from mrin.attribution.keras_learner import KerasLearner
+from mrin.attribution.library.anatomy import one_output, weight_places
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.inputs import take
+from mrin.attribution.library.layers import LayerChoice, all_layers, chosen_layers, is_quantised, wrapped
+from mrin.attribution.library.losses import CompiledLoss
+from mrin.attribution.library.passes import checked_network, see
+from mrin.attribution.loop import DivergedError, Learner
+from mrin.errors import InputError
+
+TRACKABLE = (keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D, keras.layers.Dense)
+
+
+def check_optimizer(model: keras.Model) -> None:
+    if not model.compiled or model.optimizer is None or model.loss is None:
+        raise InputError("compile the model first, with an optimizer and a loss")
+    for option in "gradient_accumulation_steps", "use_ema":
+        if getattr(_optimizer(model), option):
+            raise InputError(f"the optimizer's {option} mixes several examples in one change; turn it off")
+
+
+def choose_tracked(model: keras.Model, choice: LayerChoice) -> list[keras.Layer]:
+    """By default it is the first layer that can be tracked, as the paper explains by its first."""
+    places, layers = weight_places(model), all_layers(model)
+    names = [layer.name for layer in layers]
+    usable = [
+        layer
+        for layer in layers
+        if isinstance(layer, TRACKABLE)
+        and layer.weights
+        and not is_quantised(layer)
+        and any(layer.kernel is weight for weight in layer.trainable_weights)
+        and names.count(layer.name) == 1
+    ]
+    usable.sort(key=lambda layer: places[id(layer.kernel)])
+    if not usable:
+        raise InputError("the model has no unfrozen Conv1D, Conv2D, Conv3D or Dense layer to track")
+    description = "the model's unfrozen Conv1D, Conv2D, Conv3D or Dense layers"
+    return usable[:1] if choice is None else chosen_layers(choice, usable, description)
+
+
+class Lesson:
+    """A model's training data as its loss takes it, and how well the model fits it before and after."""
+
+    def __init__(self, model: keras.Model, data: Data) -> None:
+        self.loss = CompiledLoss.of(model)
+        self._data, self._network = data, checked_network(model, data, None, self.loss)
+        head = self.loss.head(self._network.anatomy.link, data.labels(), self._network.anatomy.outputs)
+        targets, self._labels, _ = self.loss.read(head, data.y)
+        self._before = self._measure()
+        guess = self._network.link(to_tensors(np.zeros_like(targets)))
+        guess = to_tensors(np.zeros_like(targets) + targets.mean(axis=0)) if head.kind == "linear" else guess
+        self._guessing = float(self.loss(to_tensors(self._labels), guess))
+
+    def example(self, row: int) -> tuple[Any, np.ndarray]:
+        return take(self._data.form.convert(self._data.examples([row])[0], np.array([row])), 0), self._labels[row]
+
+    def check_outcome(self, losses: np.ndarray) -> None:
+        """Given each step's loss. A loss can explode, or a trained model be ruined, and never reach NaN."""
+        finite = all(np.isfinite(each).all() for each in self._network.weights())
+        before, after = self._before, self._measure() if finite else np.inf
+        worst, learned = max(before, self._guessing), self._guessing - before
+        lost = (after - before) / learned if learned > abs(self._guessing) / 4 else 0
+        change = f"training at batch size 1 took the loss from {before:.3g} to {after:.3g}"
+        if not after <= worst + abs(worst) or lost > 0.5 or losses.mean() > 100 * abs(worst):
+            raise DivergedError(f"{change}, so it diverged and is undone; lower the learning rate")
+        if lost > 0.1:
+            warnings.warn(
+                f"{change}; lower the learning rate, or use mrin.attribute, which does not train", stacklevel=3
+            )
+
+    def _measure(self) -> float:
+        return float(self.loss(*to_tensors([self._labels, see(self._network, self._data).outputs])))
+
+
+@contextmanager
+def learner(model: keras.Model, layers: list[keras.Layer], loss: CompiledLoss) -> Iterator[Learner]:
+    """One example has no statistics of its own, so batch normalisation keeps and uses its stored ones."""
+
+    def stored(real: Any, *arguments: Any, **options: Any) -> Any:
+        return real(*arguments, **options | {"training": False})
+
+    with ExitStack() as stack:
+        for layer in all_layers(model):
+            if isinstance(layer, keras.layers.BatchNormalization):
+                stack.enter_context(wrapped(layer, "call", stored))
+        # Keras keeps a traced step, and that of `fit` normalises in the other way.
+        stack.callback(setattr, model, "train_function", model.train_function)
+        model.train_function = None
+        plain = KerasLearner(model, layers)
+        decays = _optimizer(model).weight_decay or any(layer.kernel.regularizer for layer in layers)
+        yield _Undecayed(plain, layers, loss) if decays else plain
+
+
+class _Undecayed:
+    """Weight decay and regularisers move every weight at every step, which is no example's doing.
+
+    So the model trains as usual, but what is recorded are the steps of a second optimizer without decay, which is
+    given the gradients of the example's own loss.
+    """
+
+    def __init__(self, learner: KerasLearner, layers: list[keras.Layer], loss: CompiledLoss) -> None:
+        model = learner.model
+        self._learner, self._real = learner, _optimizer(model)
+        self._kernels = {name: keras.Variable(each, dtype="float32") for name, each in learner.kernels().items()}
+        self._twin = type(self._real).from_config(self._real.get_config() | {"weight_decay": 0.0, "learning_rate": 0.0})
+        self._twin.build(list(self._kernels.values()))
+        self._apply = backends.stateful(self._twin.apply)
+        places = [next(at for at, each in enumerate(model.variables) if each is layer.kernel) for layer in layers]
+
+        def own_gradients(values: list[Any], x: Any, y: Any) -> list[Any]:
+            def own_loss(kernels: list[Any]) -> tuple[Any, Any]:
+                varied = dict(enumerate(values)) | dict(zip(places, kernels, strict=True))
+                # The seeds are left as they were, so the real step has the same dropout.
+                with keras.StatelessScope(list(zip(model.variables, varied.values(), strict=True))):
+                    return (loss(y, one_output(model(x, training=True))),) * 2
+
+            found, _ = backends.gradients(own_loss, [keras.ops.copy(values[place]) for place in places])
+            return [keras.ops.cast(each, "float32") for each in found]
+
+        self._gradients = backends.compiled(own_gradients)
+
+    def kernels(self) -> dict[str, np.ndarray]:
+        return {name: to_arrays(each) for name, each in self._kernels.items()}
+
+    def step(self, inputs: Any, target: Any) -> tuple[float, Sequence[np.ndarray]]:
+        example = to_tensors(keras.tree.map_structure(lambda each: each[None], (inputs, target)))
+        self._twin.learning_rate = self._real.learning_rate
+        self._apply(self._gradients([each.value for each in self._learner.model.variables], *example))
+        return self._learner.step(inputs, target)[0], list(self.kernels().values())
+
+
+def _optimizer(model: keras.Model) -> keras.Optimizer:
+    return getattr(model.optimizer, "inner_optimizer", model.optimizer)

@@ -1,0 +1,155 @@
+"""What leaving an example out does to a linear model that is fitted anew on some features, with the training loss.
+
+With features X, damping λ, and for output c the loss's curvatures W and residuals r (its negative gradients), one
+Newton step gives the fall of that output at the features x when example i is left out:
+
+    xᵀ H⁻¹ Xᵢ × rᵢ / (1 − Wᵢ Xᵢᵀ H⁻¹ Xᵢ),    H = Xᵀ W X + λI
+
+Each output has its own H. That is exact for squared error; a softmax's coupling of its classes is left out.
+"""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+
+_BLOCK = 2**23  # numbers at a time
+_KEPT_FACTORS = 2**24  # numbers; with more outputs than fit, each one's H is worked out when it is asked for
+_FLAT = 0.003  # a curvature below this is left out of H
+_STRONGEST = 16  # of many classes, an example bears on so many, and on any other with a residual over _STRONG
+_STRONG = 0.05
+
+
+class Objective(Protocol):
+    """A training loss as a function of all examples' logits, in the units of cross-entropy or half squared error."""
+
+    start: np.ndarray  # (examples, outputs): the logits of a model that has learned nothing
+    unit: float  # a large change of a logit
+    classifies: bool
+
+    def __call__(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
+        """The summed loss and its gradient."""
+
+    def curvatures(self, logits: np.ndarray) -> np.ndarray:
+        """The diagonal of each example's Hessian."""
+
+    def hessians(self, logits: np.ndarray) -> np.ndarray:
+        """(examples, outputs, outputs)."""
+
+
+@dataclass(frozen=True)
+class Refit:
+    features: np.ndarray  # (examples, width), with a mean square length of 1
+    weights: np.ndarray  # (width, outputs)
+    curvatures: sparse.csc_array  # (examples, outputs)
+    residuals: sparse.csc_array  # each divided by 1 − its leverage
+    damping: float
+    _factors: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def fit(cls, features: np.ndarray, objective: Objective, damping: float) -> "Refit":
+        damping = max(damping, 1e-7 * len(features))  # above the rounding errors of H
+        weights = _minimise(features, objective, damping)
+        logits = objective.start + features @ weights
+        residuals, curvatures = -objective(logits)[1], objective.curvatures(logits)
+        if objective.classifies and logits.shape[1] > _STRONGEST:
+            sizes = np.abs(residuals)
+            least = np.partition(sizes, -_STRONGEST, axis=1)[:, -_STRONGEST, None]
+            residuals[(sizes <= least) & (sizes < _STRONG)] = 0
+            curvatures[residuals == 0] = 0
+        curvatures[curvatures < _FLAT] = 0
+        refit = cls(features, weights, sparse.csc_array(curvatures), sparse.csc_array((0, 0)), damping)
+        for output in range(logits.shape[1]):
+            if not output or not np.array_equal(curvatures[:, output], curvatures[:, output - 1]):
+                leverages = refit._leverages(output)
+            residuals[curvatures[:, output] > 0, output] /= np.maximum(1 - leverages, 1e-3)
+        object.__setattr__(refit, "residuals", sparse.csc_array(residuals))
+        return refit
+
+    def scores(self, features: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(queries, examples): each example's effect on each query's logits, weighted by its row of `directions`."""
+        outputs, queries = np.nonzero(directions.T)
+        solved = features[queries] * directions[queries, outputs, None].astype(np.float32)
+        for output in np.unique(outputs):
+            solved[outputs == output] = self._solve(output, solved[outputs == output])
+        scores = np.zeros((len(features), len(self.features)), np.float32)
+        for block in blocks(len(queries), len(self.features)):  # the features are read once for all outputs
+            effects = solved[block] @ self.features.T
+            for output in np.unique(outputs[block]):
+                own = outputs[block] == output
+                scores[queries[block][own]] += effects[own] * self.residuals[:, [output]].toarray().T
+        return scores
+
+    def _solve(self, output: int, vectors: np.ndarray) -> np.ndarray:
+        """Rows times H⁻¹."""
+        factor = self._factor(output)
+        if len(factor) == self.features.shape[1]:
+            return vectors @ factor.T @ factor
+        weighted = self._weighted(output)
+        return (vectors - vectors @ weighted.T @ factor.T @ factor @ weighted) / np.float32(self.damping)
+
+    def _leverages(self, output: int) -> np.ndarray:
+        factor = self._factor(output)
+        if len(factor) < self.features.shape[1]:
+            return 1 - self.damping * np.square(factor).sum(axis=0)
+        return squared_lengths(self._weighted(output), factor)
+
+    def _factor(self, output: int) -> np.ndarray:
+        """The inverse Cholesky factor of H or, where fewer examples than features count, of its dual."""
+        if output in self._factors:
+            return self._factors[output]
+        weighted = self._weighted(output)
+        gram = weighted @ weighted.T if len(weighted) < weighted.shape[1] else weighted.T @ weighted
+        factor = inverse_factor(gram, self.damping)
+        if factor.size + sum(each.size for each in self._factors.values()) <= _KEPT_FACTORS:
+            self._factors[output] = factor
+        return factor
+
+    def _weighted(self, output: int) -> np.ndarray:
+        column = slice(*self.curvatures.indptr[output : output + 2])
+        weighted = self.features[self.curvatures.indices[column]]
+        weighted *= np.sqrt(self.curvatures.data[column])[:, None]
+        return weighted
+
+
+def inverse_factor(gram: np.ndarray, damping: float) -> np.ndarray:
+    """The lower triangular F with FᵀF = (gram + damping × I)⁻¹. `gram` is used up."""
+    if not len(gram):
+        return gram
+    gram.flat[:: len(gram) + 1] += damping
+    lower = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return linalg.get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)[0]
+
+
+def squared_lengths(rows: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    """‖F x‖² for each row x, where F is an `inverse_factor`."""
+    multiply = linalg.get_blas_funcs("trmm", [factor])
+    products = (multiply(1, factor, rows[block].T, lower=True) for block in blocks(*rows.shape))
+    return np.concatenate([np.einsum("ij,ij->j", each, each) for each in products])
+
+
+def blocks(count: int, width: int) -> list[slice]:
+    """Slices that go through `count` rows of some `width` in bounded memory."""
+    rows = max(1, _BLOCK // width)
+    return [slice(first, first + rows) for first in range(0, count, rows)]
+
+
+def _minimise(features: np.ndarray, objective: Objective, damping: float) -> np.ndarray:
+    """The weights of least damped loss, by L-BFGS in coordinates where a typical H is the identity."""
+    typical = 0.1 / objective.start.shape[1] if objective.classifies else 1
+    factor = inverse_factor(np.float32(typical) * (features.T @ features), damping) * np.float32(objective.unit)
+
+    def weights_at(point: np.ndarray) -> np.ndarray:
+        return factor.T @ point.reshape(len(factor), -1).astype(np.float32)
+
+    def damped(point: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = weights_at(point)
+        loss, gradient = objective(objective.start + features @ weights)
+        loss += damping / 2 * np.square(weights, dtype=float).sum()
+        slope = factor @ ((gradient.T @ features).T + np.float32(damping) * weights)
+        return loss / objective.unit**2, slope.ravel().astype(float) / objective.unit**2
+
+    first = np.zeros(len(factor) * objective.start.shape[1])
+    options = {"maxiter": 60, "maxcor": 6, "ftol": 1e-4, "gtol": 0}
+    return weights_at(optimize.minimize(damped, first, jac=True, method="L-BFGS-B", options=options).x)
