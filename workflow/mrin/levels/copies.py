@@ -17,7 +17,7 @@ from mrin.levels.notations import SOLID_TILES
 from mrin.levels.sprites import HEIGHT
 
 ALIKE = 0.7  # of the edges of either level along the narrower, the share that both have
-MIN_EDGES = 30  # that they share: a flight of stairs has up to 16, and is in most levels
+MIN_EDGES = 20  # that they share: a flight of stairs has up to 16, and is in most levels
 _RUN = 6  # columns by which two levels are lined up
 _RUNS_TRIED, _PLACES_TRIED = 12, 8  # a level's rarest runs, and other levels with each; so time grows with the files
 _BITS = 16  # of a column
