@@ -102,6 +102,7 @@ def test_what_is_no_level_is_refused(tmp_path, text, message):
 
 def test_a_folder_passes_over_notes_but_not_over_another_games_level(tmp_path):
     files = {"cave.txt": "####\n#gk#\nXXXX", "ids.txt": "1212\n2101\n" * 9, "zelda.txt": ZELDA}
+    files["instances.txt"] = "".join(f"mario-1-1_x{x:03d}\n" for x in range(7, 200, 7))
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert [path.name for path in level_files(tmp_path)] == ["cave.txt", "zelda.txt"]

@@ -1,6 +1,7 @@
 """Levels as text, a character per tile: the Video Game Level Corpus's notation, and the Mario AI Framework's."""
 
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from mrin.errors import InputError
@@ -21,11 +22,8 @@ _MIN_GRID = 8, 10  # rows and columns of text that is taken for some game's leve
 def looks_like_a_level(lines: list[str]) -> bool:
     """Whether a text is meant as a level, even a bad one or another game's, rather than as notes or a log."""
     rows = [row for line in lines if (row := line.strip())]
-    widths = Counter(len(row) for row in rows if " " not in row and "\t" not in row)
-    if any(count >= max(_MIN_GRID[0], len(rows) / 2) and width >= _MIN_GRID[1] for width, count in widths.items()):
-        return True
     tiles = _ANY_TILE if any("XX" in row for row in rows) else _CORPUS_IN_ANY_CASE
-    return 2 * sum(_is_mostly(row, tiles) for row in rows) > len(rows)
+    return 2 * sum(_is_mostly(row, tiles) for row in rows) > len(rows) or _is_a_grid(rows)
 
 
 def tile_rows(lines: list[str], path: Path) -> list[str]:
@@ -53,6 +51,15 @@ def tile_rows(lines: list[str], path: Path) -> list[str]:
 def is_of_framework(rows: list[str]) -> bool:
     """Whether some checked rows have a tile that the corpus lacks."""
     return bool(_others("".join(rows), CORPUS_TILES.encode()))
+
+
+def _is_a_grid(rows: list[str]) -> bool:
+    """Whether most lines are of one length, and most of their characters repeat the last, which a list's do not."""
+    widths = Counter(len(row) for row in rows if " " not in row and "\t" not in row)
+    if not any(count >= max(_MIN_GRID[0], len(rows) / 2) and width >= _MIN_GRID[1] for width, count in widths.items()):
+        return False
+    text = "".join(rows)
+    return 2 * sum(one == other for one, other in pairwise(text)) > len(text)
 
 
 def _without_title(lines: list[str], path: Path) -> dict[int, str]:

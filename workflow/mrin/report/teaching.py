@@ -9,7 +9,7 @@ from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.report.drawing import Panel
 
-MARK_LABELS = {"removed": "Deleted by the designer", "frame": "The training instance’s window"}
+MARK_LABELS = {"added": "The action", "removed": "Deleted by the designer", "frame": "The training instance’s window"}
 
 
 def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher: Instance) -> list[list[Panel]]:

@@ -70,7 +70,7 @@ const Explanation = (() => {
       return `By ${method}, no training instance is responsible${why}.${counts}${unscored}`;
     }
     const level = `By ${method}, the level of ${opponent ? "opponent" : "responsible instance"} ${rank + 1}`;
-    const action = example.kind ? "the D-state" : suggestions ? "the agent’s suggestions" : "the logged action";
+    const action = example.kind ? "the D-state" : suggestions ? "the agent’s suggestions" : isCut(data.instances[example.instance]) ? "what was cut away" : "the logged action";
     if (!matches.total) return `${level} has nothing to match in ${action}.${unscored}`;
     const first = example.scores && !suggestions && !opponent && rank === 0;
     const judged = first && data.responsibleLevels === 1;
@@ -105,7 +105,7 @@ const Explanation = (() => {
     Levels.legend(key, {
       names: sprites ? panels.flatMap(shown).map(([name]) => name) : [],
       marks: Object.keys(marks).filter((kind) => marks[kind]),
-      labels: { removed: "Deleted by the designer", selected: "Where the mislabelled addition goes", frame: "The training instance’s window" },
+      labels: { ...(data.ofLevels.length ? { added: "The action" } : {}), removed: "Deleted by the designer", selected: "Where the mislabelled addition goes", frame: "The training instance’s window" },
     });
   }
 
