@@ -162,7 +162,7 @@ def test_times_rise_through_a_restart(seat, offers):
 def test_the_log_equals_the_screen_whatever_happens(seat, seed):
     """Also, the log's lines are just the changes that the screen went through, so none was lost or repeated."""
     rng, page, server = Random(seed), seat.page, seat.server
-    screens = [set()]
+    screens, turns = [set()], []
 
     def cells():
         first = -int((seat.points((0, 0))[0]["x"] - 50) // (page.locator("#level").bounding_box()["width"] / 100.5))
@@ -175,6 +175,7 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
 
     def turn():
         seat.keys("t")
+        turns.append(len(turns) + 1)
         rng.choice([settle, reload])()
         assert screens[-1] < seat.level()
 
@@ -195,7 +196,8 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
         turn: 3,
     }
     mishaps = {server.stop: 3, server.start: 2, seat.lose_next_reply: 3, reload: 2, settle: 1}
-    for step in [turn, *rng.choices([*changes, *mishaps], [*changes.values(), *mishaps.values()], k=45), settle]:
+    weights = changes | mishaps
+    for step in [seat.lose_next_reply, turn, *rng.choices(list(weights), list(weights.values()), k=45), settle]:
         step()
         if (screen := seat.screen()) != screens[-1]:
             assert step in changes
@@ -215,5 +217,9 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
         assert set(logged[: len(change)]) == change
         del logged[: len(change)]
     assert not logged and not warnings
-    times = [each.time for each in seat.records(Receipt)]
-    assert times == sorted(set(times))
+    receipts = seat.records(Receipt)
+    assert [each.number for each in receipts if isinstance(each, TurnRecord)] == turns
+    assert all(earlier.time < later.time for earlier, later in pairwise(receipts))
+    for sender in {each.sender for each in receipts}:
+        serials = [each.serial for each in receipts if each.sender == sender]
+        assert serials == list(range(1, len(serials) + 1))

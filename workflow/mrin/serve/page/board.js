@@ -7,6 +7,8 @@ class Board {
   cell = [0, 0]; // under the pointer, or where the arrow keys are
   pointing = false; // whether the cursor shows
   stroke = null; // the drag under way: its tool, the objects that it has touched, and the grid as it would leave it
+  #drawn = null; // what the level shows
+  #mapped = null; // and the overview, which waits for a stroke's end
   #cursor = shape("g", { id: "cursor" });
 
   /** `paint` and `erase` get a whole stroke's objects. `pick` is offered an object to select. */
@@ -94,9 +96,16 @@ class Board {
   draw({ added, removed, selected, start }) {
     const { objects } = this;
     const present = this.stroke ? added.filter((object) => this.stroke.grid.has(object)) : added;
-    Levels.drawLevel($("level"), { objects, added: present, removed, width: WIDTH, label: "The level being designed" });
-    Levels.drawLevel($("overview"), { objects, added: present, width: WIDTH, numbers: false, label: "Overview" });
-    $("level").append(...(start === null ? [] : [windowMark(start)]), outline(selected, "selection"), this.#cursor);
+    const picture = JSON.stringify([objects, present, removed, selected, start, $("level").clientWidth]);
+    if (picture !== this.#drawn) { // a full level takes long to draw, and most replies only confirm it
+      Levels.drawLevel($("level"), { objects, added: present, removed, width: WIDTH, label: "The level being designed" });
+      $("level").append(...(start === null ? [] : [windowMark(start)]), outline(selected, "selection"), this.#cursor);
+    }
+    if (!this.stroke && picture !== this.#mapped) {
+      Levels.drawLevel($("overview"), { objects, added: present, width: WIDTH, numbers: false, label: "Overview" });
+      this.#mapped = picture;
+    }
+    this.#drawn = picture;
     this.#drawCursor();
     this.#drawLens();
   }
