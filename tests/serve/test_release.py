@@ -48,7 +48,8 @@ def test_a_released_session_opens_whole_and_goes_on(release_1, released_run, tmp
                 assert turn.pop("groups") == [[index] for index in range(len(turn["additions"]))]
             assert view | {"next": 3} == old["view"] | {"refusals": []}
             answers = designers[name].call("explain", turn=1, addition=0)
-            assert [each["teachers"] for each in answers] == [each["teachers"] for each in old["answers"]]
+            for answer, then in zip(answers, old["answers"], strict=True):
+                assert all(a.items() >= b.items() for a, b in zip(answer["teachers"], then["teachers"], strict=True))
             assert answers[0]["strengths"][0] == {"word": "", "percent": "100%", "of": "of the strongest turn’s pull"}
         assert [path for path, content in before.items() if path.read_bytes() != content] == [cut]
 

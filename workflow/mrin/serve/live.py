@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
+from typing import cast
 
 from mrin.agent.action import Action
 from mrin.attribution.methods import METHODS, SHOWN
 from mrin.explain.explainer import Explainer, Groups
-from mrin.explain.explanation import Source
+from mrin.explain.explanation import MrinAnswer, Source
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
 from mrin.serve.groups import group_additions
@@ -75,9 +76,12 @@ class LiveRun:
         """For each group, its best teachers and the total of all positive scores."""
         if method not in SHOWN:
             return [([rng.choice(rng.choice(self._by_level))], 0.0) for _ in groups]  # a level, then one of its turns
-        answers = self._explainer.answers(method, action, groups)
-        supports = self._explainer.scores(method, action, groups).clip(min=0).sum(axis=1)
-        return [(answer.instances, float(support)) for answer, support in zip(answers, supports, strict=True)]
+        explainer = self._explainer
+        if method == "mrin":
+            votes = cast(list[MrinAnswer], explainer.answers(method, action, groups))
+            return [(each.instances, each.voters) for each in votes]
+        top_k, scores = explainer.settings.influence.top_k, explainer.scores(method, action, groups)  # the costly step
+        return [(explainer.teachers.scored(row, top_k).instances, float(row.clip(min=0).sum())) for row in scores]
 
     def _picture(self, source: Source) -> dict:
         instance = self._instances[source.study, source.instance]
