@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -22,6 +23,11 @@ from tests.workflow.inline import run_inline
 
 BASE = Trial(random_examples(40, width=40), random_examples(12, width=40, seed=1), seed=0)
 SETTINGS = Settings(faithfulness=Faithfulness(planting_sessions=3, shapley_sessions=3))
+
+
+def test_a_session_is_a_log_or_a_finished_level():
+    levels = np.array(["a-1_level1", "a-1_level2", "a-2_level1", "b-1", "b-2", "c_1", "c_2"], object)
+    assert sessions_of(replace(BASE.training[:7], levels=levels)).tolist() == [0, 0, 1, 2, 3, 4, 5]
 
 
 def designed(name):

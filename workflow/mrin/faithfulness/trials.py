@@ -40,11 +40,11 @@ def random_for(seed: int, purpose: str) -> np.random.Generator:
 
 
 def sessions_of(examples: Examples) -> np.ndarray:
-    """A number for each instance's log."""
-    logs = [
-        f"{study}/{level.rpartition('_')[0]}" for study, level in zip(examples.studies, examples.levels, strict=True)
-    ]
-    return np.unique(logs, return_inverse=True)[1]
+    """A number for each instance's log, or its finished level."""
+    logs = (re.sub(r"_level\d+$", "", level) for level in examples.levels)
+    return np.unique(
+        [f"{study}/{log}" for study, log in zip(examples.studies, logs, strict=True)], return_inverse=True
+    )[1]
 
 
 def base_trial(given: Results, settings: Settings) -> Trial:
