@@ -25,6 +25,7 @@ sys.path += [str(Path(__file__).parents[2] / ".venv" / name) for name in ("backe
 
 KEPT = Path("results/bench/kept")
 KRONFLUENCE_DAMPINGS = (1e-8, None, 1e-4, 1e-3, 1e-2, 1e-1)  # its default, and then its own rule of thumb
+LONG = RECIPES["fashion-cnn"]._replace(epochs=5)  # for all 60,000 images
 TRAK_SETTINGS = ((512, 0.0), *product([2048], [0.1, 10.0]))  # widths and dampings, its default first
 
 
@@ -152,31 +153,41 @@ def wrong_labels():
         yield row(case, f"cleanlab, {variant}", None, note)
 
 
-def all_of_fashion(examples=60_000, epochs=5):
-    """The cost at size, and what removing the supporters of 20 right predictions does after one retraining."""
-    case, recipe = f"Fashion-MNIST, {examples:,} images", RECIPES["fashion-cnn"]
+def _all_of_fashion(examples):
+    """The CNN after 5 epochs on them, and the first 20 test images that it gets right."""
+    (x, y), (queries, answers) = (each[:examples] for each in fashion("train")), fashion("t10k")
+    model = trained(LONG, f"all-{examples}", x, y)[0]
+    asked = np.flatnonzero(margins(model, queries[:100], answers[:100]) > 0)[:20]
+    return model, x, y, queries[asked], answers[asked]
+
+
+def at_size(examples):
+    case = f"Fashion-MNIST, {examples:,} images"
     if not FASHION.is_dir():
         yield row(case, "skipped", None, "install Debian's dataset-fashion-mnist")
         return
-    (x, y), (queries, answers) = (each[:examples] for each in fashion("train")), fashion("t10k")
-    model = trained(recipe, f"all-{examples}", x, y, epochs=epochs)[0]
-    asked = np.flatnonzero(margins(model, queries[:100], answers[:100]) > 0)[:20]
-    queries, answers, before = queries[asked], answers[asked], margins(model, queries[asked], answers[asked])
+    model, x, y, queries, _ = _all_of_fashion(examples)
     run, seconds = timed(mrin.attribute, model, x, y, progress=False)
-    found = [timed(run.explain, query, k=100) for query in queries]
+    times = [timed(run.explain, query, k=100)[1] for query in queries]
     yield row(case, "set-up", seconds, "") | {"peak_mb": peak_mb()}
-    times = [seconds for _, seconds in found]
     yield row(case, "one query", np.median(times), f"the median of 20; the slowest took {max(times):.2f} s")
-    del run
 
-    random, top = np.random.default_rng(0), np.unique([each.row for why, _ in found for each in why.supporters])
-    counts = enumerate(np.bincount(y[top]))
-    others = np.concatenate(
-        [random.choice(np.flatnonzero(y == label), count, replace=False) for label, count in counts]
-    )
-    for variant, rows in ("top supporters", top), ("random examples of the same classes", others):
-        retrained = recipe.trained(np.delete(x, rows, axis=0), np.delete(y, rows), epochs=epochs)
-        fall = np.mean(before - margins(retrained, queries, answers))
-        yield row(
-            case, f"without {len(rows):,} {variant}", None, f"the log-odds fall by {fall:.2f}, from {before.mean():.2f}"
+
+def removal(seeds=3):
+    """Retraining without the top 100 supporters of each of 20 queries, or without random ones of their classes.
+
+    A removed example gets the weight 0, so that the trainings of one seed have the same start and the same batches.
+    """
+    if not FASHION.is_dir():
+        return
+    model, x, y, queries, answers = _all_of_fashion(60_000)
+    top = np.unique(np.argsort(-our_scores(model, x, y, queries, answers), axis=1)[:, :100])
+    for seed in range(seeds):
+        random, counts = np.random.default_rng(seed), enumerate(np.bincount(y[top]))
+        others = np.concatenate([random.choice(np.flatnonzero(y == label), n, replace=False) for label, n in counts])
+        weights = (np.isin(np.arange(len(x)), rows, invert=True).astype("f4") for rows in ([], top, others))
+        whole, *without = (
+            margins(LONG.trained(x, y, seed, sample_weight=each), queries, answers).mean() for each in weights
         )
+        note = f"log-odds of {whole:.2f} fall by {whole - without[0]:.2f}, and by {whole - without[1]:.2f} at random"
+        yield row(f"Fashion-MNIST without {len(top):,} supporters", f"seed {seed}", None, note)

@@ -32,10 +32,10 @@ class Recipe(NamedTuple):
         x, y = self.data()
         return x[: -self.queries], y[: -self.queries], x[-self.queries :], y[-self.queries :]
 
-    def trained(self, x, y, seed=0, epochs=None, callbacks=None):
+    def trained(self, x, y, seed=0, epochs=None, **options):
         keras.utils.set_random_seed(seed)
         model = self.network()
-        model.fit(x, y, batch_size=BATCH, epochs=epochs or self.epochs, callbacks=callbacks, verbose=0)
+        model.fit(x, y, batch_size=BATCH, epochs=epochs or self.epochs, verbose=0, **options)
         return model
 
 

@@ -70,7 +70,4 @@ def run(tuned, examples=EXAMPLES):
         "peak_mb": peak_mb()
     }
     scores, seconds = timed(explained.scores, queries, answers)
-    note = f"{(y[scores.argmax(axis=1)] == answers).mean():.0%} of the top supporters have the query's class"
-    yield row(
-        case, f"{QUERIES} queries", seconds, note if tuned else f"{note}; LDS {retrained(recipe).lds(scores):.3f}"
-    )
+    yield row(case, f"{QUERIES} queries", seconds, "" if tuned else f"LDS {retrained(recipe).lds(scores):.3f}")

@@ -9,8 +9,9 @@ import pytest
 
 import mrin
 from mrin.errors import InputError
-from tests.attribution.library.models import blobs, two_layers
+from tests.attribution.library.models import blobs, compiled, two_layers
 from tests.attribution.library.test_models import Own, subclassed
+from tests.benchmarks.recipes import RECIPES, truth
 
 X, TRUE = blobs()
 FLIPPED = np.arange(150) % 10 == 0
@@ -86,6 +87,33 @@ def test_a_saved_run_answers_alike_and_replaces_no_file_unasked(run, tmp_path):
         mrin.load(tmp_path / "run.h5", model=two_layers())
     with pytest.raises(InputError, match="not the inputs"):
         mrin.load(tmp_path / "run.h5", x=X[::-1])
+
+
+@pytest.mark.parametrize("build", [two_layers, compiled])
+def test_a_run_reopened_with_another_damping_is_one_made_with_it(build, tmp_path):
+    model, options = build(), {"copies": 1, "class_weight": {0: 3}}
+    mrin.attribute(model, X, Y, **options).save(tmp_path / "run.h5")
+    again, made = mrin.load(tmp_path / "run.h5", damping=7), mrin.attribute(model, X, Y, damping=7, **options)
+    assert again.damping == 7
+    np.testing.assert_allclose(again.scores(QUERIES), made.scores(QUERIES), atol=1e-4)
+
+
+def test_a_model_that_keras_cannot_store_is_asked_for(run, tmp_path, monkeypatch):
+    def refuse():
+        raise NotImplementedError
+
+    monkeypatch.setitem(vars(run.model), "get_config", refuse)
+    run.save(tmp_path / "run.h5")
+    with pytest.raises(InputError, match="pass it as model="):
+        mrin.load(tmp_path / "run.h5")
+    assert mrin.load(tmp_path / "run.h5", model=run.model).explain(X[0]) == run.explain(X[0])
+
+
+def test_retraining_on_halves_of_mnist_is_predicted_better_than_by_any_peer(shared_data):
+    recipe = RECIPES["mnist-mlp"]
+    x, y, queries, answers = recipe.split()
+    run = mrin.attribute(recipe.trained(x, y, epochs=5), x, y, copies=2)
+    assert truth(recipe, shared_data).lds(run.scores(queries, answers)) > 0.48
 
 
 def test_a_subclassed_model_is_reopened_from_its_class_or_from_itself(tmp_path):

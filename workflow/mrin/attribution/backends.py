@@ -1,6 +1,8 @@
 """All that TensorFlow, JAX and torch do differently. Only the one that Keras runs on is ever imported."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache, partial
 from typing import Any
 
 import keras
@@ -14,9 +16,6 @@ RECOMPILES = NAME == "jax"  # for each new batch size
 
 if NAME == "tensorflow":
     import tensorflow as tf
-
-    # A note to its own developers, which it prints for every convolution.
-    tf.get_logger().addFilter(lambda record: "uses a while_loop. Fix that!" not in record.getMessage())
 elif NAME == "jax":
     import jax
 elif NAME == "torch":
@@ -25,16 +24,25 @@ else:
     raise InputError(f"Keras runs on {NAME}, which has no gradients; set KERAS_BACKEND to tensorflow, jax or torch")
 
 
+@cache
+def has_gpu() -> bool:
+    if NAME == "jax":
+        return jax.default_backend() != "cpu"
+    return torch.cuda.is_available() if NAME == "torch" else bool(tf.config.get_visible_devices("GPU"))
+
+
 def gradients(function: Function, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
-    """For a `function` of `arrays` that returns a number and other tensors: its gradients, and those others."""
+    """For a `function` of `arrays` that returns a number and other tensors: its gradients, and those others.
+
+    Call it inside a `compiled` function.
+    """
     if NAME == "jax":
         return jax.grad(function, has_aux=True)(list(arrays))
     if NAME == "torch":
         return torch.func.grad(function, has_aux=True)(list(arrays))
-    with tf.GradientTape(watch_accessed_variables=False) as tape:
-        tape.watch(arrays)
-        value, others = function(list(arrays))
-    found = tape.gradient(value, list(arrays), unconnected_gradients="zero")
+    arrays = [tf.identity(each) for each in arrays]
+    value, others = function(arrays)
+    found = tf.gradients(value, arrays, unconnected_gradients="zero")  # a tape's loops cannot be vectorised
     return [tf.convert_to_tensor(each) for each in found], others  # an embedding's gradient is sparse
 
 
@@ -49,18 +57,32 @@ def over_examples(function: Function, batch: Any, *, vectorised: bool) -> Any:
         results = [function(keras.tree.map_structure(lambda each, row=row: each[row], batch)) for row in rows]
         return keras.tree.map_structure(lambda *each: torch.stack(each), *results)
     if vectorised:
-        return tf.vectorized_map(function, batch, warn=False)
+        with ExitStack() as stack:  # it logs notes to its own developers, and errors that it also raises
+            stack.callback(tf.get_logger().setLevel, tf.get_logger().level)
+            tf.get_logger().setLevel("CRITICAL")
+            return tf.vectorized_map(function, batch)
     first = function(keras.tree.map_structure(lambda each: each[0], batch))
     return tf.map_fn(function, batch, fn_output_signature=keras.tree.map_structure(lambda each: each.dtype, first))
 
 
-def compiled(function: Function) -> Function:
-    """A quick form of a `function` of tensors that has no side effects."""
+def compiled(function: Function, *, batched: bool = False) -> Function:
+    """A quick form of a `function` of tensors that has no side effects. If `batched`, its last argument is a batch."""
     if NAME == "jax":
         return jax.jit(function)
     if NAME == "torch":
         return torch.no_grad()(function)  # torch.func's own gradients are not affected
-    return tf.function(function, reduce_retracing=True, autograph=False)
+    # As a partial, it is not warned of as one function that is traced for many models.
+    traced = tf.function(partial(function), reduce_retracing=True, autograph=False)
+
+    def for_any_size(*arguments: Any) -> Any:
+        if not traced.experimental_get_tracing_count():
+            batch = keras.tree.map_structure(
+                lambda each: tf.TensorSpec((None, *each.shape[1:]), each.dtype), arguments[-1]
+            )
+            traced.get_concrete_function(*arguments[:-1], batch)
+        return traced(*arguments)
+
+    return for_any_size if batched else traced
 
 
 def stateful(function: Function) -> Function:

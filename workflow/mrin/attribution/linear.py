@@ -39,7 +39,7 @@ class LinearRefit:
         features, logits = inputs - centre, inputs @ weights
         if damping is None:  # at the optimum of loss + λ‖w‖² / 2, the loss's gradient is −λw
             pull = -(weights * (features.T @ objective(logits)[1]))[damped].sum()
-            damping = max(0.0, pull / (np.square(weights[damped]).sum() or 1))
+            damping = abs(pull) / np.square(weights[damped]).sum() if weights[damped].any() else 1.0
         scales = np.sqrt(np.square(features).mean(axis=0))
         scales[scales == 0] = 1
         features /= scales
@@ -52,6 +52,9 @@ class LinearRefit:
             kept = np.eye(outputs) - hessians[rows] @ (whitened.mT @ whitened)
             residuals[rows] = np.linalg.solve(kept + 1e-6 * np.eye(outputs), residuals[rows, :, None])[..., 0]
         return cls(features, centre, scales, factor, residuals, float(damping))
+
+    def inputs(self) -> np.ndarray:
+        return self.features * self.scales + self.centre
 
     def scores(self, inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(queries, examples): each example's effect on each query's logits, weighted by its row of `directions`."""

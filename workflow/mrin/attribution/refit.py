@@ -45,7 +45,7 @@ class Refit:
     curvatures: sparse.csc_array  # (examples, outputs)
     residuals: sparse.csc_array  # each divided by 1 − its leverage
     damping: float
-    _factors: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+    _factors: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def fit(cls, features: np.ndarray, objective: Objective, damping: float) -> "Refit":
@@ -59,6 +59,8 @@ class Refit:
             residuals[(sizes <= least) & (sizes < _STRONG)] = 0
             curvatures[residuals == 0] = 0
         curvatures[curvatures < _FLAT] = 0
+        if np.allclose(curvatures, curvatures[:, :1], rtol=0.01):  # as for squared error: one H serves all outputs
+            curvatures[:] = curvatures[:, :1]
         refit = cls(features, weights, sparse.csc_array(curvatures), sparse.csc_array((0, 0)), damping)
         for output in range(logits.shape[1]):
             if not output or not np.array_equal(curvatures[:, output], curvatures[:, output - 1]):
@@ -97,20 +99,26 @@ class Refit:
 
     def _factor(self, output: int) -> np.ndarray:
         """The inverse Cholesky factor of H or, where fewer examples than features count, of its dual."""
-        if output in self._factors:
-            return self._factors[output]
+        key = b"".join(each.tobytes() for each in self._column(output))
+        if key in self._factors:
+            return self._factors[key]
         weighted = self._weighted(output)
         gram = weighted @ weighted.T if len(weighted) < weighted.shape[1] else weighted.T @ weighted
         factor = inverse_factor(gram, self.damping)
         if factor.size + sum(each.size for each in self._factors.values()) <= _KEPT_FACTORS:
-            self._factors[output] = factor
+            self._factors[key] = factor
         return factor
 
     def _weighted(self, output: int) -> np.ndarray:
-        column = slice(*self.curvatures.indptr[output : output + 2])
-        weighted = self.features[self.curvatures.indices[column]]
-        weighted *= np.sqrt(self.curvatures.data[column])[:, None]
+        rows, curvatures = self._column(output)
+        weighted = self.features[rows]
+        weighted *= np.sqrt(curvatures)[:, None]
         return weighted
+
+    def _column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
+        """The examples that have a curvature in an output, and those curvatures."""
+        column = slice(*self.curvatures.indptr[output : output + 2])
+        return self.curvatures.indices[column], self.curvatures.data[column]
 
 
 def inverse_factor(gram: np.ndarray, damping: float) -> np.ndarray:

@@ -13,7 +13,7 @@ from scipy import optimize, special, stats
 from mrin.attribution.refit import inverse_factor, squared_lengths
 
 _DAMPING = 1.0  # in mean squared lengths of the features
-_FAR = 3.5  # robust standard deviations, beyond which a value counts as wrong
+_FAR = 3.5  # robust standard deviations, beyond which a value counts as wrong; more with several outputs
 _CLOSE = 0.15  # of the targets' standard deviation: the least that is taken as the errors'
 _FAR_WORSE = 0.5  # as a share of the skill
 
@@ -114,4 +114,4 @@ def _judge_values(predictions: np.ndarray, targets: np.ndarray) -> Verdicts:
     errors -= np.median(errors, axis=0)
     spread = np.maximum(stats.median_abs_deviation(errors, scale="normal"), _CLOSE * targets.std(axis=0))
     sizes = (np.abs(errors) / np.where(spread > 0, spread, np.inf)).max(axis=1)
-    return sizes, sizes > _FAR, predictions
+    return sizes, sizes**2 > _FAR**2 + 2 * np.log(targets.shape[1]), predictions

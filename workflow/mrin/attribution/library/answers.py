@@ -66,9 +66,9 @@ class Explanation:
     supporters: Examples
     opponents: Examples  # none under `mrin`, whose votes have no sign
     scores: np.ndarray = field(repr=False, compare=False)  # of every training example
-    query: Any = field(repr=False, compare=False)  # as `plot` draws it
     layer: str | None = None  # under `mrin`, where the most activated filter is
     filter: int | None = None
+    query: Any = field(default=None, repr=False, compare=False)  # as `plot` draws it
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each supporter and opponent."""
@@ -116,4 +116,4 @@ def summed_by_group(scores: np.ndarray, groups: Any, ids: list[str]) -> pd.DataF
     if len(groups) != len(ids):
         raise InputError(f"there are {len(ids)} training examples, but groups has {len(groups)}")
     keys = pd.Index(list(groups), name="group", tupleize_cols=False)
-    return pd.DataFrame(scores.T.astype(float)).groupby(keys, dropna=False, sort=False).sum()
+    return pd.DataFrame(scores.T.astype(float)).groupby(keys, dropna=False).sum()

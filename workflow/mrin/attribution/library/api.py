@@ -153,7 +153,7 @@ def load(
         path: The file.
         x: The training inputs, if plots are to show them.
         model: The same model, in place of the stored one.
-        damping: For a file of mrin 0.1, whose influence is worked out now. Later files keep their own.
+        damping: Another than the stored one, which takes a moment to work out.
         options: They go to Keras's `load_model`, such as `custom_objects`.
     """
     _check_damping(damping)
@@ -163,7 +163,8 @@ def load(
             raise InputError("this file was not written by mrin.track or run.save", path)
         group, ids = store[LIBRARY_GROUP], read_texts(store["ids"])
         if "influence" in group:
-            influence = _INFLUENCE.load(group, model, **options)
+            influence = _INFLUENCE.load(group, model, **{"compile": damping is not None} | options)
+            influence = influence if damping is None else influence.damped(damping)
         else:
             influence = influence_of_last_layer(group, damping, model, **options)
         tracked = Tracked.load(store) if "layers" in store else None

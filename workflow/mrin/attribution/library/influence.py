@@ -4,7 +4,7 @@ Near its weights, a network is a linear model of its gradients. `copies.py` make
 that linear model with each example left out. A model that is linear to begin with goes to `linear.py`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import h5py
@@ -31,9 +31,10 @@ from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 
 COPIES, WIDTH = 10, 1024
-QUICK_WIDTH = 512
+NARROW = 512  # the width when quick, and when memory is short: many narrow copies beat a few wide ones
 DAMPINGS = {"softmax": 0.18, "sigmoid": 0.25, "linear": 0.8}
-_WORK = 2e10  # examples × weights × copies, beyond which there are fewer copies
+_MANY = 5000  # examples, beyond which the damping grows with the root of their number
+_WORK = 3.5e10  # examples × weights × copies, beyond which there are fewer copies
 _FEATURE_BYTES = 1.5e9  # and so too beyond this
 _HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
@@ -65,8 +66,10 @@ class Fitted:
     refits: list[Refit]  # one for each copy
     exact: list[LinearRefit]  # or this one
     gain: float  # from the refits' logits to the model's
-    witnesses: np.ndarray  # the logits of a few training examples, to know their inputs by
+    loss: str  # its name
+    logits: np.ndarray  # of the training examples, like the next two
     targets: np.ndarray
+    weights: np.ndarray
     check: LabelCheck
 
 
@@ -113,13 +116,12 @@ class Influence:
         weights = example_weights(head, targets, data.weights, class_weight) * counts
         objective = TrainingLoss(loss, network.link, head, labels, weights, seen.logits)
         copies: list[Copy] = []
-        refits, exact, blind, gain, form = [], [], [], 1.0, form or data.form
+        refits, exact, blind, form = [], [], [], form or data.form
         if seen.inputs is not None and _is_linear(network, len(data)):
-            bias, matrix = network.plain[0].use_bias, np.vstack(network.top.weights())
             exact = [
-                LinearRefit.fit(with_ones(seen.inputs, bias), matrix, objective, bias=bias, damping=effort.damping)
+                _fit_exactly(network, with_ones(seen.inputs, network.plain[0].use_bias), objective, effort.damping)
             ]
-            views = [exact[0].features.astype(np.float32) / np.float32(np.sqrt(len(matrix)))]
+            views = [(exact[0].features / np.sqrt(len(exact[0].scales))).astype(np.float32)]
         else:
             body, sample = network, seen.sample
             if seen.inputs is not None:
@@ -130,15 +132,13 @@ class Influence:
             features = _sketch_training(body, data, copies + blinded, effort.progress)
             features, blind = features[: len(copies)], features[len(copies) :]
             bar = progress_bar(effort.progress, "Refitting", "copy", features)
-            refits = [Refit.fit(each, objective, effort.damping or DAMPINGS[head.kind]) for each in bar]
+            damping = effort.damping or DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
+            refits = [Refit.fit(each, objective, damping) for each in bar]
             views = features[:_VIEWS]
-            if objective.classifies:
-                gain = _gain(seen.logits, np.mean([each.features @ each.weights for each in refits], axis=0), head)
-        check = LabelCheck.fit(views, blind, targets, weights > 0, head.kind)
-        described = network.anatomy, form, head, checksum(network.model), seen.inputs is not None
+        check, gain = LabelCheck.fit(views, blind, targets, weights > 0, head.kind), _gain(seen.logits, refits, head)
+        model = network.anatomy, form, head, checksum(network.model), seen.inputs is not None
         return cls(
-            network,
-            Fitted(*described, copies, refits, exact, gain, seen.logits[_witness_rows(len(data))], targets, check),
+            network, Fitted(*model, copies, refits, exact, gain, loss.name, seen.logits, targets, weights, check)
         )
 
     @property
@@ -172,22 +172,40 @@ class Influence:
         # Scores are linear in a query's features, so one made-up query for each output stands for them all.
         return self._effects([errors.T.astype(each.dtype) @ each for each in features], np.eye(head.units)).sum(axis=0)
 
+    def damped(self, damping: float) -> "Influence":
+        """Fitted anew on the same features. The model must be compiled with the loss that it was explained by."""
+        old, loss = self.fitted, CompiledLoss.of(self.network.model)
+        if loss.name != old.loss:
+            raise InputError(f"another damping needs the model compiled with the loss {old.loss}")
+        labels = loss.read(old.head, old.targets)[1]
+        objective = TrainingLoss(loss, self.network.link, old.head, labels, old.weights, old.logits)
+        refits = [Refit.fit(each.features, objective, damping) for each in old.refits]
+        exact = [_fit_exactly(self.network, each.inputs(), objective, damping) for each in old.exact]
+        return Influence(
+            self.network, replace(old, refits=refits, exact=exact, gain=_gain(old.logits, refits, old.head))
+        )
+
     def check_inputs(self, data: Data) -> None:
         """Refuse others than the training inputs, in their order."""
-        rows = _witness_rows(len(self.fitted.targets))
+        rows = np.linspace(0, len(self.fitted.logits) - 1, 16).astype(int)
         batches = (data.form.convert(each, rows[at:]) for at, each in enumerate(data.examples(rows.tolist())))
         logits = np.concatenate([self.network.forward(batch)[1] for batch in batches])
-        if not agree(logits, self.fitted.witnesses, self.fitted.anatomy.tolerance):
+        if not agree(logits, self.fitted.logits[rows], self.fitted.anatomy.tolerance):
             raise InputError("x is not the inputs that this run was made from, in their order")
 
     def save(self, group: h5py.Group) -> None:
         write_record(group, "influence", self.fitted)
-        group["model"] = archive(self.network.model)
+        try:
+            group["model"] = archive(self.network.model)
+        except (NotImplementedError, TypeError):  # a subclassed model that Keras cannot describe
+            group["model"] = np.empty(0, np.uint8)
 
     @classmethod
     def load(cls, group: h5py.Group, model: keras.Model | None = None, **keras_options: Any) -> "Influence":
         """With the stored model, unless one with the same weights is given."""
         fitted = read_record(group["influence"], Fitted)
+        if model is None and not len(group["model"]):
+            raise InputError("Keras could not store this run's model; build it, load its weights and pass it as model=")
         model = model or unarchive(group["model"], **keras_options)
         if checksum(model) != fitted.checksum:
             raise InputError("this model's weights are not those that were explained")
@@ -225,10 +243,6 @@ class Influence:
         return sum(effects, np.zeros(1, np.float32))
 
 
-def _witness_rows(examples: int) -> np.ndarray:
-    return np.linspace(0, examples - 1, 16).astype(int)
-
-
 def _top_suffices(network: Network, earlier: list[dict[int, np.ndarray]]) -> bool:
     return (
         network.anatomy.chain
@@ -255,12 +269,18 @@ def _is_linear(network: Network, examples: int) -> bool:
     )
 
 
+def _fit_exactly(network: Network, inputs: np.ndarray, objective: TrainingLoss, damping: float | None) -> LinearRefit:
+    weights = np.vstack(network.top.weights())
+    return LinearRefit.fit(inputs, weights, objective, bias=network.plain[0].use_bias, damping=damping)
+
+
 def _draw_copies(
     network: Network, examples: int, sample: list[Any], earlier: list[dict[int, np.ndarray]], effort: Effort
 ) -> tuple[list[Copy], list[Copy]]:
     """Those that give the scores, and the blinded ones that only check the labels."""
     chosen = sum(network.sizes[place] for place in network.anatomy.chosen)
-    width = min(QUICK_WIDTH if effort.quick else WIDTH, 1 << (4 * chosen).bit_length())
+    narrow = effort.quick or 4 * examples * COPIES * WIDTH > _FEATURE_BYTES
+    width = min(NARROW if narrow else WIDTH, 1 << (4 * chosen).bit_length())
     affordable = min(_WORK / (examples * sum(network.sizes)), _FEATURE_BYTES / (4 * examples * width))
     copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
     needed, free = (
@@ -273,7 +293,7 @@ def _draw_copies(
     noise = bearable_noise(network, sample, width, random)
     starts = [*earlier, {}]
     spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
-    plans = [(starts[at], noise) for at in spread] + [({}, _BLINDING * noise)] * (copies // 3)
+    plans = [(starts[at], noise) for at in spread] + [({}, _BLINDING * noise)] * ((copies - 1) // 3)
     bar = progress_bar(effort.progress, "Drawing", "copy", plans)
     drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
     return drawn[:copies], drawn[copies:]
@@ -290,8 +310,11 @@ def _sketch_training(network: Network, data: Data, copies: list[Copy], progress:
     return features
 
 
-def _gain(logits: np.ndarray, refitted: np.ndarray, head: Head) -> float:
-    """How much surer the model is than its damped refits, so that scores are in its own log-odds."""
+def _gain(logits: np.ndarray, refits: list[Refit], head: Head) -> float:
+    """How much surer a classifier is than its damped refits, so that scores are in its own log-odds."""
+    if head.kind == "linear" or not refits:
+        return 1.0
+    refitted = np.mean([each.features @ each.weights for each in refits], axis=0)
     both = (each - each.mean(axis=1, keepdims=True) * (head.kind == "softmax") for each in (logits, refitted))
     own, other = (float(np.linalg.norm(each)) for each in both)
     return own / other if own and other else 1.0

@@ -21,8 +21,8 @@ from mrin.attribution.library.inputs import count, take
 from mrin.attribution.library.layers import recording, wrapped
 from mrin.errors import InputError
 
-_BATCH_NUMBERS = 2**24  # of per-example gradients, or an eighth of it of inputs
-_BATCH_SIZES = (1, 4, 32, 256)
+_BATCH_NUMBERS = 2**24  # of per-example gradients, 16 times as many on a GPU; or an eighth of it of inputs
+_BATCH_SIZES = (1, 4, 16, 64, 256)
 _TINY = 1e-30
 
 
@@ -68,7 +68,8 @@ class Network:
     def batch_size(self, batch: Any, *, gradients: bool = True) -> int:
         """How many examples like those of `batch` to take at a time."""
         inputs = 8 * sum(each[:1].size for each in keras.tree.flatten(batch))
-        numbers = max(inputs, gradients * sum(self.sizes[place] for place in self.others))
+        others = sum(self.sizes[place] for place in self.others) // (16 if backends.has_gpu() else 1)
+        numbers = max(inputs, gradients * others)
         return next((size for size in _BATCH_SIZES[::-1] if size * numbers <= _BATCH_NUMBERS), 1)
 
     def forward(self, batch: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -84,7 +85,7 @@ class Network:
         """At some `weights`, the gradients of `direction` · logits. `signs` has a factor for each of the `others`."""
         key = width, self._vectorised
         if key not in self._gradients:
-            self._gradients[key] = backends.compiled(partial(self._batch_gradients, *key))
+            self._gradients[key] = backends.compiled(partial(self._batch_gradients, *key), batched=True)
         try:
             return Gradients(*_padded(partial(self._gradients[key], weights, direction, signs), batch))
         except Exception as error:  # each backend has its own errors for what it cannot vectorise

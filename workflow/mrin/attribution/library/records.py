@@ -13,7 +13,7 @@ from scipy import sparse
 
 
 def write_record(group: h5py.Group, name: str, value: Any) -> None:
-    """Store a number, an array, a struct, or any list, dict or dataclass of them."""
+    """Store a number, a text, an array, a struct, or any list, dict or dataclass of them."""
     if dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
     elif isinstance(value, sparse.csc_array):
@@ -41,6 +41,8 @@ def read_record(stored: Any, kind: Any) -> Any:
         return kind(tuple(stored[part][()] for part in ("data", "indices", "indptr")), shape=tuple(stored["shape"]))
     if issubclass(kind, msgspec.Struct):
         return msgspec.json.decode(stored[()], type=kind)
+    if kind is str:
+        return stored.asstr()[()]
     return stored[()] if kind is np.ndarray else kind(stored[()])
 
 

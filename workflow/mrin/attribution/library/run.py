@@ -72,7 +72,7 @@ class Run:
         best, rows, scores = self._tracked.count(self.model, next(query.batches(1)).x, name, sign)
         sides = self._examples("Supporters", rows[:k], scores), self._examples("Opponents", [], scores)
         return Explanation(
-            method, int(chosen), float(prediction), *sides, scores, input_content(form, batch), name, best
+            method, int(chosen), float(prediction), *sides, scores, name, best, input_content(form, batch)
         )
 
     def explain_many(self, queries: Any, outputs: Any = None, *, k: int = 5) -> Explanations:
@@ -85,7 +85,7 @@ class Run:
             sides = (self._examples(title, _highest(way * scores, k), scores) for title, way in _SIDES.items())
             shown = input_content(data.form, query)
             explanations.append(
-                Explanation("influence", int(output), float(prediction), next(sides), next(sides), scores, shown)
+                Explanation("influence", int(output), float(prediction), next(sides), next(sides), scores, query=shown)
             )
         return Explanations(explanations, data.ids)
 

@@ -21,6 +21,7 @@ MOST = 40  # examples of one list that are shown
 _ACROSS = 8  # images in a line
 _COLUMNS = 8  # of a row's values
 _SUSPECT = "#b3261e"
+_LEGEND = "Red: the label looks wrong, and the likelier one is in brackets."
 
 Content = np.ndarray | dict[str, str] | None  # an image, or texts by column
 
@@ -71,7 +72,8 @@ def as_content(value: Any) -> Content:
     if isinstance(value, pd.DataFrame):
         value = value.iloc[0]
     if isinstance(value, Mapping | pd.Series):
-        return {str(name): _text(each) for name, each in list(value.items())[:_COLUMNS]}
+        texts = {str(name): _text(each) for name, each in list(value.items())[:_COLUMNS]}
+        return texts | ({"…": ""} if len(value) > _COLUMNS else {})
     image = _image(np.asarray(value))
     return {"x": _text(value)} if image is None else image
 
@@ -83,6 +85,8 @@ def figure(sections: dict[str, list[Card]]) -> "Figure":
         drawn = plt.figure(layout="constrained")
         pictures = any(isinstance(card.content, np.ndarray) for cards in sections.values() for card in cards)
         (_draw_images if pictures else _draw_table)(drawn, sections)
+        if _has_suspects(sections):
+            drawn.supxlabel(_LEGEND, color=_SUSPECT, size=8)
     return drawn
 
 
@@ -96,7 +100,12 @@ def html(sections: dict[str, list[Card]], more: int) -> str:
             cells = [_thumbnail(card.content), *(escape(card.cells().get(name, "")) for name in columns)]
             style = "" if card.suggested is None else f' style="color:{_SUSPECT}"'
             lines.append(f"<tr{style}>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
-    return f"<table>{''.join(lines)}</table>" + (f"<p>and {more:,} more</p>" if more else "")
+    notes = [f"And {more:,} more."] * bool(more) + [_LEGEND] * _has_suspects(sections)
+    return f"<table>{''.join(lines)}</table>" + "".join(f"<p>{note}</p>" for note in notes)
+
+
+def _has_suspects(sections: dict[str, list[Card]]) -> bool:
+    return any(card.suggested is not None for cards in sections.values() for card in cards)
 
 
 def _draw_images(drawn: "Figure", sections: dict[str, list[Card]]) -> None:
@@ -106,7 +115,7 @@ def _draw_images(drawn: "Figure", sections: dict[str, list[Card]]) -> None:
     sections = dict(rest) if beside else sections
     across = min(_ACROSS, max(map(len, sections.values())))
     lines = [-(-len(cards) // across) for cards in sections.values()]
-    drawn.set_size_inches(max(1.15 * across, 3.5) + 1.8 * beside, 1.5 * sum(lines) + 0.3 * len(lines))
+    drawn.set_size_inches(max(1.15 * across, 3.5) + 1.8 * beside, 1.45 * sum(lines) + 0.3 * len(lines) + 0.2)
     area: Any = drawn
     if beside:
         left, area = area.subfigures(1, 2, width_ratios=[1.8, max(1.15 * across, 3.5)])
@@ -120,7 +129,9 @@ def _draw_images(drawn: "Figure", sections: dict[str, list[Card]]) -> None:
 
 
 def _draw_card(axes: Any, card: Card) -> Any:
-    axes.set(xticks=[], yticks=[], frame_on=isinstance(card.content, np.ndarray))
+    axes.set(
+        xticks=[], yticks=[], anchor="C" if card.score is None else "N", frame_on=isinstance(card.content, np.ndarray)
+    )
     if isinstance(card.content, np.ndarray):
         axes.imshow(card.content, cmap="gray_r", vmin=0, vmax=1)
     if card.score is not None:
@@ -150,9 +161,9 @@ def _draw_table(drawn: "Figure", sections: dict[str, list[Card]]) -> None:
     for title, cards in sections.items():
         lines.append((title, {"weight": "bold"}))
         lines += [(line(card.cells()), {} if card.suggested is None else {"color": _SUSPECT}) for card in cards]
-    drawn.set_size_inches(0.3 + 0.076 * max(len(text) for text, _ in lines), 0.22 * (len(lines) + 1))
+    drawn.set_size_inches(0.3 + 0.081 * max(len(text) for text, _ in lines), 0.22 * (len(lines) + 2))
     for at, (text, style) in enumerate(lines, 1):
-        drawn.text(0.1 / drawn.get_figwidth(), 1 - at / (len(lines) + 1), text, style, family="monospace", va="center")
+        drawn.text(0.1 / drawn.get_figwidth(), 1 - at / (len(lines) + 2), text, style, family="monospace", va="center")
 
 
 def _columns(sections: dict[str, list[Card]]) -> list[str]:

@@ -1,0 +1,82 @@
+"""The arithmetic of the library's influence, without Keras."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from mrin.attribution import refit
+from mrin.attribution.refit import Refit
+from mrin.attribution.sketching import DenseSketch
+from mrin.attribution.wrong_labels import LabelCheck, left_out_predictions
+
+
+class SquaredError:
+    unit, classifies = 1.0, False
+
+    def __init__(self, targets, weights):
+        self.targets, self.weights, self.start = targets, weights, np.zeros_like(targets)
+
+    def __call__(self, logits):
+        errors = logits - self.targets
+        return (self.weights * errors**2).sum() / 2, self.weights * errors
+
+    def curvatures(self, logits):
+        return self.weights.copy()
+
+
+def ridge(features, targets, weights, damping):
+    hessian = features.T @ (weights[:, None] * features) + damping * np.eye(features.shape[1])
+    return np.linalg.solve(hessian, features.T @ (weights * targets))
+
+
+@pytest.mark.parametrize("width", [5, 40])  # fewer features than examples, and more
+@pytest.mark.parametrize("kept", [0, 2**20])
+def test_a_refit_gives_what_leaving_each_example_out_does(width, kept, monkeypatch):
+    monkeypatch.setattr(refit, "_BLOCK", 50)
+    monkeypatch.setattr(refit, "_KEPT_FACTORS", kept)
+    random = np.random.default_rng(0)
+    features, queries = np.split((random.normal(size=(23, width)) / width**0.5).astype("f4"), [20])
+    targets, weights = random.normal(size=(20, 2)).astype("f4"), random.uniform(0.5, 2, (20, 2)).astype("f4")
+    directions = np.array([[1, 0], [0, 1], [1, -2]])
+
+    def outcome(left):
+        solved = [ridge(features, targets[:, c], weights[:, c] * (np.arange(20) != left), 0.5) for c in (0, 1)]
+        return (queries @ np.transpose(solved) * directions).sum(axis=1)
+
+    scores = Refit.fit(features, SquaredError(targets, weights), 0.5).scores(queries, directions)
+    np.testing.assert_allclose(scores, np.transpose([outcome(-1) - outcome(row) for row in range(20)]), atol=0.01)
+
+
+def test_sketches_keep_the_products_of_gradients_whose_inputs_are_white():
+    random = np.random.default_rng(0)
+    inputs, slopes = random.normal(size=(6, 20)).astype("f4"), random.normal(size=(6, 7)).astype("f4")
+    draws = (DenseSketch.draw(np.eye(20, dtype="f4"), 7, 64, 2, random)(inputs, slopes, 64) for _ in range(1000))
+    products = np.mean([each @ each.T for each in draws], axis=0)
+    np.testing.assert_allclose(products, 4 * (inputs @ inputs.T) * (slopes @ slopes.T), atol=0.02 * products.max())
+
+
+def test_whitening_turns_down_what_all_inputs_share():
+    random = np.random.default_rng(0)
+    inputs = (random.normal(size=(200, 100)) + 1).astype("f4")
+    sketches = DenseSketch.draw(inputs, 1, 128, 1, random)(inputs, np.ones((200, 1), "f4"), 128)
+    assert np.square(sketches).sum() == pytest.approx(np.square(inputs).sum(), rel=1e-3)
+    assert np.square(sketches.mean(axis=0)).sum() < 0.5 * np.square(inputs.mean(axis=0)).sum()
+
+
+def test_left_out_predictions_are_those_of_real_refits():
+    random = np.random.default_rng(0)
+    features, targets = random.normal(size=(15, 4)), random.normal(size=15)
+    refits = [ridge(features, targets - targets.mean(), np.arange(15) != row, 1) for row in range(15)]
+    expected = targets.mean() + (features * refits).sum(axis=1)
+    np.testing.assert_allclose(left_out_predictions(features, targets[:, None])[:, 0], expected)
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 0.3])
+def test_wrong_labels_are_counted_although_classes_overlap_and_the_features_remember_them(share):
+    random = np.random.default_rng(0)
+    right, flipped = random.choice(5, 2000, p=[0.4, 0.3, 0.2, 0.06, 0.04]), np.arange(2000) < share * 2000
+    targets = np.eye(5)[(right + flipped * random.integers(1, 5, 2000)) % 5]
+    blind = (3 * np.eye(5)[right] + random.normal(size=(2000, 5))) / 4
+    check = LabelCheck.fit([blind + targets / 3], [blind], targets, np.ones(2000, bool), "softmax")
+    assert check.wrong == pytest.approx(flipped.sum(), rel=0.15, abs=10)
+    assert not share or roc_auc_score(flipped, check.suspicion) > 0.97
