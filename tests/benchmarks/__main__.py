@@ -30,7 +30,7 @@ def measurements(threads):
             *[("library", "faithfulness", [name]) for name in ("digits-resnet", "digits-lstm", "diabetes-mlp")],
             ("library", "tracked", []),
             ("library", "wrong_labels", []),
-            *[("library", "at_size", [examples]) for examples in (30_000, 60_000)],
+            ("library", "at_size", [60_000]),
             ("library", "removal", []),
             *[("transfer", "run", [tuned]) for tuned in (False, True)],
         ],

@@ -57,13 +57,15 @@ def run(tuned, examples=EXAMPLES):
         return
     images, labels = (each[: examples + QUERIES].copy() for each in fashion("train"))
     body = backbone()
-    body.trainable, features = tuned, body.predict(images, verbose=0)
+    features = body.predict(images, verbose=0)
+    for layer in body.layers:  # as is usual, batch normalisation stays frozen
+        layer.trainable = tuned and not isinstance(layer, layers.BatchNormalization)
     recipe = Recipe("head", lambda: (features, labels), QUERIES, head, 20)
     x, y, queries, answers = images[:examples], labels[:examples], images[examples:], labels[examples:]
     model = keras.Sequential([keras.Input((28, 28, 1)), body, recipe.trained(features[:examples], y)])
-    model.compile(keras.optimizers.Adam(1e-4), LOSS)
+    model.compile(keras.optimizers.Adam(2e-5), LOSS)
     if tuned:
-        model.fit(x, y, batch_size=BATCH // 2, epochs=2, verbose=0)
+        model.fit(x, y, batch_size=BATCH // 2, epochs=1, verbose=0)
     explained, seconds = timed(mrin.attribute, model, x, y, progress=False)
     accuracy = (model.predict(queries, verbose=0).argmax(axis=1) == answers).mean()
     yield row(case, "set-up", seconds, f"{model.count_params():,} weights; accuracy {accuracy:.2f}") | {

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import mrin
 from mrin.attribution.backends import to_tensors
 from mrin.attribution.library.anatomy import examine
+from mrin.attribution.library.influence import DAMPINGS
 from mrin.attribution.library.network import Network
 from mrin.attribution.metrics import spearman
 from tests.attribution.library.models import blobs, compiled, predicted, two_layers
@@ -66,6 +67,14 @@ def test_a_regularised_logistic_regression_with_class_weights_gets_its_refits(cl
     run, falls = mrin.attribute(model, x, y, class_weight={1: 3}), left_out(log_odds, 60)
     assert spearman(run.scores(x[:5], 0), falls).min() > 0.995
     assert np.median(run.scores(x[:5], 0) / falls) == pytest.approx(1, abs=0.03)
+
+
+def test_a_wide_linear_classifier_far_from_its_optimum_is_not_taken_to_be_there():
+    x, y = blobs(30)
+    model = compiled()
+    run = mrin.attribute(model, x, y, copies=1)
+    assert run.damping == DAMPINGS["softmax"]
+    assert (np.diag(run.scores(x, y)) > 0).all()
 
 
 def test_a_subclassed_loss_is_taken_at_its_word():

@@ -24,6 +24,7 @@ class LinearRefit:
     factor: np.ndarray  # the inverse Cholesky factor of the Hessian, whose rows go by output and then by feature
     residuals: np.ndarray  # (examples, outputs), as they would be with each example left out
     damping: float
+    slack: float  # the share of the damped loss that lay between the given weights and the optimum
 
     @classmethod
     def fit(
@@ -44,14 +45,14 @@ class LinearRefit:
         scales[scales == 0] = 1
         features /= scales
         weights[-1] += centre @ weights
-        factor, logits = _newton(features, weights * scales[:, None], objective, damping * damped / scales**2)
+        factor, logits, slack = _newton(features, weights * scales[:, None], objective, damping * damped / scales**2)
         hessians, outputs = objective.hessians(logits), logits.shape[1]
         residuals = -objective(logits)[1].astype(float)
         for rows in blocks(len(features), outputs * len(factor)):
             whitened = (features[rows] @ factor.reshape(-1, len(weights)).T).reshape(-1, len(factor), outputs)
             kept = np.eye(outputs) - hessians[rows] @ (whitened.mT @ whitened)
             residuals[rows] = np.linalg.solve(kept + 1e-6 * np.eye(outputs), residuals[rows, :, None])[..., 0]
-        return cls(features, centre, scales, factor, residuals, float(damping))
+        return cls(features, centre, scales, factor, residuals, float(damping), slack)
 
     def inputs(self) -> np.ndarray:
         return self.features * self.scales + self.centre
@@ -66,8 +67,8 @@ class LinearRefit:
 
 def _newton(
     features: np.ndarray, weights: np.ndarray, objective: Objective, penalties: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The Hessian's inverse factor and the logits, at the optimum nearest to `weights`."""
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The Hessian's inverse factor and the logits at the optimum nearest to `weights`, and the slack."""
 
     def damped(weights: np.ndarray) -> tuple[float, np.ndarray]:
         loss, gradient = objective(features @ weights)
@@ -75,6 +76,7 @@ def _newton(
         return loss + (pull * weights).sum() / 2, features.T @ gradient + pull
 
     loss, gradient = damped(weights)
+    first = loss
     for step in range(_STEPS + 1):
         hessian = _hessian(features, objective.hessians(features @ weights))
         jitter = _JITTER * (hessian.diagonal().mean() or 1)
@@ -87,7 +89,7 @@ def _newton(
             break
         weights = weights + better * move
         loss, gradient = damped(weights)
-    return factor, features @ weights
+    return factor, features @ weights, float((first - loss) / (abs(first) or 1))
 
 
 def _hessian(features: np.ndarray, hessians: np.ndarray) -> np.ndarray:

@@ -61,13 +61,10 @@ class Copy:
         cls, network: Network, start: dict[int, np.ndarray], noise: float, width: int, random: np.random.Generator
     ) -> "Copy":
         """One that has no sketch of the plain Dense layers yet."""
-        changed, own = dict(start), network.weights()
-        for place in network.anatomy.chosen:
-            if noise and own[place].ndim > 1:
-                factors = 1 + noise * random.standard_normal(own[place].shape, np.float32)
-                changed[place] = start.get(place, own[place]) * factors / np.float32(np.hypot(1, noise))
         signs = [random_signs(network.sizes[place], random) for place in network.others]
-        return cls(changed, random_signs(network.anatomy.outputs, random), signs, [], width)
+        return cls(
+            _noisy(network, start, noise, random), random_signs(network.anatomy.outputs, random), signs, [], width
+        )
 
     def gradients(self, network: Network) -> Callable[[Any], Gradients]:
         """As a function of a batch."""
@@ -85,8 +82,7 @@ def bearable_noise(network: Network, sample: list[Any], width: int, random: np.r
     """The most noise at which a copy still resembles the network. A deep one bears less than a shallow one."""
 
     def logits(noise: float) -> np.ndarray:
-        copy = Copy.bare(network, {}, noise, width, random)
-        found = np.concatenate([each.logits for each in map(copy.gradients(network), some)], dtype=float)
+        found = network.logits_at(_noisy(network, {}, noise, random), some).astype(float)
         found -= found.mean(axis=0)
         return found.ravel() / (np.linalg.norm(found) or 1)
 
@@ -95,6 +91,18 @@ def bearable_noise(network: Network, sample: list[Any], width: int, random: np.r
     own = logits(0)
     alike = (noise for noise in NOISES if np.mean([logits(noise) @ own for _ in range(3)]) >= _LIKENESS)
     return next(alike, NOISES[-1])
+
+
+def _noisy(
+    network: Network, start: dict[int, np.ndarray], noise: float, random: np.random.Generator
+) -> dict[int, np.ndarray]:
+    """The chosen kernels with noise, at the same mean square."""
+    changed, own = dict(start), network.weights()
+    for place in network.anatomy.chosen:
+        if noise and own[place].ndim > 1:
+            factors = 1 + noise * random.standard_normal(own[place].shape, np.float32)
+            changed[place] = start.get(place, own[place]) * factors / np.float32(np.hypot(1, noise))
+    return changed
 
 
 def _check_alone_as_together(network: Network, batch: Any, width: int, random: np.random.Generator) -> None:

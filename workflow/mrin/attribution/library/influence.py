@@ -40,6 +40,7 @@ _HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are hel
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
 _VIEWS = 5  # copies that the labels are checked with
 _BLINDING = 4  # times the noise, for further copies that have forgotten single examples
+_SLACK = 0.05  # a linear model with more is not at its optimum
 _RIVALS = 16  # the most classes that a query's log-odds are taken against
 
 
@@ -121,6 +122,10 @@ class Influence:
             exact = [
                 _fit_exactly(network, with_ones(seen.inputs, network.plain[0].use_bias), objective, effort.damping)
             ]
+            # A wide classifier that was stopped early is no optimum of anything, and the copies predict it better.
+            wide = len(data) < 10 * seen.inputs.shape[1]
+            exact = [] if objective.classifies and wide and exact[0].slack > _SLACK else exact
+        if exact:
             views = [(exact[0].features / np.sqrt(len(exact[0].scales))).astype(np.float32)]
         else:
             body, sample = network, seen.sample

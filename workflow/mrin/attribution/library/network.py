@@ -72,6 +72,11 @@ class Network:
         numbers = max(inputs, gradients * others)
         return next((size for size in _BATCH_SIZES[::-1] if size * numbers <= _BATCH_NUMBERS), 1)
 
+    def logits_at(self, changed: dict[int, np.ndarray], batches: list[Any]) -> np.ndarray:
+        """With some weights `changed`."""
+        forward = partial(self._forward, self.tensors(changed))
+        return np.concatenate([_padded(forward, batch)[1] for batch in batches])
+
     def forward(self, batch: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The model's outputs, its logits, and the inputs of its chain of Dense layers if it has one."""
         outputs, logits, linked, features = _padded(partial(self._forward, self.tensors({})), batch)
