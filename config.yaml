@@ -33,7 +33,8 @@ exclude: []  # participants, logs or levels to leave out of training; STUDY/ID i
 #  - {name: without_07, exclude: [scripted_07]}
 #  - {name: rates, sweep: {training.learning_rate: [3e-6, 1e-5], training_seed: [0, 1, 2]}}
 #  - {name: original, training: {dense_init: normal, learning_rate: 0.004}}   # the paper's settings
-runs: []
+runs:
+  - {name: local, agent: local}
 
 keep_earlier: 2  # how many earlier states of results/ can be gone back to without computing
 
@@ -42,9 +43,9 @@ targets:  # the Q value that the agent learns for an addition
   deleted: -0.1
   discount: 0.1  # a turn k AI turns before its level's last also gets discount^k × the round's score
 
-agent: paper
+agent: paper  # or local
 
-training:
+training:  # of the paper's agent
   epochs: 5
   engine: fused  # or keras: the plain reference, which is far slower and needs about 11 GB
   dense_init: zeros  # or normal: the original's, which trains all 19,200 outputs and needs about 6 GB
@@ -53,9 +54,15 @@ training:
   slope: 0.1  # LeakyReLU's
   keep_steps: false  # also store every single step's weight changes, at 40 kB a step
 
+local:  # the training of the local agent
+  epochs: 10
+  learning_rate: 0.002  # at first; it falls to 0 along a cosine
+  network:  # optional: my_net.py:build, a function that returns a Keras model from (40, 15, 34) to (40, 15, 32)
+  keep_steps: false
+
 checkpoint_seconds: 20  # the least time between two checkpoints of training
 
-suggestions:  # the agent's action: its best legal placements above the threshold, or else its single best
+suggestions:  # the agent's action: its best legal placements above the threshold, or whole things that grow from them
   threshold: 0.01
   limit: 30
 

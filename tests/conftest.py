@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from tests.running import TINY_CONFIG, mrin, released_python
+from tests.running import RELEASED_CONFIG, TINY_CONFIG, mrin, released_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -45,8 +45,9 @@ def release_1(tmp_path_factory):
 def released_run(release_1, tmp_path_factory):
     """As `finished_run`, but made by that release. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("released run")
-    (folder / "config.yaml").write_text(TINY_CONFIG)
+    (folder / "config.yaml").write_text(RELEASED_CONFIG)
     released_python(release_1, folder, "-m", "mrin", "run")
+    (folder / "config.yaml").write_text(TINY_CONFIG)
     return folder
 
 

@@ -24,8 +24,10 @@ studies:
   - {name: scripted, simulate: {participants: 2}, test: 0.5}
   - {name: with_agent, simulate: {participants: 1, partner: agent}}
 training: {epochs: 1}
+local: {epochs: 1}
 CONFIG
 "$work/env/bin/mrin" run --configfile tiny.yaml >output.txt 2>&1 || { tail -n 60 output.txt && exit 1; }
 grep -q '^with_agent' results/evaluation/summary.tsv
 test -s results/report.html
+test -s results/runs/local/training/agent.keras
 echo "Installed from the ${1:-wheel} source, mrin ran a whole study."

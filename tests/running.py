@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 
-TINY_CONFIG = """
+RELEASED_CONFIG = """
 studies:
   - name: tiny
     simulate: {participants: 3}
     test: 0.34
 training: {epochs: 2, learning_rate: 1e-4}
 """
+TINY_CONFIG = RELEASED_CONFIG + "runs: []\n"
 
 
 def mrin(folder, *arguments, check=True):

@@ -44,4 +44,4 @@ def random_examples(count, width=3, seed=0):
         for texts in ([f"t{i:02d}" for i in range(count)], ["level1"] * count)
     ]
     tables = sparse.csr_array(states.reshape(count, -1)), sparse.csr_array(targets)
-    return Examples(names[0], np.full(count, "s", object), names[1], *tables)
+    return Examples(names[0], np.full(count, "s", object), names[1], *tables, np.zeros(count, int))

@@ -28,7 +28,7 @@ def examples_for(outputs, count=4):
     targets = np.zeros((count, 19_200), "f4")
     targets[np.arange(outputs) % count, random.permutation(19_200)[:outputs]] = 0.1
     names = np.array([str(number) for number in range(count)], object)
-    return Examples(names, names, names, sparse.csr_array(states), sparse.csr_array(targets))
+    return Examples(names, names, names, sparse.csr_array(states), sparse.csr_array(targets), np.zeros(count, int))
 
 
 def timed_steps(make_engine, examples, *, skip, count):

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 from mrin.agent.checkpoint import Checkpoint
-from mrin.agent.paper.training import train
+from mrin.agent.training import train
 from mrin.attribution.loop import shuffled_order
 from mrin.attribution.method import Queries, Subject
 from mrin.attribution.methods import METHODS

@@ -57,7 +57,7 @@ def test_a_chosen_run_shows_its_own_scores(visit, compared):
     page.click("a.run:text('rates-5'):visible")
     text = page.inner_text("#run [data-run]:visible")
     assert "training.learning_rate=1e-05, training_seed=1" in text
-    assert "mrin run results/runs/rates-5/report.html" in text
+    assert "mrin run --run rates-5" in text
     (overlap,) = values(compared, "overlap", {"rates-5"}, "labelling_error", "best_level")
     assert f"{overlap:.3f}" in text
     page.set_viewport_size({"width": 360, "height": 700})
@@ -90,7 +90,9 @@ def test_fifty_runs_keep_their_names_whole_and_apart(contents):
 
 
 def test_runs_may_differ_in_their_test_sets_and_origins(visit, compared):
-    blank = {key: "" for key in compared.comparison[0] if re.match("overlap|random|win_rate|relative|precision", key)}
+    blank = {
+        key: "" for key in compared.comparison[0] if re.match("overlap|random|win_rate|relative|precision|detail", key)
+    }
     rows = [row | {"simulated": str(row["run"] != "without")} for row in compared.comparison]
     rows += [row | blank | {"study": "people", "n": "0"} for row in rows if row["run"] == "without"]
     mixed = replace(compared, comparison=rows)
@@ -98,7 +100,7 @@ def test_runs_may_differ_in_their_test_sets_and_origins(visit, compared):
     tagged = ["simulated" in text for text in page.locator(".runs tbody tr:visible").all_inner_texts()]
     assert tagged == [True, False, True, True]
     page.select_option("[name=set]", "people")
-    assert [text.strip() for text in page.locator(".runs tbody td:visible").all_inner_texts()] == ["0", *"–" * 6]
+    assert [text.strip() for text in page.locator(".runs tbody td:visible").all_inner_texts()] == ["0", *"–" * 7]
     text = pypdfium2.PdfDocument(Report(mixed).for_a_paper()["comparison.pdf"])[0].get_textpage().get_text_bounded()
     assert "Runs on tiny (some runs with simulated data)" in text
     assert "Runs on people (real)" in text
@@ -107,4 +109,4 @@ def test_runs_may_differ_in_their_test_sets_and_origins(visit, compared):
 def test_a_named_runs_report_says_which_it_is(visit, contents):
     page = visit(replace(contents, name="<i>rates-2"))
     assert page.inner_text("h1") == page.title() == "Who taught the agent? Run <i>rates-2"
-    assert "mrin run faithfulness" not in page.inner_text("#faithfulness")
+    assert "mrin run faithfulness --run <i>rates-2" in page.inner_text("#faithfulness")

@@ -98,7 +98,9 @@ def test_the_latex_tables_hold_the_runs_numbers(finished_run, contents):
         line = " & ".join([*cells, row["distinct"]]).replace("%", r"\%")
         assert line in (folder / f"{row['evaluation']}.tex").read_text(encoding="utf-8")
     agent = (folder / "agent.tex").read_text(encoding="utf-8")
-    assert all(f"{row['predictor']} & {float(row['relative_error']):.3f}" in agent for row in contents.tables["agent"])
+    for row in contents.tables["agent"]:
+        error = f"{float(row['relative_error']):.3f}" if row["relative_error"] else "--"
+        assert f"{row['predictor']} & {float(row['detail_precision']):.2f} & {error}" in agent
     assert "tiny (simulated)" in agent
 
 

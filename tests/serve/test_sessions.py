@@ -48,7 +48,7 @@ def test_a_turn_and_its_explanations_are_the_explainers(server, explainer, resul
         sources = expected[answer["method"]].instances
         assert [each["instance"] for each in answer["teachers"]] == [each.instance for each in sources]
         assert [Object(*each) for each in answer["teachers"][0]["objects"]] == levels[sources[0].level].objects
-        [scores] = explainer.scores(answer["method"], action, [group])
+        [(_, scores)] = explainer.answers_and_scores(answer["method"], action, [group])
         assert answer["strengths"][0]["percent"] == f"{scores.max() / scores[scores > 0].sum():.0%}"
 
 

@@ -19,8 +19,9 @@ from mrin.wiring.dispatch import PlanningDispatch
 def in_this_process():
     """TensorFlow's threads can be set only once, and a command changes the environment."""
     with (
-        mock.patch("mrin.agent.paper.model.limit_threads"),
+        mock.patch("mrin.agent.threads.limit_threads"),
         mock.patch("mrin.agent.paper.training.use_threads"),
+        mock.patch("mrin.agent.local.training.use_threads"),
         mock.patch.dict(os.environ),
     ):
         yield

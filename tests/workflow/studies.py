@@ -8,6 +8,7 @@ studies:
   - {name: other, logs: more logs, test: 1}
 training: {epochs: 2, learning_rate: 1e-3}
 evaluation: {more_than: 1, resamples: 100}
+runs: []
 """
 
 

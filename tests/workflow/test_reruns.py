@@ -196,7 +196,7 @@ def test_the_report_by_hand(original, folder):
 
 def test_every_step_by_hand_in_a_new_folder(tmp_path):
     (tmp_path / "config.yaml").write_text(
-        "studies: [{name: s, simulate: {participants: 2}, test: 0.5}]\ntraining: {epochs: 1}"
+        "studies: [{name: s, simulate: {participants: 2}, test: 0.5}]\ntraining: {epochs: 1}\nruns: []"
     )
     for step in [
         "simulate s",

@@ -21,8 +21,7 @@ runs:
 @pytest.fixture(scope="module")
 def compared(original, tmp_path_factory):
     folder = shutil.copytree(original, tmp_path_factory.mktemp("runs") / "copy")
-    with (folder / "config.yaml").open("a", encoding="utf-8") as config:
-        config.write(RUNS)
+    edit(folder / "config.yaml", "runs: []", RUNS)
     return folder, run_inline(folder)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from tests.running import mrin
-from tests.workflow.inline import run_inline, snapshot
+from tests.workflow.inline import snapshot
 from tests.workflow.studies import write_study
 
 
@@ -61,7 +61,7 @@ def test_no_flag_passes_a_failed_job_for_finished_or_deletes_a_result(finished_r
 
 def test_a_killed_run_resumes_whatever_keras_json_says(tmp_path, monkeypatch):
     whole, cut = (write_study(tmp_path / name) for name in ("whole", "cut"))
-    run_inline(whole, "train", config=["training.epochs=30"])
+    mrin(whole, "run", "train", "--config", "training.epochs=30")
     (tmp_path / "keras.json").write_text(
         json.dumps({"backend": "jax", "floatx": "float16", "image_data_format": "channels_first"})
     )
@@ -87,7 +87,7 @@ def test_a_killed_run_resumes_whatever_keras_json_says(tmp_path, monkeypatch):
     said = mrin(cut, *arguments).stdout
     assert ("The last run was killed" in said, "Resuming from the checkpoint" in said) == (True, True)
     with h5py.File(cut / "results/training/mrin.h5") as ours, h5py.File(whole / "results/training/mrin.h5") as theirs:
-        np.testing.assert_allclose(ours["loss"], theirs["loss"], rtol=1e-3)  # test_training.py compares the bits
+        np.testing.assert_array_equal(ours["conv1/sums"], theirs["conv1/sums"])
     assert not list(cut.glob("results/.store/train/*/.checkpoint/*.h5"))
 
 

@@ -21,6 +21,7 @@ def test_it_opens_whole(released_run, finished_run, folder, tmp_path):
     command(folder, "report")
     assert snapshot(folder)["from-0.1/report.html"] == snapshot(released_run)["report.html"]
     figures = {name: data for name, data in snapshot(ours).items() if name.startswith("figures/")}
+    del figures["figures/agent.tex"]  # format 1 has no detail precision
     assert figures.items() <= snapshot(folder).items()
     assert "Wrote" in command(folder, "explain", instance)
 
@@ -28,7 +29,7 @@ def test_it_opens_whole(released_run, finished_run, folder, tmp_path):
 def test_todays_run_has_its_very_numbers(released_run, finished_run):
     for table in "summary", "explainability", "labelling_error", "agent":
         old, new = (read_table(each / f"results/evaluation/{table}.tsv") for each in (released_run, finished_run))
-        assert [{key: row[key] for key in old[0]} for row in new] == old
+        assert [{key: row[key] for key in old[0]} for row in new if row.get("predictor") != "repeat"] == old
 
 
 def test_a_new_run_keeps_its_agent_and_sets_the_rest_aside(released_run, folder, monkeypatch):

@@ -43,12 +43,12 @@ def through_snakemake(folder, *targets, config=(), failing=None):
 class Week:
     def __init__(self, folder, seed, run):
         self.folder, self.random, self.run = folder, Random(seed), run
-        self.settings, self.foreign, self.sessions = {}, {}, iter(range(10, 80))
+        self.settings, self.foreign, self.sessions = {"runs": []}, {}, iter(range(10, 80))
 
     def change_a_setting(self):
         key = self.random.choice(list(SETTINGS))
         self.settings[key] = self.random.choice(SETTINGS[key])
-        (self.folder / "config.yaml").write_text(CONFIG + yaml.safe_dump(self.settings))
+        (self.folder / "config.yaml").write_text(CONFIG.replace("runs: []", "") + yaml.safe_dump(self.settings))
 
     def change_a_log(self):
         path = self.folder / self.random.choice(LOGS)

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from mrin.agent.kinds import AGENTS
-from mrin.attribution.method import Method, Subject
-from mrin.attribution.methods import METHODS
+from mrin.attribution.method import Method
 from mrin.errors import InputError
 from mrin.explain.teachers import Teachers
 from mrin.hdf5 import open_file
@@ -88,27 +86,25 @@ class FinishedRun:
 
     def method(self, name: str) -> Method:
         """One of `METHODS`, from its file if the run stores one."""
-        if name not in self._methods:
-            if METHODS[name].stored:
-                with open_file(self.results.method(name)) as file:
-                    self._methods[name] = METHODS[name].kind().load(file)
-            else:
-                self._methods[name] = self.fit(name)
+        listed = AGENTS[self.settings.agent].method(name)
+        if name not in self._methods and listed.stored:
+            with open_file(self.results.method(name)) as file:
+                self._methods[name] = listed.kind().load(file)
+        elif name not in self._methods:
+            self._methods[name] = self.fit(name)
         return self._methods[name]
 
     def fit(self, name: str) -> Method:
         """With the options in the section of the settings that has the method's name."""
-        options = msgspec.to_builtins(getattr(self.settings, name, {}))
-        options.pop("top_k", None)
-        subject = Subject(
-            self.results.tracking(), lambda: self.training.states, lambda: self.training.targets, self._features
+        listed, options = (
+            AGENTS[self.settings.agent].method(name),
+            msgspec.to_builtins(getattr(self.settings, name, {})),
         )
-        return METHODS[name].fit(subject, **options)
-
-    def _features(self) -> np.ndarray:
-        features = self.agent.features(self.training)
-        del self.agent  # at scale, there is no room for it beside a method's own arrays
-        return features
+        options.pop("top_k", None)
+        subject = self.agent.subject(lambda: self.training, self.results.tracking())
+        if listed.stored:
+            del self.agent  # at scale, there is no room for all of it beside such a method's arrays
+        return listed.fit(subject, **options)
 
     def _check_unrecorded(self) -> None:
         """Format 1 does not say what its results were made from, so look for signs that they do not agree."""

@@ -1,6 +1,7 @@
 """Every setting, with its default and its allowed values. config.yaml says what they mean."""
 
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -65,6 +66,8 @@ class Targets(Section, frozen=True):
 
 
 class Training(Section, frozen=True):
+    AGENT: ClassVar = "paper"
+
     epochs: Annotated[int, Meta(ge=1, le=10_000)] = 5
     engine: Literal["fused", "keras"] = "fused"
     dense_init: Literal["zeros", "normal"] = "zeros"
@@ -72,6 +75,22 @@ class Training(Section, frozen=True):
     epsilon: Annotated[float, Meta(ge=1e-30)] = 1e-8
     slope: Annotated[float, Meta(gt=0, le=1)] = 0.1
     keep_steps: bool = False
+
+
+class Local(Section, frozen=True):
+    AGENT: ClassVar = "local"
+
+    epochs: Annotated[int, Meta(ge=1, le=10_000)] = 10
+    learning_rate: Annotated[float, Meta(gt=0)] = 0.002
+    network: (
+        Annotated[str, Meta(pattern=r".+\.py:\w+$", description="a file and a function: my_net.py:build")] | None
+    ) = None
+    keep_steps: bool = False
+
+    def network_place(self) -> tuple[Path | None, str]:
+        """The file and the function of a user's own network."""
+        path, _, function = (self.network or "").rpartition(":")
+        return Path(path).expanduser() if path else None, function
 
 
 class Suggestions(Section, frozen=True):
@@ -124,8 +143,9 @@ class Settings(Section, frozen=True):
     )
     exclude: tuple[Id, ...] = ()
     targets: Targets = Targets()
-    agent: Literal["paper"] = "paper"
+    agent: Literal["paper", "local"] = "paper"
     training: Training = Training()
+    local: Local = Local()
     checkpoint_seconds: Annotated[float, Meta(ge=0)] = 20.0
     suggestions: Suggestions = Suggestions()
     mrin: Mrin = Mrin()
@@ -139,6 +159,20 @@ class Settings(Section, frozen=True):
     def agent_seed(self) -> int:
         """Of the first weights and the order of training."""
         return self.seed if self.training_seed is None else self.training_seed
+
+    @property
+    def agent_training(self) -> Training | Local:
+        return self.local if self.agent == "local" else self.training
+
+    @property
+    def hindsight(self) -> bool:
+        """Whether the agent learns what the final level holds, and not the paper's rewards."""
+        return self.agent == "local"
+
+    @property
+    def of_the_targets(self) -> tuple[str, ...]:
+        """The settings that the training targets depend on."""
+        return ("agent",) if self.hindsight else ("agent", "targets")
 
     def study(self, name: str) -> StudySettings:
         for study in self.studies:
@@ -158,7 +192,7 @@ class Settings(Section, frozen=True):
 
 # Those that a run's scores depend on, and that its settings.json holds.
 OF_A_RUN = (
-    *("seed", "training_seed", "studies", "exclude", "targets", "agent", "training"),
+    *("seed", "training_seed", "studies", "exclude", "targets", "agent", "training", "local"),
     *("suggestions", "mrin", "influence", "evaluation"),
 )
 

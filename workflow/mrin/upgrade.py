@@ -49,7 +49,7 @@ def _was_trained_on(earlier: Results, examples: Examples) -> bool:
         return False
     with open_file(earlier.method("influence")) as file:
         stored = RidgeInfluence.load(file)
-    features = AGENTS["paper"].load(earlier.agent()).features(examples)
+    features = AGENTS["paper"].load(earlier.agent()).subject(lambda: examples, earlier.tracking()).features()
     again = RidgeInfluence.solve(features, examples.targets, stored.damping)
     return np.array_equal(again.outputs, stored.outputs) and all(
         np.abs(ours - theirs).max() <= 1e-3 * np.abs(theirs).max()

@@ -17,8 +17,8 @@ from mrin.store.folders import Store
 from mrin.wiring import closing
 from mrin.wiring.clusters import prepare_cluster
 from mrin.wiring.dispatch import INSTANCES, Dispatch, PlanningDispatch, shell_prefix
-from mrin.wiring.request import TARGETS, result_paths
 from mrin.wiring.resources import instance_resources, resources_of, shared_threads
+from mrin.wiring.targets import TARGETS, result_paths
 
 # Forcing one of these targets forces the rule that does its work.
 WORKERS = {"tensors": "study_tensors", "train": "train_agent", "explain": "explain_study", "evaluate": "score"}
@@ -97,7 +97,7 @@ def cores(wildcards, input):
 
 
 def training_cores(wildcards, input):
-    if workflow.is_main_process and workflow.local_exec:
+    if workflow.is_main_process and workflow.local_exec and cores(wildcards, input) > 1:
         return shared_threads(
             workflow.global_resources["_cores"].value or 1, work().trainings(), memory(wildcards, input)
         )

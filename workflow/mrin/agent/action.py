@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from mrin.agent.interface import Agent, Forward
-from mrin.agent.suggestions import Suggestion, suggest
+from mrin.agent.suggestions import Suggestion
 from mrin.levels.level import Level, Object
 from mrin.levels.tensors import state_tensor
 from mrin.settings import Suggestions
@@ -21,7 +21,7 @@ class Action(NamedTuple):
 def act(agent: Agent, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()) -> Action:
     """The agent's turn: the one way in which the simulator, the commands and the server ask for it."""
     forward = agent.forward(state_tensor(level, start)[None])
-    return Action(start, suggest(forward.q[0], level, start, settings, never=never), forward)
+    return Action(start, agent.suggest(forward.q[0], level, start, settings, never=never), forward)
 
 
 def as_partner(agent: Agent, settings: Suggestions) -> Callable[[Level, int], list[Object]]:

@@ -1,12 +1,15 @@
 """What an agent is. kinds.py lists those that there are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mrin.attribution.method import LastLayer, Subject
+from mrin.agent.suggestions import Suggestion
+from mrin.attribution.method import Queries, Subject
+from mrin.levels.level import Level, Object
+from mrin.settings import Suggestions
 
 if TYPE_CHECKING:  # slow to import
     import keras
@@ -17,7 +20,7 @@ if TYPE_CHECKING:  # slow to import
 class Forward(NamedTuple):
     """A batch of states, and all that an agent computes from them."""
 
-    layers: dict[str, np.ndarray]  # `state`, then each tracked layer's outputs
+    layers: dict[str, np.ndarray]  # `state`, then each tracked layer's outputs, right after its inputs
     q: np.ndarray  # (n, outputs): a higher value is a better addition
 
 
@@ -27,11 +30,19 @@ class Agent(Protocol):
     def forward(self, states: np.ndarray) -> Forward:
         """For states of shape (n, 40, 15, 34)."""
 
-    def features(self, examples: "Examples") -> np.ndarray:
-        """(examples, features): its last layer's inputs."""
+    def suggest(
+        self, q: np.ndarray, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()
+    ) -> list[Suggestion]:
+        """Its turn, from its values `q` for the window at column `start`. It makes none of the additions `never`."""
 
-    def last_layer(self, examples: "Examples", *, of_loss: bool) -> LastLayer:
-        """Its last layer's gradients: of minus the examples' loss, or else of each output."""
+    def subject(self, examples: Callable[[], "Examples"], tracking: Path) -> Subject:
+        """Itself with its training `examples` and its `tracking` file, for a method to be fitted on."""
+
+    def queries(self, forward: Forward, outputs: Sequence[Sequence[int]]) -> Queries:
+        """About the sum of some outputs for each state, or about each such sum for one state."""
+
+    def moment(self, training: "Examples", queries: "Examples") -> tuple[Any, Any]:
+        """What TracIn needs to know of it now, for the `epochs` of a `Subject` and of some `Queries`."""
 
     def only(self, outputs: Sequence[int]) -> "Agent":
         """An agent with the same values for some distinct outputs, which may be much quicker."""
@@ -48,6 +59,6 @@ class Agent(Protocol):
     def save(self, path: Path, **attributes: object) -> None: ...
 
 
-def subject_of(agent: Agent, examples: "Examples", tracking: Path) -> Subject:
-    """An agent with the `examples` that it was trained on and its `tracking` file, as a method is fitted on."""
-    return Subject(tracking, lambda: examples.states, lambda: examples.targets, lambda: agent.features(examples))
+def subject_of(examples: Callable[[], "Examples"], tracking: Path) -> Subject:
+    """What every agent's `subject` has."""
+    return Subject(tracking, lambda: examples().states, lambda: examples().targets)

@@ -1,28 +1,37 @@
 """The kinds of agent. Each is imported when it is needed, since it brings TensorFlow."""
 
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
+
+from mrin.attribution.methods import METHODS, Listed
 
 if TYPE_CHECKING:
     from mrin.agent.interface import Agent
 
 
 class Kind(NamedTuple):
-    model: str  # a module with `load(path)` and `limit_threads(threads)`
-    training: str  # a module with `train`, `use_threads` and `check_resources`, as in paper/training.py
-    settings: tuple[str, ...]  # the sections that its training depends on
+    model: str  # a module with `load(path)`
+    training: str  # a module with `engine`, `use_threads` and `check_resources`, as in paper/training.py
+    section: str  # of the settings, for its training
+    deep: bool = False  # whether methods go through all its layers, and not its last alone
 
     def load(self, path: Path, threads: int | None = None) -> "Agent":
         """`threads` can be given only before TensorFlow's first operation."""
-        model = import_module(f"mrin.{self.model}")
         if threads:
-            model.limit_threads(threads)
-        return model.load(path)
+            import_module("mrin.agent.threads").limit_threads(threads)
+        return import_module(f"mrin.{self.model}").load(path)
 
-    def trainer(self, function: str) -> Callable:
-        return getattr(import_module(f"mrin.{self.training}"), function)
+    def trainer(self) -> ModuleType:
+        return import_module(f"mrin.{self.training}")
+
+    def method(self, name: str) -> Listed:
+        """One of `METHODS`, in the form that suits it."""
+        return METHODS[name].through_all_layers() if self.deep else METHODS[name]
 
 
-AGENTS = {"paper": Kind("agent.paper.model", "agent.paper.training", ("training",))}
+AGENTS = {
+    "paper": Kind("agent.paper.model", "agent.paper.training", "training"),
+    "local": Kind("agent.local.model", "agent.local.training", "local", deep=True),
+}

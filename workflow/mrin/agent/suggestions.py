@@ -10,6 +10,8 @@ from mrin.levels.level import Level, Object
 from mrin.levels.tensors import object_of
 from mrin.settings import Suggestions
 
+_FEW = 200
+
 
 class Suggestion(Struct):
     object: Object
@@ -30,7 +32,14 @@ def suggest(
 
 
 def _legal_placements(q: np.ndarray, level: Level, start: int, never: Collection[Object]) -> Iterator[Suggestion]:
-    for output in np.argsort(-q, kind="stable"):
+    for output in _ranked(q):
         placed = object_of(output, start)
         if placed not in never and level.add(placed):
             yield Suggestion(placed, float(q[output]))
+
+
+def _ranked(q: np.ndarray) -> Iterator[int]:
+    """The outputs from best to worst, ties by position. Few are ever needed, so the rest are sorted only on demand."""
+    bar = np.partition(q, -_FEW)[-_FEW] if len(q) > _FEW else np.inf
+    for outputs in np.flatnonzero(q > bar), np.flatnonzero(~(q > bar)):
+        yield from outputs[np.argsort(-q[outputs], kind="stable")].tolist()

@@ -12,6 +12,8 @@ import numpy as np
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from mrin.attribution.gradients import Differentiable
+
 
 class LastLayer(NamedTuple):
     """A gradient through a linear last layer, which is the outer product of these two, for some inputs."""
@@ -20,15 +22,20 @@ class LastLayer(NamedTuple):
     deltas: np.ndarray  # (n, outputs)
 
 
+def _not_offered() -> Any:
+    raise TypeError("this model does not offer what the method asks for")
+
+
 class Subject(NamedTuple):
     """A trained model and its training data. A method asks for only what it needs."""
 
     tracking: Path  # what each example did to the weights: see tracking.py
     inputs: Callable[[], "csr_array"]  # (examples, inputs)
     targets: Callable[[], "csr_array"]  # (examples, outputs)
-    features: Callable[[], np.ndarray]  # (examples, features): the last layer's inputs, in a new array
-    epochs: Sequence[LastLayer] = ()  # minus each example's loss, after each epoch, if that was kept
+    features: Callable[[], np.ndarray] = _not_offered  # (examples, features): the last layer's inputs, in a new array
+    epochs: Sequence[Any] = ()  # after each, if that was kept: the `LastLayer` of minus each loss, or else all weights
     seed: int = 0
+    network: Callable[[], "Differentiable"] = _not_offered
 
 
 class Queries(NamedTuple):
@@ -36,7 +43,8 @@ class Queries(NamedTuple):
 
     layers: dict[str, np.ndarray]  # the inputs, then each tracked layer's outputs; the last feeds the last layer
     chosen: np.ndarray  # (queries, outputs) of bool
-    epochs: Sequence[LastLayer] = ()  # every output, after each epoch, if that was kept
+    epochs: Sequence[Any] = ()  # as in `Subject`; a `LastLayer` is of every output
+    network: Callable[[], "Differentiable"] = _not_offered
 
     @classmethod
     def about(cls, layers: dict[str, np.ndarray], outputs: Sequence[Sequence[int]], size: int) -> "Queries":

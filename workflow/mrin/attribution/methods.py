@@ -16,6 +16,7 @@ class Listed(NamedTuple):
     about: str = ""
     stored: bool = False  # whether a run fits it once, in a job of its own
     keras_place: str = ""  # the class that does it for a user's own Keras model, if the library offers it
+    deep_place: str = ""  # for a model that is explained through all its layers, if the first is not
 
     @property
     def module(self) -> str:
@@ -26,6 +27,9 @@ class Listed(NamedTuple):
 
     def keras_kind(self) -> Any:
         return _imported(self.keras_place)
+
+    def through_all_layers(self) -> "Listed":
+        return self._replace(place=self.deep_place or self.place)
 
     def fit(self, subject: "Subject", **options: Any) -> "Method":
         return self.kind().fit(subject, **{**self.options, **options})
@@ -38,8 +42,9 @@ METHODS = {
         about="The training turns that did most to raise the value of this very addition.",
         stored=True,
         keras_place="library.influence:Influence",
+        deep_place="whitened:WhitenedInfluence",
     ),
-    "tracin": Listed("tracin:TracIn"),
+    "tracin": Listed("tracin:TracIn", deep_place="tracin:DeepTracIn"),
     "mrin": Listed(
         "voting:Votes",
         title="The paper’s method",

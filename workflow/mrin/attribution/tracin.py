@@ -37,6 +37,33 @@ class TracIn(Method):
         )
 
 
+@dataclass(frozen=True)
+class DeepTracIn(Method):
+    """Through all layers."""
+
+    weights: np.ndarray  # (epochs, weights)
+    gradients: np.ndarray  # (epochs, examples, weights)
+
+    @classmethod
+    def fit(cls, subject: Subject, **options: Any) -> Self:
+        weights, inputs, targets = np.stack(subject.epochs), subject.inputs(), subject.targets()
+        gradients = np.empty((len(weights), inputs.shape[0], weights.shape[1]), np.float32)
+        for own, then in zip(gradients, weights, strict=True):
+            own[:] = subject.network().of_likelihoods(inputs, targets, then)
+        return cls(weights, gradients)
+
+    def scores(self, queries: Queries) -> np.ndarray:
+        return self.variants(queries)["all"]
+
+    def variants(self, queries: Queries) -> dict[str, np.ndarray]:
+        """As `tracin_variants` gives them."""
+        asked = (queries.network().of_outputs(queries.inputs(), queries.chosen, each) for each in self.weights)
+        return tracin_variants(
+            (ours @ theirs.T, np.linalg.norm(theirs, axis=1))
+            for ours, theirs in zip(asked, self.gradients, strict=True)
+        )
+
+
 def tracin_variants(checkpoints: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, np.ndarray]:
     """Scores (queries, examples), from each checkpoint's products of gradients and the examples' gradient norms.
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mrin.attribution.method import Method, Queries, Subject
+from mrin.errors import InputError
 from mrin.hdf5 import open_file, read_texts
 
 
@@ -38,6 +39,10 @@ class Votes(Method):
         """From a tracking file. The defaults are the paper's, whose layer is the first."""
         with open_file(tracking) as file:
             layer = layer or read_texts(file["layers"])[0]
+            if layer not in file:
+                raise InputError(
+                    f"the network has no layer {layer} to track, only {', '.join(read_texts(file['layers']))}"
+                )
             return cls(layer, unit, sign, file[layer]["mrin"][:], file[layer]["totals"][:])
 
     def vote(self, inputs: np.ndarray, outputs: np.ndarray) -> Vote:

@@ -81,21 +81,27 @@ def _explain(question: Question, addition: Object | None, run: FinishedRun) -> s
     note = ""
     if question.stored and not addition:
         stored = read_json(question.stored, InstanceExplanation)
-        suggestions, mrin, influence = stored.suggestions, stored.mrin, stored.influence
+        suggestions, mrin, influence, lesson = stored.suggestions, stored.mrin, stored.influence, stored.lesson
     else:
         explainer = Explainer(run)
         action = explainer.act(question.level, question.start)
         suggestions, asked = action.suggestions, [[addition] if addition else _objects(action.suggestions)]
         (voted,), (scored,) = (explainer.answers(method, action, asked) for method in ("mrin", "influence"))
         mrin, influence = cast(MrinAnswer, voted), cast(InfluenceAnswer, scored)
+        lesson = explainer.lesson(action, asked[0][0]) if asked[0] else None
         if addition:
             q = action.forward.q[0, output_of(addition, question.start)]
             note = f"{addition} (Q = {q:.4f}, {'' if addition in _objects(suggestions) else 'not '}suggested)"
     _say_suggestions(question, suggestions)
     _say_answers(mrin, influence, note or "these suggestions")
+    if lesson and not addition:
+        click.echo(f"\nInfluence, on its first suggestion, {lesson.addition}:")
+        _say_sources("Most responsible", lesson.teachers, "+.3g")
     answers: dict[str, Answer] = {"mrin": mrin, "influence": influence}
     size = run.settings.evaluation.patch_size
-    return draw_explanation(question, _objects(suggestions), answers, run.studies, addition=addition, patch_size=size)
+    return draw_explanation(
+        question, _objects(suggestions), answers, run.studies, addition=addition, lesson=lesson, patch_size=size
+    )
 
 
 def _prevent(question: Question, addition: Object, run: FinishedRun) -> str:
@@ -146,4 +152,5 @@ def _say_answers(mrin: MrinAnswer, influence: InfluenceAnswer, subject: str) -> 
 def _say_sources(heading: str, sources: Sequence[Source], number: str) -> None:
     click.echo(f"  {heading}:" + " none" * (not sources))
     for each in sources:
-        click.echo(f"  {format(each.score, number):>10}  {each.study}/{each.instance}  (level {each.level})")
+        where = f"{each.object} in level" if each.object else "level"
+        click.echo(f"  {format(each.score, number):>10}  {each.study}/{each.instance}  ({where} {each.level})")

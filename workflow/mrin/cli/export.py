@@ -6,7 +6,7 @@ from mrin.cli.options import check_free, overwrite_option, results_option, run_o
 from mrin.cli.steps import by_hand, output_option
 from mrin.files import atomic
 from mrin.finished import FinishedRun
-from mrin.layout import existing_run_folder
+from mrin.layout import NAMES, existing_run_folder
 from mrin.store.work import ordered_work
 
 
@@ -17,7 +17,10 @@ from mrin.store.work import ordered_work
 @overwrite_option
 @output_option
 def command(paths: tuple[Path, ...], results: Path, run: str, overwrite: bool, output: Path | None) -> None:
-    """Write the trained agent to OUT as a standard .keras file of 1.5 GB, by default beside the agent."""
+    """Write the trained agent to OUT as a standard .keras file, by default beside the agent. The paper's is 1.5 GB."""
+    if not (output or paths) and (finished := FinishedRun.open(results, run)).results.has(NAMES.keras()):
+        click.echo(f"It is in {finished.results.keras()}")
+        return
     if output or not paths:
         with ordered_work(output, paths) if output else by_hand(existing_run_folder(results, run), {}) as work:
             _export(FinishedRun(work.given, work.settings), work.made.keras())

@@ -7,6 +7,5 @@ from mrin.store.work import Work
 @step("TRIAL")
 def command(work: Work, threads: int) -> None:
     """Train the agent of a TRIAL, such as half-3, on part of the training set, and store its Q values."""
-    retrain(
-        work.made.trial(work.subject), prepared_trial(work.subject, work.given, work.settings, threads), work.settings
-    )
+    trial = prepared_trial(work.subject, work.given, work.settings, threads)
+    retrain(work.subject, trial, work.given, work.made, work.settings)

@@ -13,6 +13,6 @@ def command(arguments: tuple[str, ...]) -> None:
 
     ARGUMENTS go to Snakemake: targets (tensors, train, explain, evaluate, faithfulness, blackbox), -n for a dry
     run, --config training.epochs=2, --cores N, --profile slurm, and so on. An interrupted run carries on where it
-    stopped.
+    stopped. --run NAME makes the targets for that run alone, by default up to its own report.
     """
     os.execv(sys.executable, snakemake_command(arguments))

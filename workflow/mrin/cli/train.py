@@ -3,7 +3,7 @@ import click
 from mrin.agent.kinds import AGENTS
 from mrin.agent.training import train_agent
 from mrin.cli.steps import step
-from mrin.data.tensors import read_examples
+from mrin.data.tensors import check_targets, read_examples
 from mrin.data.training_set import read_training_set, write_training_set
 from mrin.store.work import Work
 from mrin.upgrade import take_over
@@ -18,8 +18,9 @@ def command(work: Work, threads: int) -> None:
     if work.files and work.settings.exclude:
         raise click.UsageError("`exclude` applies to the run's training set, so give no TENSORS")
     if work.files:
+        check_targets(work.files, hindsight=work.settings.hindsight)
         write_training_set(read_examples(work.files, test=False), work.made, work.settings)
     examples = read_training_set((work.made if work.files else work.given).training_set())
-    AGENTS[work.settings.agent].trainer("use_threads")(threads, work.settings.training)
+    AGENTS[work.settings.agent].trainer().use_threads(threads, work.settings.agent_training)
     if not (work.order and take_over(work.given.root, examples, work.settings, work.made)):
         train_agent(examples, work.settings, work.made, work.workspace)

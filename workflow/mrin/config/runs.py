@@ -16,6 +16,7 @@ from mrin.text import fold, read_lines
 
 MAX_CONFIG_BYTES = 2**18
 _SEEDS = ("seed", "training_seed")
+DEFAULT_RUNS = [{"name": "local", "agent": "local"}]
 _CONFIG_NAMES = ("config.yaml", "config.yml", "config.yaml.txt", "config.yml.txt")  # Notepad adds the .txt
 
 
@@ -47,7 +48,7 @@ def load_runs(files: Sequence[Path] = (), assignments: Sequence[str] = ()) -> li
         config = merged(config, read_config(path))
     for assignment in assignments:
         config = merged(config, read_typed(assignment.replace("=", ": ", 1), config_schema(), "--config"))
-    entries = config.pop("runs", [])
+    entries = config.pop("runs", DEFAULT_RUNS)
     if sum(prod(map(len, flattened(each.get("sweep", {})).values())) for each in entries) > MAX_RUNS:
         raise InputError(f"the config is over the limit of {MAX_RUNS:,} runs")
     runs = [RunSettings(MAIN, checked_settings(config), MAIN)]
@@ -77,7 +78,8 @@ def check_left_behind(started_in: Path, files: Sequence[Path]) -> None:
     Refuse where it changes something, and the run would get nothing but the defaults.
     """
     left = None if files or find_config(Path()) else find_config(started_in)
-    if left and ((config := read_config(left)).pop("runs", []) or checked_settings(config) != Settings()):
+    config = read_config(left) if left else {}
+    if left and (config.pop("runs", DEFAULT_RUNS) != DEFAULT_RUNS or checked_settings(config) != Settings()):
         raise InputError(f"{Path.cwd()} has no config.yaml. To use {left} there, add: --configfile {left.name}")
 
 

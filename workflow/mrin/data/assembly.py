@@ -29,7 +29,7 @@ def study_of(roster: Roster, given: Results, targets: Targets) -> Study:
 def write_study(roster: Roster, given: Results, made: Results, settings: Settings) -> None:
     """Its instances and levels, its tensors, and its intake table."""
     study = study_of(roster, given, settings.targets)
-    write_tensors(made.tensors(study.name), study, settings.record("targets"))
+    write_tensors(made.tensors(study.name), study, settings.record("agent", "targets"), hindsight=settings.hindsight)
     write_json(made.study(study.name), study)
     write_table(made.intake(study.name), Intake.__struct_fields__, map(asdict, study.intake))
 

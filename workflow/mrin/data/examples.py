@@ -20,6 +20,7 @@ class Examples:
     levels: np.ndarray  # the id of each one's final level
     states: sparse.csr_array  # (n, width × 15 × 34)
     targets: sparse.csr_array  # (n, width × 15 × 32)
+    starts: np.ndarray  # each window's first column in its level
     simulated: bool = False  # if any is
 
     def __len__(self) -> int:
@@ -27,7 +28,7 @@ class Examples:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Examples":
         names = self.ids[rows], self.studies[rows], self.levels[rows]
-        return Examples(*names, self.states[rows], self.targets[rows], self.simulated)
+        return Examples(*names, self.states[rows], self.targets[rows], self.starts[rows], self.simulated)
 
     @property
     def width(self) -> int:
@@ -58,14 +59,15 @@ class Examples:
 def no_examples(*, simulated: bool = False) -> Examples:
     none = np.array([], object)
     states, targets = (sparse.csr_array((0, np.prod(shape)), dtype=np.float32) for shape in (STATE_SHAPE, ACTION_SHAPE))
-    return Examples(none, none, none, states, targets, simulated)
+    return Examples(none, none, none, states, targets, np.array([], int), simulated)
 
 
 def joined(parts: Sequence[Examples]) -> Examples:
     parts = [no_examples(), *parts]
-    ids, studies, levels = (np.concatenate([getattr(e, name) for e in parts]) for name in ("ids", "studies", "levels"))
+    arrays = "ids", "studies", "levels", "starts"
+    ids, studies, levels, starts = (np.concatenate([getattr(each, name) for each in parts]) for name in arrays)
     states, targets = (sparse.vstack([getattr(e, name) for e in parts], "csr") for name in ("states", "targets"))
-    return Examples(ids, studies, levels, states, targets, any(each.simulated for each in parts))
+    return Examples(ids, studies, levels, states, targets, starts, any(each.simulated for each in parts))
 
 
 def _dense_row(table: sparse.csr_array, index: int) -> np.ndarray:

@@ -33,9 +33,10 @@ def write_training_set(examples: Examples, made: Results, settings: Settings) ->
             "designer answered. `mrin run tensors` writes tables in results/intake that say what was left out"
         )
     with create_file(made.training_set()) as file:
-        file.attrs.update(settings=settings.record("targets")["settings"], simulated=examples.simulated)
+        file.attrs.update(settings=settings.record(*settings.of_the_targets)["settings"], simulated=examples.simulated)
         for name in _TEXTS:
             file[name] = text_array(getattr(examples, name))
+        file["starts"] = examples.starts
         for name in _TABLES:
             table, group = getattr(examples, name), file.create_group(name)
             group.update(data=table.data, indices=table.indices, indptr=table.indptr, shape=table.shape)
@@ -49,7 +50,7 @@ def read_training_set(path: Path) -> Examples:
             sparse.csr_array((each["data"][:], each["indices"][:], each["indptr"][:]), tuple(each["shape"]))
             for each in map(file.get, _TABLES)
         )
-        return Examples(ids, studies, levels, states, targets, bool(file.attrs["simulated"]))
+        return Examples(ids, studies, levels, states, targets, file["starts"][:], bool(file.attrs["simulated"]))
 
 
 def _of_one_study(roster: Roster, given: Results, settings: Settings) -> Examples:
@@ -58,4 +59,5 @@ def _of_one_study(roster: Roster, given: Results, settings: Settings) -> Example
         log = unknown[0].rpartition("_")[0]
         known = ", ".join(level for level in study.levels if level.rpartition("_")[0] == log) or "none"
         raise InputError(f"exclude: study {study.name} has no level {unknown[0]}; that log has {known}")
-    return examples_of(study, [each for each in study.instances if each.level not in roster.without_levels])
+    instances = [each for each in study.instances if each.level not in roster.without_levels]
+    return examples_of(study, instances, hindsight=settings.hindsight)

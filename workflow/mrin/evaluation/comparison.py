@@ -9,7 +9,7 @@ from mrin.layout import Results
 from mrin.tables import read_table, write_table
 
 Row = dict[str, Any]
-_OF_THE_AGENT = ("relative_error", "precision_at_10")
+_OF_THE_AGENT = ("relative_error", "precision_at_10", "detail_precision")
 _AVERAGED = ("overlap", "win_rate", *_OF_THE_AGENT)
 _ALIKE = ("group", "variant", "study", "evaluation", "method")  # rows that differ only in their seeds
 _TEXT = ("study", "evaluation", "method", "simulated")

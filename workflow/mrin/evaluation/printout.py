@@ -12,6 +12,7 @@ _TITLES = {
     "explainability": "Explainability: does the responsible level hold the action? (the paper's Table 1)",
     "labelling_error": "Labelling errors: does it hold the D-state? (the paper's Figure 4)",
 }
+_OF_THE_AGENT = ("relative_error", "precision_at_10", "detail_precision")
 _HEADER = ("test set", "method", "n", "overlap", "random", "wins", "95% interval", "distinct")
 
 
@@ -48,11 +49,13 @@ def summary_text(results: Results, real: Collection[str]) -> str:
     ]
     parts.append(_table("Labelling errors by kind", (_HEADER[0], "kind", *_HEADER[1:6]), kinds))
     agent = [
-        (row["test_set"], row["predictor"], row["n"], _number(row["relative_error"]), _number(row["precision_at_10"]))
+        (row["test_set"], row["predictor"], row["n"], *(_number(row[key]) for key in _OF_THE_AGENT))
         for row in agent_rows
     ]
-    header = ("test set", "predictor", "n", "error (zeros = 1)", "precision at 10")
-    parts.append(_table("The agent, beside a baseline that ignores the state", header, agent))
+    header = ("test set", "predictor", "n", "error (zeros = 1)", "precision at 10", "detail precision")
+    parts.append(
+        _table("The agent, beside the mean target, and that with the cell to the left repeated", header, agent)
+    )
     parts.append("The paper's figures are context, not a target: its data and its partners differ.")
     return "\n\n".join(parts)
 

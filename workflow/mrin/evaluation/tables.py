@@ -6,6 +6,7 @@ from pathlib import Path
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR, explainability_cases, labelling_error_cases
 from mrin.evaluation.pool import LevelKey, Pool, nearest_levels
 from mrin.evaluation.scoring import EXAMPLE_COLUMNS, SUMMARY_COLUMNS, Answers, Row, score_cases, summarise
+from mrin.evaluation.statistics import mean_with_interval
 from mrin.explain.explanation import InstanceExplanation
 from mrin.files import read_json, write_json
 from mrin.finished import FinishedRun
@@ -16,12 +17,13 @@ from mrin.logs.study import Study
 from mrin.settings import OF_A_RUN, Settings
 from mrin.tables import write_table
 
+DETAIL_COLUMNS = ("detail_precision", "detail_precision_low", "detail_precision_high")
 TABLES = {
     "summary": SUMMARY_COLUMNS,
     "by_kind": SUMMARY_COLUMNS,
     EXPLAINABILITY: EXAMPLE_COLUMNS,
     LABELLING_ERROR: EXAMPLE_COLUMNS,
-    "agent": ("study", "predictor", "n", "relative_error", "precision_at_10", "simulated"),
+    "agent": ("study", "predictor", "n", "relative_error", "precision_at_10", *DETAIL_COLUMNS, "simulated"),
 }
 
 
@@ -80,16 +82,28 @@ def _rows(
         yield from (("summary", row) for row in summaries(evaluation, rows))
         for kind in (FALSE_POSITIVE, FALSE_NEGATIVE) if evaluation == LABELLING_ERROR else ():
             yield from (("by_kind", row) for row in summaries(kind, [r for r in rows if r["kind"] == kind]))
-    yield from (("agent", row) for row in _agent_rows(results.activations(study.name)))
+    yield from (("agent", row) for row in _agent_rows(results.activations(study.name), study, settings))
 
 
-def _agent_rows(activations: Path) -> Iterator[Row]:
-    """The agent's held-out squared error, where predicting zeros scores 1, beside the baseline's."""
+def _agent_rows(activations: Path, study: Study, settings: Settings) -> Iterator[Row]:
+    """The agent's held-out scores beside the baselines'. Predicting zeros has an error of 1."""
+    participants = [each.participant for each in study.instances if each.test]
     with open_file(activations) as file:
         count = len(file["ids"])
-        for predictor in "agent", "baseline":
+        for predictor in "agent", "baseline", "repeat":
             row: Row = {"predictor": predictor, "n": count}
-            if count and (zeros := file["squared_error/zeros"][:].sum()):
+            if f"precision/{predictor}" not in file:  # there is no instance, or format 1 lacks the predictor
+                yield row
+                continue
+            if "detail_precision" in file:
+                row |= mean_with_interval(
+                    "detail_precision",
+                    file["detail_precision"][predictor][:],
+                    participants,
+                    resamples=settings.evaluation.resamples,
+                    seed=settings.seed,
+                )
+            if predictor != "repeat" and (zeros := file["squared_error/zeros"][:].sum()):
                 row["relative_error"] = float(file["squared_error"][predictor][:].sum() / zeros)
                 row["precision_at_10"] = float(file["precision"][predictor][:].mean())
             yield row

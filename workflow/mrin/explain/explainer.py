@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from mrin.agent.action import Action, act
-from mrin.attribution.method import Queries
 from mrin.attribution.methods import SHOWN
 from mrin.attribution.voting import Votes
-from mrin.explain.explanation import Answer
+from mrin.explain.explanation import Answer, Lesson
+from mrin.explain.lessons import Splitting, with_objects
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
 from mrin.levels.tensors import output_of
@@ -22,22 +22,29 @@ class Explainer:
     def __init__(self, run: FinishedRun) -> None:
         self.settings, self.agent, self.teachers = run.settings, run.agent, run.teachers
         self._methods = {name: run.method(name) for name in SHOWN}
+        self._training = run.training if any(isinstance(each, Splitting) for each in self._methods.values()) else None
 
     def act(self, level: Level, start: int, *, never: Collection[Object] = ()) -> Action:
         return act(self.agent, level, start, self.settings.suggestions, never=never)
 
-    def scores(self, method: str, action: Action, groups: Groups) -> np.ndarray:
-        """(groups, instances): every training instance's score for each group of additions."""
-        return self._methods[method].scores(_queries(action, groups))
-
     def answers(self, method: str, action: Action, groups: Groups) -> list[Answer]:
-        """An answer for each group of additions. The paper's depends on the state alone."""
-        if isinstance(votes := self._methods[method], Votes):
-            (vote,) = votes.votes(action.forward.layers)
-            return [self.teachers.voted(vote, self.settings.mrin)] * len(groups)
-        return [self.teachers.scored(row, self.settings.influence.top_k) for row in self.scores(method, action, groups)]
+        """An answer for each group of additions."""
+        return [answer for answer, _ in self.answers_and_scores(method, action, groups)]
 
+    def lesson(self, action: Action, addition: Object) -> Lesson | None:
+        """The instance and the object that did most for one addition, if `influence` can tell."""
+        if not isinstance(self._methods["influence"], Splitting):
+            return None
+        return Lesson(addition, self.answers("influence", action, [[addition]])[0].instances[:1])
 
-def _queries(action: Action, groups: Groups) -> Queries:
-    outputs = [[output_of(placed, action.start) for placed in group] for group in groups]
-    return Queries.about(action.forward.layers, outputs, action.forward.q.shape[1])
+    def answers_and_scores(self, method: str, action: Action, groups: Groups) -> list[tuple[Answer, np.ndarray]]:
+        """For each group of additions: an answer, and every training instance's score."""
+        outputs = [[output_of(placed, action.start) for placed in group] for group in groups]
+        fitted, queries = self._methods[method], self.agent.queries(action.forward, outputs)
+        top_k = self.settings.influence.top_k
+        if isinstance(fitted, Votes):  # which depend on the state alone
+            (vote,) = fitted.votes(action.forward.layers)
+            return [(self.teachers.voted(vote, self.settings.mrin), scores) for scores in fitted.scores(queries)]
+        if isinstance(fitted, Splitting) and self._training:
+            return list(with_objects(fitted, queries, self.teachers, self._training, top_k))
+        return [(self.teachers.scored(scores, top_k), scores) for scores in fitted.scores(queries)]

@@ -5,15 +5,17 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from mrin.agent.suggestions import Suggestion
+from mrin.levels.level import Object
 
 
-class Source(Struct):
+class Source(Struct, omit_defaults=True):
     """A training instance, its final level, and its votes or signed influence."""
 
     study: str
     instance: str
     level: str
     score: float
+    object: Object | None = None  # the one of that level that did most, where a method can tell
 
 
 class Answer(Struct, kw_only=True):
@@ -39,7 +41,14 @@ class InfluenceAnswer(Answer, kw_only=True):
     opponents: list[Source]
 
 
-class InstanceExplanation(Struct):
+class Lesson(Struct):
+    """One addition, and the instances and objects that taught it."""
+
+    addition: Object
+    teachers: list[Source]
+
+
+class InstanceExplanation(Struct, omit_defaults=True):
     METHODS: ClassVar = ("mrin", "influence")  # its fields that are answers
 
     study: str
@@ -50,3 +59,4 @@ class InstanceExplanation(Struct):
     influence: InfluenceAnswer
     seed: int
     settings: dict[str, Any]
+    lesson: Lesson | None = None  # of the first suggestion, where `influence` goes down to the object

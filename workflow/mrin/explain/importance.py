@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from mrin.agent.interface import Agent
-from mrin.agent.suggestions import suggest
 from mrin.blackbox.importance import permutation_importance
 from mrin.blackbox.model import BlackBox
 from mrin.blackbox.results import Importance
@@ -46,7 +45,7 @@ def sprite_importance(
     q = agent.forward(states).q
     suggested = np.zeros(q.shape, bool)
     for row, state in enumerate(states):
-        action = suggest(q[row], _level(state), 0, settings)
+        action = agent.suggest(q[row], _level(state), 0, settings)
         suggested[row, [output_of(each.object, 0) for each in action]] = True
     outputs = np.flatnonzero(suggested.any(axis=0))
     few, counted = agent.only(outputs.tolist()), suggested[:, outputs]

@@ -8,7 +8,7 @@ import msgspec
 from mrin.agent.suggestions import Suggestion
 from mrin.attribution.voting import Votes
 from mrin.errors import InputError
-from mrin.explain.explanation import InstanceExplanation
+from mrin.explain.explanation import InstanceExplanation, Lesson
 from mrin.explain.teachers import Teachers
 from mrin.files import write_json
 from mrin.hdf5 import open_file, read_texts
@@ -37,6 +37,7 @@ def explain_instances(
                 influence=teachers.scored(file["influence"][row], settings.influence.top_k),
                 seed=settings.seed,
                 settings=settings.some("mrin", "influence", "suggestions"),
+                lesson=msgspec.json.decode(file["lessons"][row], type=Lesson | None) if "lessons" in file else None,
             )
 
 

@@ -123,7 +123,7 @@ class _Search:
     def first_success(self, trials: list[list[Edit]], values: np.ndarray) -> tuple[list[Edit], Action] | None:
         for edits, q in zip(trials, values, strict=True):
             level = self._edited(edits)
-            if not _holds(suggest(q, level, self.start, self.settings), self.addition):
+            if not _holds(self.agent.suggest(q, level, self.start, self.settings), self.addition):
                 # A batch rounds otherwise than the agent's own turn does, so that turn has the last word.
                 after = act(self.agent, level, self.start, self.settings)
                 if not _holds(after.suggestions, self.addition):

@@ -47,7 +47,7 @@ class Measures:
         """Do a half's summed scores predict the total Q of an agent trained on that half?"""
         count, seed = len(self.base.training), self.settings.seed
         subsets = np.array([half(count, number, seed) for number in range(self.sizes.halves)])
-        outcomes = self._outcomes(numbered("half", self.sizes.halves), REFERENCE)
+        outcomes = self._outcomes(numbered("half", self.sizes.halves))
         scores = self._scores(REFERENCE)
         variants = self._scores(REFERENCE, "tracin")
         best = max(variants, key=lambda name: linear_datamodeling_scores(variants[name], subsets, outcomes).mean())
@@ -70,18 +70,18 @@ class Measures:
             row |= _with_percentiles("influence_lead", values["influence"] - values[method])
             yield row | {"variant": best if method == "tracin_tuned" else None}
         if repeats := min(self.sizes.repeats, self.sizes.halves):
-            again = self._outcomes(numbered("repeat", repeats), REFERENCE)
+            again = self._outcomes(numbered("repeat", repeats))
             yield {"method": "ceiling", "n": len(groups), "lds": noise_ceiling(outcomes, again)}
 
     def removal(self) -> Iterator[Row]:
         """By what share does a query's total Q fall without a method's top instances?"""
         queries = [removal_query(self.base, number) for number in range(self.sizes.removal_queries)]
-        before = self._outcomes([REFERENCE], REFERENCE)[0, queries]
+        before = self._outcomes([REFERENCE])[0, queries]
         after = {
-            method: self._outcomes(numbered(f"without_{method}", len(queries)), REFERENCE)[:, queries].diagonal()
+            method: self._outcomes(numbered(f"without_{method}", len(queries)))[:, queries].diagonal()
             for method in schedule.REMOVAL_METHODS
         }
-        randoms = self._outcomes(numbered("without_random", schedule.RANDOM_REMOVALS), REFERENCE)
+        randoms = self._outcomes(numbered("without_random", schedule.RANDOM_REMOVALS))
         for method, values in (after | {"random": randoms[:, queries].mean(axis=0)}).items():
             yield self._row(method, "fall", (before - values) / np.maximum(np.abs(before), 1e-30), queries)
 
@@ -110,7 +110,7 @@ class Measures:
     def shapley(self) -> Iterator[Row]:
         """Does a method rank whole sessions as their Monte-Carlo Data Shapley values do?"""
         orders = schedule.shapley_orders(self.sizes, self.settings.seed)
-        paths = [self._outcomes([f"coalition-{m}" for m in schedule.coalitions(o)], SHAPLEY_REFERENCE) for o in orders]
+        paths = [self._outcomes([f"coalition-{m}" for m in schedule.coalitions(o)]) for o in orders]
         player = players(self.base, self.sizes.shapley_sessions, "shapley")
         members = player[player >= 0] == np.arange(player.max() + 1)[:, None]  # (sessions, instances)
         values = shapley_values(np.array(orders), np.array(paths))[: len(members)].T
@@ -121,14 +121,12 @@ class Measures:
         with open_file(self.results.trial(trial)) as file:
             return {method: scores[:] for method, scores in file[group].items()}
 
-    def _outcomes(self, trials: Sequence[str], reference: str) -> np.ndarray:
-        """(trials, queries): each agent's total Q for the reference agent's best suggestions."""
-        with open_file(self.results.trial(reference)) as file:
-            chosen = file["chosen"][:]
+    def _outcomes(self, trials: Sequence[str]) -> np.ndarray:
+        """(trials, queries): each agent's total Q for its reference agent's best suggestions."""
         outcomes = []
         for trial in trials:
             with open_file(self.results.trial(trial)) as file:
-                outcomes.append(file["q"][:].sum(axis=1, where=chosen, dtype=float))
+                outcomes.append(file["values"][:])
         return np.array(outcomes)
 
     def _win_rate(self, answers: np.ndarray, pool: Pool) -> float | None:

@@ -1,4 +1,4 @@
-"""Train an agent for a trial, and store its Q values for the queries."""
+"""Train an agent for a trial, and store its values for the queries."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,16 +12,24 @@ from msgspec.structs import replace
 from mrin.agent.checkpoint import Checkpoint
 from mrin.agent.interface import Agent
 from mrin.agent.kinds import AGENTS
+from mrin.agent.training import train
+from mrin.errors import InputError
+from mrin.faithfulness.schedule import needs
 from mrin.faithfulness.trials import Trial
-from mrin.hdf5 import create_file
+from mrin.hdf5 import create_file, open_file
+from mrin.layout import Results
 from mrin.settings import Settings
 
 
-def retrain(path: Path, trial: Trial, settings: Settings) -> None:
-    """Train, and store `q`."""
+def retrain(name: str, trial: Trial, given: Results, made: Results, settings: Settings) -> None:
+    """Train for the trial `name`, and store the values of what its reference asks."""
+    if not needs(name):
+        raise InputError(f"the trial {name} is one for `mrin attribute`")
+    with open_file(given.trial(*needs(name))) as reference:
+        chosen = reference["chosen"][:]
     with trained(trial, settings) as (agent, _):
         q = agent.forward(trial.queries.dense_states()).q
-    with trial_file(path, q, settings):
+    with trial_file(made.trial(name), q, chosen, settings):
         pass
 
 
@@ -30,18 +38,18 @@ def trained(
     trial: Trial, settings: Settings, after_epoch: Callable[[Agent], None] | None = None
 ) -> Iterator[tuple[Agent, Path]]:
     """The agent, and its tracking file for as long as the block lasts."""
-    examples, training = trial.training, replace(settings.training, keep_steps=False)
+    examples, training = trial.training, replace(settings.agent_training, keep_steps=False)
     if not len(examples):  # the empty coalition: an agent as it starts
         examples, training = trial.queries[:1], replace(training, learning_rate=0.0, epochs=1)
-    train = AGENTS[settings.agent].trainer("train")
     with TemporaryDirectory() as folder:
         never = Checkpoint(Path(folder), fingerprint="", seconds=np.inf)
         yield train(examples, training, trial.seed, never, order=trial.order, after_epoch=after_epoch), never.store
 
 
 @contextmanager
-def trial_file(path: Path, q: np.ndarray, settings: Settings) -> Iterator[h5py.File]:
+def trial_file(path: Path, q: np.ndarray, chosen: np.ndarray, settings: Settings) -> Iterator[h5py.File]:
+    """It has `values`: each query's total Q over its `chosen` outputs."""
     with create_file(path) as file:
-        file.attrs.update(settings.record("training", "training_seed"))
-        file.create_dataset("q", data=q, compression=1)  # mostly zeros
+        file.attrs.update(settings.record(AGENTS[settings.agent].section, "training_seed"))
+        file["values"] = q.sum(axis=1, where=chosen, dtype=float)
         yield file

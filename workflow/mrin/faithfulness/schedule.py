@@ -49,8 +49,9 @@ def trials_of(part: str, sizes: Faithfulness, seed: int) -> list[str]:
 
 
 def needs(trial: str) -> list[str]:
-    """The trials that must come first: a removal drops what the reference's explanation names."""
-    return [REFERENCE] if trial.startswith(tuple(f"without_{method}-" for method in REMOVAL_METHODS)) else []
+    """The trial that must come first, if any: the one whose suggestions this one's agent is asked about."""
+    kind = trial.partition("-")[0]
+    return [] if kind in EXPLAINED else [SHAPLEY_REFERENCE if kind == "coalition" else REFERENCE]
 
 
 def shapley_orders(sizes: Faithfulness, seed: int) -> list[list[int]]:

@@ -65,7 +65,7 @@ def prepared_trial(name: str, given: Results, settings: Settings, threads: int) 
     """The trial of a name such as half-3, in a process that is set up to train on `threads`."""
     if not re.fullmatch(rf"({'|'.join(EXPLAINED | PLAIN)})-\d+", name):
         raise InputError(f"a trial is named like half-3 or seed-0, not {name}")
-    AGENTS[settings.agent].trainer("use_threads")(threads, settings.training)
+    AGENTS[settings.agent].trainer().use_threads(threads, settings.agent_training)
     return design(name, base_trial(given, settings), settings, given)
 
 
@@ -79,7 +79,7 @@ def design(name: str, base: Trial, settings: Settings, results: Results) -> Tria
         case "half":
             return _only(base, half(count, number, seed))
         case "repeat":  # the same half and first weights, in another order
-            order = shuffled_order(count // 2, settings.training.epochs, base.seed + 1 + number)
+            order = shuffled_order(count // 2, settings.agent_training.epochs, base.seed + 1 + number)
             return replace(_only(base, half(count, number, seed)), order=order)
         case "sessions":
             return _only(base, players(base, sizes.shapley_sessions, "shapley") >= 0)
@@ -121,7 +121,7 @@ def _without(base: Trial, scores: np.ndarray, settings: Settings) -> Trial:
     ranking = np.lexsort((random_for(base.seed, "ties").random(count), -scores))
     kept = np.ones(count, bool)
     kept[ranking[: min(settings.faithfulness.removal_instances, count // 2)]] = False
-    order = shuffled_order(count, settings.training.epochs, base.seed)
+    order = shuffled_order(count, settings.agent_training.epochs, base.seed)
     return replace(_only(base, kept), order=(kept.cumsum() - 1)[order[kept[order]]])
 
 
@@ -137,7 +137,7 @@ def _planted(trial: Trial, source: np.ndarray, settings: Settings, name: str) ->
     training = replace(
         trial.training,
         states=_set(trial.training.states, source, cue, 1),
-        targets=_set(trial.training.targets, source, response, settings.targets.kept),
+        targets=_set(trial.training.targets, source, response, 1 if settings.hindsight else settings.targets.kept),
     )
     queries = trial.queries[random.permutation(len(trial.queries))[:_PLANTED_QUERIES]]
     queries = replace(queries, states=_set(queries.states, np.ones(len(queries), bool), cue, 1))

@@ -64,7 +64,7 @@ class Variant(NamedTuple):
         return _spread([r for r in self.rows if (r["evaluation"], r["method"]) == (evaluation, method)], measure)
 
     def agent(self, measure: str) -> Spread:
-        """The agent's `relative_error` or `precision_at_10`, which every row of a run repeats."""
+        """The agent's `detail_precision`, `relative_error` or `precision_at_10`, which every row of a run repeats."""
         return _spread(list({row["run"]: row for row in self.rows}.values()), measure)
 
 
@@ -91,8 +91,8 @@ class ComparedRun(NamedTuple):
 
     @property
     def report_argument(self) -> str:
-        """The target of `mrin run` that makes its own report."""
-        return shlex.quote(f"results/runs/{self.name}/report.html")
+        """What tells `mrin run` to make its own report."""
+        return f"--run {shlex.quote(self.name)}"
 
 
 def compared_test_sets(contents: Contents) -> list[Compared]:

@@ -21,7 +21,7 @@ _PANELS = (  # title, evaluation and measure
     ("Wins on\nactions", EXPLAINABILITY, "win_rate"),
     ("Wins on\nlabelling errors", LABELLING_ERROR, "win_rate"),
     ("The agent’s error\n(lower is better)", None, "relative_error"),
-    ("The agent’s\nprecision at 10", None, "precision_at_10"),
+    ("The agent’s\ndetail precision", None, "detail_precision"),
 )
 _LETTERS = 40  # in a line of a label
 _PER_FIGURE = 20  # variants, so that a figure fits on a page

@@ -98,7 +98,8 @@ class Report:
 
     @cached_property
     def _loss_chart(self) -> str:
-        return to_svg(loss_chart(self._contents.loss, self._contents.training_kind))
+        measure = "Mean cross-entropy" if self._contents.settings.hindsight else "Mean squared error"
+        return to_svg(loss_chart(self._contents.loss, self._contents.training_kind, measure))
 
     @cached_property
     def _comparison_charts(self) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
-from mrin.explain.explanation import InstanceExplanation, Source
+from mrin.explain.explanation import InstanceExplanation, Lesson, Source
 from mrin.levels.level import Object
 from mrin.levels.sprites import HEIGHT, STATE_CHANNELS
 from mrin.logs.labelling import FALSE_POSITIVE
@@ -106,7 +106,13 @@ class _Builder:
             "filter": explanation.mrin.filter,
             "voters": explanation.mrin.voters,
             "scores": self._scores(study, instance, ""),
+            **self._lesson(explanation.lesson),
         }
+
+    def _lesson(self, lesson: Lesson | None) -> dict[str, Any]:
+        if not (lesson and lesson.teachers and (source := lesson.teachers[0]).object):
+            return {}
+        return {"lesson": (lesson.addition, self.levels.position((source.study, source.level)), source.object)}
 
     def _scores(self, study: str, instance: str, mislabelled: str) -> tuple[object, ...] | None:
         """The random levels' overlap, then each method's overlap and outcome, if the evaluation scored this example."""

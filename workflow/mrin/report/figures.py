@@ -30,12 +30,12 @@ def evaluation_chart(title: str, test_sets: Sequence[Scores]) -> Figure:
     return figure
 
 
-def loss_chart(loss: np.ndarray, kind: str) -> Figure:
+def loss_chart(loss: np.ndarray, kind: str, measure: str) -> Figure:
     with style():
         figure = Figure(figsize=(5.2, 2.8))
         axes = figure.subplots()
         axes.plot(np.arange(1, len(loss) + 1), loss, marker="o", markersize=4, color=PALETTE["ink"])
-        axes.set(title=f"Training loss, on {kind} data", xlabel="Epoch", ylabel="Mean squared error")
+        axes.set(title=f"Training loss, on {kind} data", xlabel="Epoch", ylabel=measure)
         axes.set_ylim(0, 1.1 * loss.max() or 1)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.yaxis.set_major_formatter("{x:.2g}")

@@ -61,10 +61,12 @@ def _agent(contents: Contents) -> str:
     for row in contents.tables["agent"]:
         heading = f"{row['study']} ({contents.origin(row['study'])}), {count(int(row['n']), 'instance')}"
         values = (number(Estimate.of(row, name).value, ".3f") for name in ("relative_error", "precision_at_10"))
-        lines += [heading] * (heading not in lines) + [[row["predictor"], *values]]
+        lines += [heading] * (heading not in lines) + [
+            [row["predictor"], _estimate(Estimate.of(row, "detail_precision"), ".2f"), *values]
+        ]
     caption = "The agent on held-out instances. The baseline ignores the state, and predicting zeros has an error of 1."
-    header = ["predictor", "squared error", "precision at 10"]
-    return _table("agent", caption, "lrr", [header], lines or ["No instance was held out."])
+    header = ["predictor", "detail precision", "squared error", "precision at 10"]
+    return _table("agent", caption, "llrr", [header], lines or ["No instance was held out."])
 
 
 def _check(checked: Checked) -> str:
@@ -94,9 +96,9 @@ def _compared(compared: Compared, position: int) -> Iterator[str]:
             f"comparison-{position}-{part}", f"{about} {_MARGINS}", "lllll", header, lines, size="footnotesize"
         )
         agents = [[_name(each, tag=compared.mixed), *_agent_cells(each)] for each in variants]
-        header = [["run", "squared error", "precision at 10"]]
+        header = [["run", "detail precision", "squared error", "precision at 10"]]
         caption = f"{about} The agents on held-out instances. Several seeds give their mean ± standard deviation."
-        yield _table(f"agents-{position}-{part}", caption, r"p{0.5\linewidth}ll", header, agents, size="footnotesize")
+        yield _table(f"agents-{position}-{part}", caption, r"p{0.4\linewidth}lll", header, agents, size="footnotesize")
 
 
 def _variant(variant: Variant, *, tag: bool) -> Iterator[Line]:
@@ -114,7 +116,7 @@ def _name(variant: Variant, *, tag: bool) -> str:
 
 
 def _agent_cells(variant: Variant) -> list[str]:
-    return [_spread(variant.agent(name), ".3f") for name in ("relative_error", "precision_at_10")]
+    return [_spread(variant.agent(name), ".3f") for name in ("detail_precision", "relative_error", "precision_at_10")]
 
 
 def _estimate(estimate: Estimate, form: str) -> str:

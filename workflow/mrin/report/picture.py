@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mrin.errors import InputError
-from mrin.explain.explanation import Answer
+from mrin.explain.explanation import Answer, Lesson, Source
 from mrin.explain.question import Question
 from mrin.levels.level import Object
 from mrin.logs.history import Edit
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.report.drawing import Panel, draw_figure
-from mrin.report.teaching import MARK_LABELS, teaching_rows
+from mrin.report.teaching import MARK_LABELS, lesson_row, teaching_rows
 
 _TITLES = {"mrin": "The paper’s method", "influence": "Influence"}
 
@@ -23,19 +23,28 @@ def draw_explanation(
     studies: Mapping[str, Study],
     *,
     addition: Object | None = None,
+    lesson: Lesson | None = None,
     patch_size: int = 3,
 ) -> str:
-    """The paper's Figure 3 for each method. With an `addition`, the patches are that one's alone."""
+    """The paper's Figure 3 for each method. With an `addition`, the patches are that one's alone.
+
+    A `lesson` heads it, with the object that taught one addition.
+    """
     state = replace(_state(question, suggested, addition), patch_size=patch_size)
     action = [addition] if addition else suggested
     rows = []
+    if lesson and lesson.teachers and (source := lesson.teachers[0]).object:
+        rows.append(
+            lesson_row(state, lesson.addition, _teacher(source, studies)[0].levels[source.level], source.object)
+        )
     for method, answer in answers.items():
         if answer.study is None:
             rows.append([replace(state, title=f"{_TITLES[method]}: no instance is responsible")])
         else:
             titled = replace(state, title=f"{_TITLES[method]}: the state")
             rows += teaching_rows(titled, action, *_teacher(answer, studies))
-    labels = MARK_LABELS | {"added": "Suggested, or added in the training instance", "selected": str(addition)}
+    selected = "The addition, and what taught it" if lesson else str(addition)
+    labels = MARK_LABELS | {"added": "Suggested, or added in the training instance", "selected": selected}
     return draw_figure(rows, title=_title(question), labels=labels)
 
 
@@ -86,7 +95,7 @@ def _state(question: Question, suggested: Sequence[Object], addition: Object | N
     return Panel(list(question.level), start=question.start, subtitle=subtitle, added=suggested, selected=addition)
 
 
-def _teacher(answer: Answer, studies: Mapping[str, Study]) -> tuple[Study, Instance]:
+def _teacher(answer: Answer | Source, studies: Mapping[str, Study]) -> tuple[Study, Instance]:
     study = studies.get(answer.study or "")
     instance = study and next((each for each in study.instances if each.id == answer.instance), None)
     if not study or not instance:

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from mrin.levels.level import Object
 from mrin.levels.overlap import match_patches
+from mrin.logs.final_level import FinalLevel
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.report.drawing import Panel
 
+_AROUND = 10  # columns to either side of an addition and of the object that taught it; explanation.js has the same
 MARK_LABELS = {"added": "The action", "removed": "Deleted by the designer", "frame": "The training instance’s window"}
 
 
@@ -44,3 +46,20 @@ def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher:
         frame=teacher.start,
     )
     return [[replace(asked, patches=matches.in_action), responsible], *([strip] for strip in level.strips())]
+
+
+def lesson_row(asked: Panel, addition: Object, final: FinalLevel, teacher: Object) -> list[Panel]:
+    """An addition in the state `asked`, beside the object of a `final` level that taught it, in the same column."""
+    left = min(_AROUND, addition.x, teacher.x)
+    width = 2 * _AROUND + 1
+    return [
+        replace(asked, start=addition.x - left, width=width, selected=addition, title=f"This {addition}", subtitle=""),
+        Panel(
+            final.objects,
+            start=teacher.x - left,
+            width=width,
+            selected=teacher,
+            title=f"was taught by this {teacher}",
+            subtitle=f"in {final.id}",
+        ),
+    ]

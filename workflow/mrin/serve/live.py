@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
-from typing import cast
 
 from mrin.agent.action import Action
 from mrin.attribution.methods import METHODS, SHOWN
@@ -21,7 +20,8 @@ from mrin.serve.strength import strength
 class LiveRun:
     def __init__(self, run: FinishedRun) -> None:
         self._explainer = explainer = Explainer(run)
-        explainer.act(Level(), 0)  # TensorFlow's first call is slow, and should be no designer's
+        first = explainer.act(Level(), 0)  # TensorFlow's first calls are slow, and should be no designer's
+        explainer.answers("influence", first, [[each.object for each in first.suggestions]])
         self._worker = ThreadPoolExecutor(1)  # turns queue here, and edits never wait behind them
         trained = run.teachers
         self.simulated = trained.simulated
@@ -51,11 +51,11 @@ class LiveRun:
     def explanation(self, addition: Addition, show: Condition) -> list[dict]:
         """What the page is told of an addition: an answer for each method on show.
 
-        In a study there is no method's name and no score, so every condition's answer has the same form.
+        In a study there is no method's name, score or object, so every condition's answer has the same form.
         """
         answers = []
         for method, sources in addition.teachers.items():
-            answer: dict = {"teachers": [self._picture(source) for source in sources]}
+            answer: dict = {"teachers": [self._picture(source, pointing=show == "both") for source in sources]}
             if show == "both":
                 strengths = [strength(each, sources[0], addition.support.get(method)) for each in sources]
                 answer |= {"method": method, "about": METHODS[method].about, "strengths": strengths}
@@ -76,14 +76,13 @@ class LiveRun:
         """For each group, its best teachers and the total of all positive scores."""
         if method not in SHOWN:
             return [([rng.choice(rng.choice(self._by_level))], 0.0) for _ in groups]  # a level, then one of its turns
-        explainer = self._explainer
-        if method == "mrin":
-            votes = cast(list[MrinAnswer], explainer.answers(method, action, groups))
-            return [(each.instances, each.voters) for each in votes]
-        top_k, scores = explainer.settings.influence.top_k, explainer.scores(method, action, groups)  # the costly step
-        return [(explainer.teachers.scored(row, top_k).instances, float(row.clip(min=0).sum())) for row in scores]
+        answers = self._explainer.answers_and_scores(method, action, groups)
+        return [
+            (answer.instances, answer.voters if isinstance(answer, MrinAnswer) else float(scores.clip(min=0).sum()))
+            for answer, scores in answers
+        ]
 
-    def _picture(self, source: Source) -> dict:
+    def _picture(self, source: Source, *, pointing: bool) -> dict:
         instance = self._instances[source.study, source.instance]
         level = self._studies[source.study].levels[source.level]
         return {
@@ -96,4 +95,5 @@ class LiveRun:
             "level": level.id,
             "width": level.width,
             "objects": level.objects,
+            "object": source.object if pointing else None,
         }

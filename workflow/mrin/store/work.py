@@ -23,9 +23,9 @@ from mrin.store.publishing import publish_by_hand
 _OWN_SETTINGS = {
     "tensors": ("targets",),
     "training-set": ("targets", "exclude"),
-    "train": ("training_seed", "training"),
-    "retrain": ("training_seed", "training"),
-    "attribute": ("training_seed", "training"),
+    "train": ("training_seed", "training", "local"),
+    "retrain": ("training_seed", "training", "local"),
+    "attribute": ("training_seed", "training", "local"),
     "cocreate": ("suggestions",),
     "activations": ("suggestions", "mrin"),
     "sprite-importance": ("suggestions",),

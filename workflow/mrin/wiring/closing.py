@@ -2,6 +2,7 @@
 
 import sys
 import time
+from itertools import product
 
 from mrin.evaluation.printout import summary_text
 from mrin.layout import MAIN, NAMES, NEXT, Results
@@ -16,17 +17,20 @@ _BEGAN = time.time()
 def say_results(request: Request, store: Store) -> None:
     """The summary if the main run's is among what was asked for, and where the results are."""
     results = Results(store.root)
-    wanted = {job for jobs in request.wanted.values() for job in jobs}
-    files = {name for job in wanted if (part := store.part(job)) for name in part.files}
-    if NAMES.comparison().as_posix() in files and results.has(NAMES.settings()):
+    files = {
+        run: {name for job in jobs if (part := store.part(job)) for name in part.files}
+        for run, jobs in request.wanted.items()
+    }
+    listed = [run for run in files if request.runs[run].paths or (run == MAIN and request.has_named_targets)]
+    if MAIN in listed and NAMES.comparison().as_posix() in files[MAIN] and results.has(NAMES.settings()):
         intakes = {path.stem: read_table(path) for path in map(results.intake, request.runs[MAIN].plan.rosters)}
         real = [study for study, rows in intakes.items() if all(row["simulated"] == "False" for row in rows)]
         print(f"\n{summary_text(results, real)}")
     print(f"\nThe results are in {store.root.resolve()}")
     shown = [NAMES.report(), NAMES.evaluation("summary"), NAMES.faithfulness("summary"), NAMES.blackbox("index.html")]
-    for name in [*shown, NAMES.comparison()] if len(request.runs) > 1 else shown:
-        if name.as_posix() in files and results.has(name):
-            print(f"  {store.root / name}")
+    for run, name in product(listed, [*shown, NAMES.comparison()] if len(request.runs) > 1 else shown):
+        if name.as_posix() in files[run] and (path := request.runs[run].folder / name).exists():
+            print(f"  {path}")
     for folder in (request.runs[run].folder for run in request.wanted):
         if (folder / NEXT / MANIFEST).exists():
             print(f"What does not belong with the run in {folder} is in {folder / NEXT}, until `mrin run` finishes it.")

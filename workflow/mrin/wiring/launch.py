@@ -13,6 +13,7 @@ from mrin.errors import InputError
 from mrin.layout import ROOT_FOLDER
 from mrin.paths import ROOT
 from mrin.wiring import locks
+from mrin.wiring.targets import for_one_run
 
 _ROOM = 4 * 2**20  # bytes that Snakemake's own records need at the least
 
@@ -23,7 +24,9 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
     files = [path.resolve() for path in known.configfiles]
     known.directory.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(known.directory):
-        load_runs(files, known.config)
+        runs = load_runs(files, known.config)
+        if known.run is not None:
+            arguments = for_one_run(arguments, known.run, runs)
         _check_room(Path(".snakemake"))
         if ROOT_FOLDER.exists():  # it may be on another disk
             _check_room(ROOT_FOLDER)
@@ -44,6 +47,7 @@ def _known_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--config", "-C", nargs="*", action="extend", default=[])
     parser.add_argument("--cores", "-c", "--jobs", "-j", nargs="?", const="all")
     parser.add_argument("--profile")
+    parser.add_argument("--run")
     parser.add_argument("--unlock", action="store_true")
     parser.add_argument("--dry-run", "--dryrun", "-n", action="store_true")
     return parser.parse_known_args(arguments)[0]

@@ -68,20 +68,21 @@ class Plan:
 
     @_once
     def tensors(self, study: str) -> str:
-        return self._from_replays("tensors", study, [self.rosters[study]], self._some("seed", "targets"))
+        return self._from_replays("tensors", study, [self.rosters[study]], self._some("seed", "agent", "targets"))
 
     @_once
     def training_set(self) -> str:
-        return self._from_replays("training-set", "", self._training, self._some("targets"))
+        return self._from_replays("training-set", "", self._training, self._some(*self.settings.of_the_targets))
 
     @_once
     def train(self) -> str:
         """Every study that does not need the agent is read in full first, but test data is no cause to retrain."""
         return self._add(
             "train",
-            settings=self._some("agent", "training_seed", "targets", *self._kind.settings),
+            settings=self._some(*self.settings.of_the_targets, "training_seed", self._kind.section),
             inputs=[self.training_set()],
             modules=[self._kind.model, self._kind.training],
+            paths=self._network_file(),
             after=self.read_studies(),
             size=self.training_set(),
             more_settings=self._some("checkpoint_seconds"),
@@ -89,7 +90,7 @@ class Plan:
 
     @_once
     def method(self, name: str) -> str:
-        return self._with_agent("fit", name, inputs=[self.training_set()], modules=[METHODS[name].module])
+        return self._with_agent("fit", name, inputs=[self.training_set()], modules=[self._kind.method(name).module])
 
     @_once
     def activations(self, study: str) -> str:
@@ -98,7 +99,7 @@ class Plan:
             study,
             settings=self._some("seed", "suggestions", mrin={"layer": self.settings.mrin.layer}),
             inputs=[self.training_set(), self.tensors(study), *self.methods()],
-            modules=[METHODS[name].module for name in SHOWN],
+            modules=[self._kind.method(name).module for name in SHOWN],
         )
 
     @_once
@@ -122,23 +123,25 @@ class Plan:
 
     @_once
     def export(self) -> str:
-        return self._with_agent("export")
+        """A local agent's own file is a standard one."""
+        return self.train() if self.settings.agent == "local" else self._with_agent("export")
 
     @_once
     def trial(self, name: str) -> str:
         kind = name.partition("-")[0]
         sizes = {key: getattr(self.settings.faithfulness, key) for key in (schedule.EXPLAINED | schedule.PLAIN)[kind]}
-        settings = self._some("seed", "training_seed", "agent", "targets", *self._kind.settings, faithfulness=sizes)
+        settings = self._some("seed", "training_seed", "agent", "targets", self._kind.section, faithfulness=sizes)
         explained = kind in schedule.EXPLAINED
         return self._add(
             "attribute" if explained else "retrain",
             name,
             settings=settings | self._studies_before_training(),
             inputs=[self.training_set(), *self.read_studies(), *map(self.trial, schedule.needs(name))],
+            paths=self._network_file(),
             modules=[
                 self._kind.model,
                 self._kind.training,
-                *sorted({each.module for each in METHODS.values() if explained}),
+                *sorted({self._kind.method(each).module for each in METHODS if explained}),
             ],
             size=self.training_set(),
         )
@@ -146,7 +149,9 @@ class Plan:
     @_once
     def measure(self, part: str) -> str:
         trials = schedule.trials_of(part, self.settings.faithfulness, self.settings.seed)
-        settings = self._some("seed", "training_seed", "evaluation", "faithfulness") | self._studies_before_training()
+        settings = (
+            self._some("seed", "training_seed", "agent", "evaluation", "faithfulness") | self._studies_before_training()
+        )
         inputs = [self.training_set(), *self.read_studies(), *map(self.trial, trials)]
         return self._add("measure", part, settings=settings, inputs=inputs, mb=self._mb)
 
@@ -208,12 +213,16 @@ class Plan:
 
     def own_files(self) -> list[Path]:
         """The user's files that the run reads."""
-        paths = [Path(own.path).expanduser() for own in self.settings.blackbox.datasets]
+        paths = [Path(own.path).expanduser() for own in self.settings.blackbox.datasets] + self._network_file()
         for study in self.settings.studies:
             paths += [Path(log.path) for log in self.rosters[study.name].logs if not study.simulate]
             paths += [Path(study.scores)] if study.scores else []
             paths += level_files(Path(study.simulate.levels)) if study.simulate and study.simulate.levels else []
         return paths
+
+    def _network_file(self) -> list[Path]:
+        path = self.settings.local.network_place()[0]
+        return [path] if path and self.settings.agent == "local" else []
 
     def _add(self, step: str, subject: str = "", **more: Any) -> str:
         return self._orders.add(step, subject, run=self.run.name, **more)

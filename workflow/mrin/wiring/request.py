@@ -15,16 +15,9 @@ from mrin.store.manifest import read_manifest
 from mrin.wiring.orders import Orders
 from mrin.wiring.plan import Plan, comparison
 from mrin.wiring.studies import Rosters
+from mrin.wiring.targets import TARGETS
 
-TARGETS = ("all", "tensors", "train", "explain", "evaluate", "export", "faithfulness", *PARTS, "blackbox")
-_NOT_OF_RUNS = ((), ("bench",), (".store",))
 _OF_NO_RUN = (BY_HAND, "blackbox-tables", "blackbox-page")  # such results stay while all they were made from does
-
-
-def result_paths(words: Sequence[str]) -> list[str]:
-    """Those of a command line's words that may ask for a run's result by its path."""
-    inner = {word: Path(os.path.relpath(word)).parts for word in words if word and word not in TARGETS}
-    return [word for word, parts in inner.items() if parts[:1] == ROOT_FOLDER.parts and parts[1:2] not in _NOT_OF_RUNS]
 
 
 @dataclass(eq=False)
@@ -98,6 +91,7 @@ class Request:
         self.orders, rosters = Orders(), Rosters()
         self.runs = {run.name: RunRequest(Plan(run, self.orders, rosters), self.orders) for run in runs}
         self._main, self._wants_blackbox = self.runs[MAIN], False
+        self.has_named_targets = any(target in TARGETS for target in targets)
         for target in sorted(targets):
             self._add_named(target) if target in TARGETS else self._add_path(target)
         for run in self.runs.values():

@@ -18,6 +18,8 @@ from mrin.store.parts import Order
 MAX_THREADS = 8
 _SNAKEMAKE_MB = 300  # on a cluster, a job runs inside up to two Snakemakes
 _SECONDS_PER_ROW = {"fused": 4e-5, "keras": 2e-4}  # of a step; about three times what one core takes
+_SECONDS_PER_LOCAL_STEP = 0.02
+_LOCAL_WEIGHTS = 60_000
 
 
 class Resources(NamedTuple):
@@ -60,6 +62,9 @@ def _reading(scale: _Scale) -> Resources:
 
 def _training(scale: _Scale, instances: int | None = None) -> Resources:
     training, size = scale.settings.training, scale.size
+    if scale.settings.agent == "local":
+        steps = min(instances or size.instances, size.instances) * scale.settings.local.epochs
+        return Resources(1400, 5 + math.ceil(steps * _SECONDS_PER_LOCAL_STEP / 60))
     steps = min(instances or size.instances, size.instances) * training.epochs
     step = 0.01 + trained_rows(training, size.outputs) * _SECONDS_PER_ROW[training.engine]
     memory = math.ceil(1.1 * memory_needed(training, size.outputs) / 1e6)
@@ -74,7 +79,10 @@ def _attribution(scale: _Scale) -> Resources:
     """TracIn keeps each instance's and each query's features and errors at every epoch."""
     own, settings = _retraining(scale), scale.settings
     rows = min(settings.faithfulness.instances, scale.size.instances) + 300
-    return own._replace(mem_mb=own.mem_mb + math.ceil(4 * OUTPUTS * rows * (4 * settings.training.epochs + 6) / 1e6))
+    width = _LOCAL_WEIGHTS // 2 if settings.agent == "local" else OUTPUTS
+    return own._replace(
+        mem_mb=own.mem_mb + math.ceil(4 * width * rows * (4 * settings.agent_training.epochs + 6) / 1e6)
+    )
 
 
 def _with_agent(scale: _Scale) -> Resources:
@@ -82,6 +90,8 @@ def _with_agent(scale: _Scale) -> Resources:
     instances, outputs = scale.size.instances, scale.size.outputs
     rows = outputs if scale.settings.training.dense_init == "zeros" else OUTPUTS
     numbers = OUTPUTS * (rows + 2 * instances) + instances * (3 * instances + 2 * outputs)
+    if scale.settings.agent == "local":
+        numbers = _LOCAL_WEIGHTS * (instances + 1600) + 3 * instances**2
     minutes = 5 + math.ceil((instances / 3000) ** 2)
     return Resources(1400 + math.ceil(4 * numbers / 1e6), minutes, min(MAX_THREADS, 1 + instances // 2000))
 

@@ -1,17 +1,18 @@
 """The paper's agent once it is trained: its forward pass and its file."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from mrin.agent.interface import Forward
+from mrin.agent.interface import Forward, subject_of
 from mrin.agent.paper.network import CONVOLUTIONS, LOSS, build_convolutions, build_network
 from mrin.agent.paper.screening import toggle_effects
-from mrin.attribution.method import LastLayer
+from mrin.agent.suggestions import suggest
+from mrin.attribution.method import LastLayer, Queries, Subject
 from mrin.data.examples import Examples
 from mrin.hdf5 import create_file, open_file, row_blocks
 
@@ -20,6 +21,7 @@ class PaperAgent:
     """The convolutions, and the dense layer's rows in use. Every other output is exactly 0."""
 
     loss = LOSS
+    suggest = staticmethod(suggest)
 
     def __init__(
         self,
@@ -34,8 +36,10 @@ class PaperAgent:
         self.weights = weights  # (rows, features)
         self.biases = biases
         self.slope = slope
-        graph = tf.function(convolutions.call, autograph=False)
-        self._convolve = graph.get_concrete_function(tf.TensorSpec(convolutions.input_shape))
+        signature = [tf.TensorSpec(convolutions.input_shape)]
+        self._convolve = tf.function(
+            lambda states: convolutions.call(states), input_signature=signature, autograph=False
+        )
 
     def convolve(self, states: np.ndarray) -> dict[str, np.ndarray]:
         outputs = self._convolve(tf.constant(states.astype(np.float32, copy=False)))
@@ -55,7 +59,18 @@ class PaperAgent:
             features[rows] = self.convolve(examples[rows].dense_states())["conv3"].reshape(-1, features.shape[1])
         return features
 
+    def subject(self, examples: Callable[[], Examples], tracking: Path) -> Subject:
+        convolutions = self.only([])  # so that the dense rows can be freed: at scale, a method needs their room
+        return subject_of(examples, tracking)._replace(features=lambda: convolutions.features(examples()))
+
+    def queries(self, forward: Forward, outputs: Sequence[Sequence[int]]) -> Queries:
+        return Queries.about(forward.layers, outputs, forward.q.shape[1])
+
+    def moment(self, training: Examples, queries: Examples) -> tuple[LastLayer, LastLayer]:
+        return self.last_layer(training, of_loss=True), self.last_layer(queries, of_loss=False)
+
     def last_layer(self, examples: Examples, *, of_loss: bool) -> LastLayer:
+        """Its gradients: of minus the examples' loss, or else of each output."""
         layers, q = self.forward(examples.dense_states())
         gains = np.where(q > 0, np.float32(1), np.float32(self.slope))  # LeakyReLU's derivative
         return LastLayer(layers["conv3"].reshape(len(q), -1), (examples.targets - q) * gains if of_loss else gains)
@@ -104,9 +119,3 @@ def load(path: Path) -> PaperAgent:
             convolutions.get_layer(name).set_weights([file[f"{name}/kernel"][:], file[f"{name}/bias"][:]])
         outputs, weights, biases = (file[f"dense/{name}"][:] for name in ("outputs", "weights", "biases"))
         return PaperAgent(convolutions, outputs, weights, biases, slope)
-
-
-def limit_threads(threads: int) -> None:
-    """Call before TensorFlow's first operation."""
-    tf.config.threading.set_intra_op_parallelism_threads(threads)
-    tf.config.threading.set_inter_op_parallelism_threads(1)

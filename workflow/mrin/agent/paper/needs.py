@@ -3,8 +3,7 @@
 import shutil
 from pathlib import Path
 
-import psutil
-
+from mrin.agent.memory import free_memory
 from mrin.errors import InputError
 from mrin.settings import Training
 
@@ -31,7 +30,7 @@ def disk_needed(settings: Training, targeted: int, instances: int, size: int = O
 
 def check_needs(settings: Training, targeted: int, instances: int, folder: Path) -> None:
     """Refuse now what would fail later. What already lies in `folder` will be reused or replaced."""
-    needed, free = memory_needed(settings, targeted), _free_memory()
+    needed, free = memory_needed(settings, targeted), free_memory()
     if needed > free:
         least = memory_needed(Training(), targeted)
         advice = f"; the fused engine with dense_init: zeros needs {least / 1e9:.1f} GB" if least < needed else ""
@@ -46,13 +45,3 @@ def check_needs(settings: Training, targeted: int, instances: int, folder: Path)
             f"the disk is too full: training needs {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free",
             folder,
         )
-
-
-def _free_memory() -> float:
-    """What this process may grow to: the machine's free memory, within any limit on its container or job."""
-    limits = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
-    if Path("/proc/self/cgroup").exists():
-        group = Path("/sys/fs/cgroup" + Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2])
-        files = [folder / "memory.max" for folder in (group, *group.parents)]
-        limits += [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()]
-    return min(limits)

@@ -3,6 +3,7 @@
 const Explanation = (() => {
   "use strict";
   const { data, unpack, testOf, stateOf, statesOf, additionsOf, placeOf, kindOf } = Records;
+  const AROUND = 10; // columns to either side of an addition and of the object that taught it
   const OUTCOMES = { win: "a win", loss: "a loss", tie: "a tie" };
 
   const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
@@ -55,6 +56,16 @@ const Explanation = (() => {
     return { panels, matches };
   }
 
+  /** The agent's first suggestion beside the object that taught it, in the same column. teaching.py does the same. */
+  function lessonPanels({ example: test }) {
+    const [addition, level, teacher] = test.lesson;
+    const near = (object) => ({ start: object[1] - Math.min(AROUND, addition[1], teacher[1]), width: 2 * AROUND + 1, selected: object, close: true });
+    return [
+      { ...near(addition), objects: stateOf(data.instances[test.instance]), added: [addition], title: "The agent’s first suggestion", note: placeOf(addition) },
+      { ...near(teacher), objects: unpack(data.levels[level].objects), title: "The object that taught it most", note: `${placeOf(teacher)}, in ${data.levels[level].id}` },
+    ];
+  }
+
   function whyUnscored(example) {
     if (example.kind) return "its D-state is empty";
     return `it needs more than ${counted(data.moreThan, "addition")} in ${data.nextTurn ? "the next" : "this"} turn`;
@@ -86,7 +97,7 @@ const Explanation = (() => {
   function drawPanel(container, panel) {
     const caption = html("figcaption", {}, html("b", {}, panel.title), ` ${panel.note}`);
     const picture = html("div", { className: "scroll" });
-    container.append(html("figure", { className: panel.whole ? "whole" : "" }, caption, picture));
+    container.append(html("figure", { className: panel.whole ? "whole" : panel.close ? "close" : "" }, caption, picture));
     for (const strip of Levels.strips(panel)) {
       const svg = picture.appendChild(document.createElementNS("http://www.w3.org/2000/svg", "svg"));
       svg.classList.add("level"); // so that it has its width before it is drawn
@@ -105,7 +116,10 @@ const Explanation = (() => {
     Levels.legend(key, {
       names: sprites ? panels.flatMap(shown).map(([name]) => name) : [],
       marks: Object.keys(marks).filter((kind) => marks[kind]),
-      labels: { ...(data.ofLevels.length ? { added: "The action" } : {}), removed: "Deleted by the designer", selected: "Where the mislabelled addition goes", frame: "The training instance’s window" },
+      labels: {
+        ...(data.ofLevels.length ? { added: "The action" } : {}), removed: "Deleted by the designer", frame: "The training instance’s window",
+        selected: panels.some((panel) => panel.close) ? "The suggestion, and what taught it" : "Where the mislabelled addition goes",
+      },
     });
   }
 
@@ -120,6 +134,7 @@ const Explanation = (() => {
       // A D-state stands next to the level that it is matched with.
       panels.push(...(example.kind ? answer.panels.reverse() : answer.panels));
     }
+    if (example.lesson && method === "influence") panels.push(...lessonPanels(choice));
     // Drawing measures the page. Were it shorter meanwhile, it would scroll under the pointer.
     container.style.minHeight = `${container.offsetHeight}px`;
     container.replaceChildren();

@@ -77,15 +77,17 @@ class Explanation {
     this.draw();
   }
 
-  #drawTeacher({ instance, start, state, additions, kept, cut, level, width, objects }) {
+  #drawTeacher({ instance, start, state, additions, kept, cut, level, width, objects, object }) {
     const [added, removed] = [true, false].map((fate) => additions.filter((_, index) => kept[index] === fate));
     $("turn-caption").replaceChildren(textNode("b", `${cut ? "A stretch" : "A turn"} that the AI learned from`), ` · ${instance}`);
     $("level-caption").replaceChildren(textNode("b", cut ? "The level that it is from" : "The level that it became"), ` · ${level}`);
-    Levels.drawLevel($("teacher-turn"), { objects: state, start, added, removed, label: "The training turn" });
-    Levels.drawLevel($("teacher-level"), { objects, width, frame: start, label: "The training level" });
+    Levels.drawLevel($("teacher-turn"), { objects: state, start, added: object ? [...added, object] : added, removed, selected: object, label: "The training turn" });
+    Levels.drawLevel($("teacher-level"), { objects, width, frame: start, selected: object, label: "The training level" });
     const labels = { added: `${added.length} kept`, removed: `${removed.length} deleted`, frame: "That turn’s place" };
     if (cut) Object.assign(labels, { added: `${added.length} that it learned to add`, frame: "That stretch’s place" });
-    Levels.legend($("key"), { names: [], marks: cut ? ["added", "frame"] : ["added", "removed", "frame"], labels });
+    if (object) labels.selected = `The ${object[0]} that taught it most`;
+    const marks = [...(object ? ["selected"] : []), "added", ...(cut ? [] : ["removed"]), "frame"];
+    Levels.legend($("key"), { names: [], marks, labels });
   }
 
   /** Tell the records when half of the teacher's picture comes on the screen, and when it goes. */

@@ -1,0 +1,113 @@
+"""The local agent as a named run, with a user's own small network."""
+
+import json
+import shutil
+from xml.etree import ElementTree
+
+import keras
+import pytest
+
+from mrin.errors import InputError
+from mrin.tables import read_table
+from mrin.wiring.launch import snakemake_command
+from tests.workflow.inline import command, planned, run_inline
+from tests.workflow.studies import edit, write_study
+
+NETWORK = """
+import keras
+
+def build():
+    rare = keras.initializers.Constant(-6)
+    hidden = keras.layers.Conv2D(4, (3, 11), padding="same", activation="relu")
+    return keras.Sequential([hidden, keras.layers.Conv2D(32, 1, bias_initializer=rare)])
+"""
+RUNS = """
+runs:
+  - {name: own, agent: local, local: {network: net.py:build, epochs: 15, learning_rate: 0.05}}
+faithfulness: {halves: 3, repeats: 1}
+"""
+OWN = "results/runs/own"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = write_study(tmp_path_factory.mktemp("local"))
+    (folder / "net.py").write_text(NETWORK)
+    edit(folder / "config.yaml", "runs: []", RUNS)
+    run_inline(folder, "all", f"{OWN}/report.html")
+    return folder
+
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "copy")
+
+
+def test_it_is_a_whole_run_beside_the_papers(finished):
+    assert keras.saving.load_model(finished / OWN / "training/agent.keras").output_shape == (None, 40, 15, 32)
+    rows = [row for row in read_table(finished / OWN / "evaluation/agent.tsv") if row["study"] == "main"]
+    scores = {row["predictor"]: float(row["detail_precision"]) for row in rows}
+    assert list(scores) == ["agent", "baseline", "repeat"] and scores["agent"] > 0
+    compared = {(row["run"], row["study"]): row for row in read_table(finished / "results/comparison.tsv")}
+    assert float(compared["own", "main"]["detail_precision"]) == scores["agent"]
+
+
+def test_an_explanation_names_and_draws_the_object(folder):
+    stored = json.loads((folder / OWN / "explanations/main/0215-1_t01.json").read_text())
+    (teacher,) = stored["lesson"]["teachers"]
+    name, x, y = teacher["object"]
+    assert name == stored["lesson"]["addition"][0]
+    said = command(folder, "explain", "0215-1_t01", "--run", "own", "--out", "why.svg")
+    assert f"({name} at {x}, {y} in level {teacher['level']})" in said
+    assert f"was taught by this {name} at {x}, {y}" in "".join(
+        ElementTree.parse(folder / "why.svg").getroot().itertext()
+    )
+
+    addition = "{} at {}, {}".format(*stored["lesson"]["addition"])
+    assert f"({name} at {x}, {y} in level" in command(
+        folder, "explain", "0215-1_t01", "--run", "own", "--addition", addition
+    )
+    assert "would not suggest" in command(folder, "explain", "0215-1_t01", "--run", "own", "--prevent", addition)
+
+
+def test_its_report_shows_the_object_beside_the_suggestion(finished, browser):
+    page = browser.new_page()
+    page.goto((finished / OWN / "report.html").as_uri())
+    captions = page.locator("#panels figure.close figcaption b").all_inner_texts()
+    assert captions == ["The agent’s first suggestion", "The object that taught it most"]
+
+
+def test_editing_the_network_retrains_that_run_alone(folder):
+    edit(folder / "net.py", "Conv2D(4", "Conv2D(5")
+    assert planned(folder)["train"] == 1
+    edit(folder / "net.py", "Conv2D(32", "Conv2D(31")
+    with pytest.raises(InputError, match=r"net.py: build\(\) must return .* but it gives \(40, 15, 31\)"):
+        run_inline(folder)
+    (folder / "net.py").unlink()
+    with pytest.raises(InputError, match=r"net\.py"):
+        planned(folder)
+
+
+def test_rewards_are_nothing_to_it(folder):
+    assert planned(folder, config=["targets.discount=0.5"])["train"] == 1
+    said = command(folder, "train", "results/tensors/main.h5", "--results", OWN, fails=True)
+    assert "its targets are for the paper agent" in said
+
+
+def test_it_is_tested_by_retraining(folder):
+    run_inline(folder, f"{OWN}/faithfulness/lds.tsv")
+    rows = {row["method"]: row for row in read_table(folder / OWN / "faithfulness/lds.tsv")}
+    assert {"influence", "mrin", "ceiling"} <= rows.keys()
+    assert all(-1 <= float(row["lds"]) <= 1 for row in rows.values())
+
+
+def test_a_target_is_made_for_one_run(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    assert snakemake_command(["--run", "own", "-n"])[-2:] == [f"{OWN}/report.html", "-n"]
+    words = snakemake_command(["lds", "--run=own", "-R", "train"])
+    assert words[-3:] == [f"{OWN}/faithfulness/lds.tsv", "-R", "train"]
+    assert snakemake_command([f"{OWN}/training/agent.h5", "--run", "own"])[-2].endswith("Snakefile")
+    with pytest.raises(InputError, match="give it without --run"):
+        snakemake_command(["blackbox", "--run", "own"])
+    with pytest.raises(InputError, match="the config has no run onw; it has main, own"):
+        snakemake_command(["--run", "onw"])

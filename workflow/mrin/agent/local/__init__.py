@@ -1,0 +1,1 @@
+"""A small, fully convolutional agent, which learns what finished levels go on to hold."""

@@ -1,0 +1,96 @@
+"""The local agent once it is trained: its forward pass and its file."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from scipy.special import expit
+
+from mrin.agent.interface import Forward, subject_of
+from mrin.agent.local.building import Recipe, log_odds, tracked_layers
+from mrin.agent.local.files import read_agent, write_agent
+from mrin.agent.local.network import LOSS_WEIGHTS
+from mrin.agent.local.things import suggest_things
+from mrin.attribution.gradients import Differentiable
+from mrin.attribution.method import Queries, Subject
+from mrin.data.examples import Examples
+from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
+
+
+class LocalAgent:
+    """Its value for a placement is the chance that the final level holds it. A user's network has a `recipe`."""
+
+    loss = "binary_crossentropy"
+    suggest = staticmethod(suggest_things)
+
+    def __init__(self, model: keras.Model, recipe: Recipe | None) -> None:
+        self.model, self._recipe = model, recipe
+        self._tracked = tracked_layers(model)
+        self._forward = tf.function(
+            self._all_outputs, input_signature=[tf.TensorSpec((None, *STATE_SHAPE))], autograph=False
+        )
+
+    def forward(self, states: np.ndarray) -> Forward:
+        z, layers = keras.tree.map_structure(np.asarray, self._forward(states.astype(np.float32, copy=False)))
+        ordered = {key: layers[key] for name in self._tracked for key in (f"into_{name}", name)}
+        return Forward({"state": states} | ordered, expit(z.reshape(len(z), -1)))
+
+    def subject(self, examples: Callable[[], Examples], tracking: Path) -> Subject:
+        return subject_of(examples, tracking)._replace(network=lambda: self.network)
+
+    def queries(self, forward: Forward, outputs: Sequence[Sequence[int]]) -> Queries:
+        return Queries.about(forward.layers, outputs, forward.q.shape[1])._replace(network=lambda: self.network)
+
+    @cached_property
+    def network(self) -> Differentiable:
+        return Differentiable(self.model, STATE_SHAPE, log_odds, np.resize(LOSS_WEIGHTS, np.prod(ACTION_SHAPE)))
+
+    def moment(self, training: Examples, queries: Examples) -> tuple[np.ndarray, np.ndarray]:
+        weights = self.network.weights()
+        return weights, weights
+
+    def only(self, outputs: Sequence[int]) -> "LocalAgent":
+        return self
+
+    def toggle_effects(self, state: np.ndarray, outputs: Sequence[int]) -> np.ndarray:
+        """To first order in the log-odds."""
+        states = tf.constant(np.repeat(state[None], len(outputs), axis=0), tf.float32)
+        with tf.GradientTape() as tape:
+            tape.watch(states)
+            every = tf.reshape(log_odds(self.model(states, training=False)), (len(outputs), -1))
+            own = tf.gather(every, list(outputs), batch_dims=1)
+        changes = np.moveaxis(tape.gradient(own, states).numpy() * np.where(state, -1, 1), 0, -1)
+        return (expit(own.numpy() + changes) - expit(own.numpy())).astype(np.float32)
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.network.weights().tobytes()).hexdigest()[:16]
+
+    def to_keras(self) -> keras.Model:
+        return self.model
+
+    def save(self, path: Path, **attributes: object) -> None:
+        write_agent(path, self.model, self._recipe, attributes)
+
+    def _all_outputs(self, states: tf.Tensor) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        """It listens in as the model is traced, since a layer's own `output` may be of another graph."""
+        layers: dict[str, tf.Tensor] = {}
+
+        def listen(name: str, call: Callable, inputs: tf.Tensor) -> tf.Tensor:
+            layers[f"into_{name}"], layers[name] = inputs, call(inputs)
+            return layers[name]
+
+        for name, layer in self._tracked.items():
+            layer.call = partial(listen, name, layer.call)
+        try:
+            return log_odds(self.model(states, training=False)), layers
+        finally:
+            for layer in self._tracked.values():
+                del layer.call
+
+
+def load(path: Path) -> LocalAgent:
+    return LocalAgent(*read_agent(path))
