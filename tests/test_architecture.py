@@ -1,10 +1,12 @@
 import ast
 import subprocess
 import sys
+import tomllib
 
 import pytest
+import yaml
 
-from mrin.paths import PACKAGE
+from mrin.paths import PACKAGE, ROOT
 
 LAYERS = {"levels": set(), "attribution": set(), "blackbox": set(), "config": set(), "store": {"config"}}
 LAYERS |= {"logs": {"levels"}, "simulation": {"levels", "logs"}, "data": {"levels", "logs"}}
@@ -42,3 +44,9 @@ def test_small_jobs_import_no_heavy_library(commands, library):
         subprocess.run([sys.executable, "-c", f"import sys; {code}; sys.exit({library!r} in sys.modules)"]).returncode
         == 0
     )
+
+
+def test_the_conda_environment_has_the_packages_dependencies():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    installed = yaml.safe_load((ROOT / "envs/mrin.yaml").read_text())["dependencies"][-1]["pip"]
+    assert installed == [each for each in declared if not each.startswith("snakemake")]
