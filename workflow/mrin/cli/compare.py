@@ -1,21 +1,13 @@
-from pathlib import Path
-
-import click
-
-from mrin.cli.options import NEW_FILE
+from mrin.cli.steps import rule_step
 from mrin.evaluation.comparison import write_comparison
 from mrin.layout import Results
 from mrin.store.folders import Store
-from mrin.store.work import ordered_work
+from mrin.store.parts import Job
+from mrin.store.work import Work
 
 
-@click.command()
-@click.argument("inputs", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--output", type=NEW_FILE, required=True)
-def command(inputs: tuple[Path, ...], output: Path) -> None:
+@rule_step
+def command(work: Work, job: Job, store: Store) -> None:
     """For a rule: put every run's scores side by side."""
-    store, _ = Store.holding(output)
-    with ordered_work(output, inputs) as work:
-        assert work.order
-        runs = [(about, Results(store.files(job))) for about, job in work.order.job.details["runs"]]
-        write_comparison(work.made.comparison(), runs)
+    runs = [(about, Results(store.files(evaluation))) for about, evaluation in job.details["runs"]]
+    write_comparison(work.made.comparison(), runs)

@@ -1,23 +1,16 @@
-from pathlib import Path
-
-import click
 import msgspec
 
-from mrin.cli.options import NEW_FILE
+from mrin.cli.steps import rule_step
 from mrin.layout import run_folder
 from mrin.store.folders import Store
+from mrin.store.parts import Job
 from mrin.store.publishing import Publication, publish
-from mrin.store.work import ordered_work
+from mrin.store.work import Work
 
 
-@click.command()
-@click.argument("inputs", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--output", type=NEW_FILE, required=True)
-def command(inputs: tuple[Path, ...], output: Path) -> None:
+@rule_step
+def command(work: Work, job: Job, store: Store) -> None:
     """For a rule: put a run's finished results in its folder, in place of those that they succeed."""
-    store, _ = Store.holding(output)
-    with ordered_work(output, inputs) as work:
-        assert work.order
-        jobs, wanted = work.order.job.inputs, msgspec.convert(work.order.job.details["publication"], Publication)
-        parts = [store.finished_part(job) for job in jobs]
-        publish(run_folder(store.root, wanted.run), parts, {job: store.files(job) for job in jobs}, wanted)
+    wanted = msgspec.convert(job.details["publication"], Publication)
+    parts = [store.finished_part(each) for each in job.inputs]
+    publish(run_folder(store.root, wanted.run), parts, {each: store.files(each) for each in job.inputs}, wanted)

@@ -14,6 +14,7 @@ from mrin.data.roster import Roster
 from mrin.errors import InputError
 from mrin.store.folders import Store
 from mrin.store.manifest import Published, published_settings
+from mrin.store.parts import Job
 from mrin.store.work import Work, ordered_work, work_by_hand
 
 output_option = click.option("--output", type=NEW_FILE, hidden=True)  # from a rule: its job's seal
@@ -49,6 +50,19 @@ def step(subject: str = "", files: str = "") -> Callable[[Callable[[Work, int], 
         return click.command()(update_wrapper(command, function, assigned=["__doc__"], updated=[]))
 
     return make
+
+
+def rule_step(function: Callable[[Work, Job, Store], None]) -> click.Command:
+    """Make a command that only a rule runs, of a function of its work, its job and the store."""
+
+    @click.argument("inputs", nargs=-1, type=click.Path(path_type=Path))
+    @click.option("--output", type=NEW_FILE, required=True)
+    def command(inputs: tuple[Path, ...], output: Path) -> None:
+        with ordered_work(output, inputs) as work:
+            assert work.order
+            function(work, work.order.job, Store.holding(output)[0])
+
+    return click.command()(update_wrapper(command, function, assigned=["__doc__"], updated=[]))
 
 
 def by_hand(
