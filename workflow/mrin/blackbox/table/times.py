@@ -58,7 +58,7 @@ class Time(Feature):
                 raise TypeError("these are numbers")
             if isinstance(like, pd.PeriodIndex):
                 return pd.PeriodIndex(values, freq=like.freq).asi8
-            times = type(like)(values)
+            times = type(like)(_dates_in_seconds(values))
             if getattr(like, "tz", None) is not None and times.tz is None:
                 times = times.tz_localize(like.tz)
             return times.array.as_unit(like.unit, round_ok=False).astype(like.dtype).asi8
@@ -99,6 +99,11 @@ def holds_date_text(column: pd.Series) -> bool:
         return False
 
 
+def _dates_in_seconds(values: pd.Series) -> pd.Series:
+    """Pandas 2 would take Python's dates in nanoseconds, which reach back only to 1677."""
+    return pd.Series(values.to_numpy("datetime64[s]")) if pd.api.types.infer_dtype(values) == "date" else values
+
+
 def _as_index(values: pd.Series) -> Any:
-    times = pd.Index(values.infer_objects())
+    times = pd.Index(_dates_in_seconds(values).infer_objects())
     return times if isinstance(times, pd.PeriodIndex | pd.TimedeltaIndex) else pd.DatetimeIndex(times)
