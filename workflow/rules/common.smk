@@ -41,6 +41,9 @@ def work():
     asked = [each for each in map(str, dag.targets or ["all"]) if each in TARGETS or each in PATHS]
     # A job's folder is named for all that it is made from, so Snakemake's own records have nothing to add.
     dag.rerun_triggers = frozenset([RerunTrigger.MTIME])
+    # Under its default limit on submissions, each job leaves a timer that wakes the scheduler every second for good.
+    if workflow.local_exec and not any(word.startswith("--max-jobs-per") for word in sys.argv):
+        workflow.scheduling_settings.max_jobs_per_timespan = None
     forced = {*dag.forcerun, *(asked if dag.forcetargets else ())}
     workflow.dag.forcerules.update(workflow.get_rule(WORKERS[name]) for name in forced & WORKERS.keys())
     with plain_errors():
