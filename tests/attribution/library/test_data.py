@@ -1,5 +1,7 @@
 """Every form of the same data gives the same answer, or is refused."""
 
+from types import SimpleNamespace
+
 import keras
 import numpy as np
 import pandas as pd
@@ -85,6 +87,12 @@ def test_a_stream_whose_examples_have_no_fixed_rows_or_labels_is_refused(model, 
 def test_random_augmentation_is_not_taken_for_reshuffling(model):
     noisy = dataset().map(lambda x, y, _: (x + tf.random.normal([4]), y)).batch(5)
     assert sum(len(batch.rows) for batch in Data(model, noisy).batches(4)) == 12
+
+
+def test_a_job_that_the_memory_cannot_hold_is_refused(model, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1000))
+    with pytest.raises(InputError, match="GiB of memory"):
+        mrin.attribute(model, X, Y)
 
 
 def test_columns_are_matched_by_name(from_frame):

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from mrin.attribution.refit import inverse_factor, squared_lengths
+from mrin.attribution.threads import side_by_side
 
 _DAMPING = 1.0  # in mean squared lengths of the features
 _FAR = 3.5  # robust standard deviations, beyond which a value counts as wrong; more with several outputs
@@ -43,7 +44,7 @@ class LabelCheck:
         judge = {"softmax": _judge_classes, "sigmoid": _judge_labels, "linear": _judge_values}[kind]
         rows = slice(None) if counts.all() else counts  # a slice copies nothing
         sides = [
-            np.mean([left_out_predictions(each[rows], targets[rows]) for each in side], axis=0)
+            np.mean([*side_by_side(lambda each: left_out_predictions(each[rows], targets[rows]), side)], axis=0)
             for side in (views, blind)
             if side
         ]

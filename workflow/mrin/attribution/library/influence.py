@@ -27,6 +27,7 @@ from mrin.attribution.library.passes import Seen, checked_network, progress_bar,
 from mrin.attribution.library.records import archive, read_record, unarchive, write_record
 from mrin.attribution.linear import LinearRefit
 from mrin.attribution.refit import Refit
+from mrin.attribution.threads import blas_threads, side_by_side
 from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 
@@ -35,7 +36,7 @@ NARROW = 512  # the width when quick, and when memory is short: many narrow copi
 DAMPINGS = {"softmax": 0.18, "sigmoid": 0.25, "linear": 0.8}
 _MANY = 5000  # examples, beyond which the damping grows with the root of their number
 _WORK = 3.5e10  # examples × weights × copies, beyond which there are fewer copies
-_FEATURE_BYTES = 1.5e9  # and so too beyond this
+_COPY_BYTES = 1.5e9  # and so too beyond this, for all of them
 _HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
 _VIEWS = 5  # copies that the labels are checked with
@@ -136,9 +137,9 @@ class Influence:
             copies, blinded = _draw_copies(body, len(data), sample, earlier, effort)
             features = _sketch_training(body, data, copies + blinded, effort.progress)
             features, blind = features[: len(copies)], features[len(copies) :]
-            bar = progress_bar(effort.progress, "Refitting", "copy", features)
             damping = effort.damping or DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
-            refits = [Refit.fit(each, objective, damping) for each in bar]
+            fits = side_by_side(lambda each: Refit.fit(each, objective, damping), features)
+            refits = list(progress_bar(effort.progress, "Refitting", "copy", fits, len(features)))
             views = features[:_VIEWS]
         check, gain = LabelCheck.fit(views, blind, targets, weights > 0, head.kind), _gain(seen.logits, refits, head)
         model = network.anatomy, form, head, checksum(network.model), seen.inputs is not None
@@ -244,7 +245,7 @@ class Influence:
         sizes = np.abs(directions)
         least = np.maximum(np.sort(sizes, axis=1)[:, -_RIVALS:].min(axis=1), 0.02 * sizes.max(axis=1))
         directions = np.where(sizes >= least[:, None], directions, 0) * self.fitted.gain / len(features)
-        effects = (each.scores(own, directions) for own, each in zip(features, self.fitted.refits, strict=True))
+        effects = side_by_side(lambda refit, own: refit.scores(own, directions), self.fitted.refits, features)
         return sum(effects, np.zeros(1, np.float32))
 
 
@@ -284,12 +285,13 @@ def _draw_copies(
 ) -> tuple[list[Copy], list[Copy]]:
     """Those that give the scores, and the blinded ones that only check the labels."""
     chosen = sum(network.sizes[place] for place in network.anatomy.chosen)
-    narrow = effort.quick or 4 * examples * COPIES * WIDTH > _FEATURE_BYTES
+    narrow = effort.quick or 4 * examples * COPIES * WIDTH > _COPY_BYTES
     width = min(NARROW if narrow else WIDTH, 1 << (4 * chosen).bit_length())
-    affordable = min(_WORK / (examples * sum(network.sizes)), _FEATURE_BYTES / (4 * examples * width))
+    each = 4 * examples * width + 16 * chosen  # a copy's bytes: its features; its weights and signs, also as tensors
+    affordable = min(_WORK / (examples * sum(network.sizes)), _COPY_BYTES / each)
     copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
     needed, free = (
-        4 * examples * (copies * 4 // 3 * width + 8 * network.anatomy.outputs),
+        copies * 4 // 3 * each + 32 * examples * network.anatomy.outputs,
         psutil.virtual_memory().available,
     )
     if needed > free:
@@ -300,7 +302,8 @@ def _draw_copies(
     spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
     plans = [(starts[at], noise) for at in spread] + [({}, _BLINDING * noise)] * ((copies - 1) // 3)
     bar = progress_bar(effort.progress, "Drawing", "copy", plans)
-    drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
+    with blas_threads(1):
+        drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
     return drawn[:copies], drawn[copies:]
 
 

@@ -14,6 +14,7 @@ from mrin.attribution.library.inputs import count, take
 from mrin.attribution.library.layers import LayerChoice
 from mrin.attribution.library.losses import CompiledLoss
 from mrin.attribution.library.network import Network
+from mrin.attribution.threads import blas_threads
 from mrin.errors import InputError
 
 
@@ -67,7 +68,7 @@ def sketch(network: Network, data: Data, copies: list[Copy], *, progress: bool =
     """Each copy's features, as (examples, width)."""
     features = [np.empty((len(data), copy.width), np.float32) for copy in copies]
     gradients = [copy.gradients(network) for copy in copies]
-    with progress_bar(progress, "Gradients", "example", total=len(data)) as bar:
+    with progress_bar(progress, "Gradients", "example", total=len(data)) as bar, blas_threads(1):
         for rows, x in data.batches(network.batch_size(next(data.batches(1)).x)):
             for copy, function, own in zip(copies, gradients, features, strict=True):
                 own[rows] = copy.sketch(network, function(x))
