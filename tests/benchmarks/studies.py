@@ -38,7 +38,8 @@ def run(size, threads):
     ]
     with TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "config.yaml").write_text(json.dumps({"seed": 7, "studies": studies, "training": {"epochs": epochs}}))
+        config = {"seed": 7, "studies": studies, "training": {"epochs": epochs}, "runs": []}
+        (folder / "config.yaml").write_text(json.dumps(config))
         for stage, targets in STAGES.items():
             row = command(folder, stage, "run", *targets, "--cores", str(threads))
             if stage == "training":
