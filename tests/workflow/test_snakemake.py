@@ -14,6 +14,7 @@ import h5py
 import numpy as np
 import pytest
 
+from mrin.paths import ROOT
 from tests.running import mrin
 from tests.workflow.inline import snapshot
 from tests.workflow.studies import write_study
@@ -57,6 +58,16 @@ def test_no_flag_passes_a_failed_job_for_finished_or_deletes_a_result(finished_r
     assert "train_agent" in jobs(mrin(copy, "run", "-n", "--ignore-incomplete", *wild).stdout)
     mrin(copy, "run", "--delete-all-output")
     assert snapshot(copy) == snapshot(finished_run)
+
+
+def test_a_clone_may_lie_in_a_folder_with_braces(tmp_path, monkeypatch):
+    clone = write_study(tmp_path / "a {clone}")
+    for name in "workflow", "envs", "profiles", "resources":
+        shutil.copytree(ROOT / name, clone / name)
+    shutil.copy(ROOT / "Snakefile", clone)
+    monkeypatch.setenv("PYTHONPATH", str(clone / "workflow"))
+    mrin(clone, "run", "results/replays/main/p7-1.json")
+    assert (clone / "results/replays/main/p7-1.json").exists()
 
 
 def test_a_killed_run_resumes_whatever_keras_json_says(tmp_path, monkeypatch):

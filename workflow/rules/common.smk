@@ -41,9 +41,6 @@ def work():
     asked = [each for each in map(str, dag.targets or ["all"]) if each in TARGETS or each in PATHS]
     # A job's folder is named for all that it is made from, so Snakemake's own records have nothing to add.
     dag.rerun_triggers = frozenset([RerunTrigger.MTIME])
-    # Under its default limit on submissions, each job leaves a timer that wakes the scheduler every second for good.
-    if workflow.local_exec and not any(word.startswith("--max-jobs-per") for word in sys.argv):
-        workflow.scheduling_settings.max_jobs_per_timespan = None
     forced = {*dag.forcerun, *(asked if dag.forcetargets else ())}
     workflow.dag.forcerules.update(workflow.get_rule(WORKERS[name]) for name in forced & WORKERS.keys())
     with plain_errors():
@@ -55,7 +52,7 @@ def work():
 logging.raiseExceptions = False  # else a full disk gives a traceback for each line that Snakemake logs
 STORE = Store()
 PATHS = result_paths(sys.argv)
-ENVIRONMENT = str(Path(workflow.basedir, "envs", "mrin.yaml"))
+ENVIRONMENT = str(Path(workflow.basedir, "envs", "mrin.yaml")).replace("{", "{{").replace("}", "}}")  # no wildcards
 PREFIX = shell_prefix(conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
 shell.prefix("{PREFIX}")
 LOG = STORE.log("{job}")
@@ -121,6 +118,9 @@ onstart:
             )
         if not workflow.local_exec:
             prepare_cluster(workflow.executor_plugin.name, workflow.executor_settings)
+        elif not any(word.startswith("--max-jobs-per") for word in sys.argv):
+            # Under the default limit on submissions, each job leaves a timer that wakes the scheduler for good.
+            workflow.scheduler.job_rate_limiter = None
         work().begin()
 
 
