@@ -16,15 +16,22 @@ DETAILS = 5
 
 
 def agent_scores(
-    q: np.ndarray, mean_target: np.ndarray, examples: Examples, study: Study, instances: Sequence[Instance]
+    q: np.ndarray,
+    mean_target: np.ndarray,
+    examples: Examples,
+    study: Study,
+    instances: Sequence[Instance],
+    levels: Sequence[Level],
 ) -> dict[str, np.ndarray]:
-    """Each instance's score, by `measure/predictor`. `examples` are the `instances` of a study, and `q` is for them."""
+    """Each instance's score, by `measure/predictor`.
+
+    `examples` are the `instances` of a study, `levels` are their states, and `q` is for them.
+    """
     targets = examples.targets.toarray()
     to_the_left = np.zeros_like(states := examples.dense_states()[..., :ACTION_CHANNELS])
     to_the_left[:, 1:] = states[:, :-1]
     mean = np.broadcast_to(mean_target, targets.shape)
     predictions = {"agent": q, "baseline": mean, "repeat": mean + to_the_left.reshape(targets.shape)}
-    levels = [study.state(each) for each in instances]
     scores = {"squared_error/zeros": np.square(targets).sum(axis=1)}
     for name, values in predictions.items():
         asked = list(zip(values, levels, instances, strict=True))

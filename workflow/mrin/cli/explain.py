@@ -88,7 +88,7 @@ def _explain(question: Question, addition: Object | None, run: FinishedRun) -> s
         suggestions, asked = action.suggestions, [[addition] if addition else _objects(action.suggestions)]
         (voted,), (scored,) = (explainer.answers(method, action, asked) for method in ("mrin", "influence"))
         mrin, influence = cast(MrinAnswer, voted), cast(InfluenceAnswer, scored)
-        lesson = explainer.lesson(action, asked[0][0]) if asked[0] else None
+        lesson = explainer.lesson(action, asked[0][0], influence if addition else None) if asked[0] else None
         if addition:
             q = action.forward.q[0, output_of(addition, question.start)]
             note = f"{addition} (Q = {q:.4f}, {'' if addition in _objects(suggestions) else 'not '}suggested)"

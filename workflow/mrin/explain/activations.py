@@ -31,17 +31,18 @@ def write_activations(run: FinishedRun, name: str, made: Results) -> None:
         file.attrs.update(record, study=name, simulated=examples.simulated)
         file["ids"] = text_array(examples.ids)
         for rows in examples.batches():
-            batch, forward = instances[rows], run.agent.forward(examples[rows].dense_states())
+            batch, own = instances[rows], examples[rows]
+            forward, levels = run.agent.forward(own.dense_states()), [study.state(each) for each in batch]
             actions = [
-                run.agent.suggest(q, study.state(each), each.start, settings.suggestions)
-                for q, each in zip(forward.q, batch, strict=True)
+                run.agent.suggest(q, level, each.start, settings.suggestions)
+                for q, level, each in zip(forward.q, levels, batch, strict=True)
             ]
             columns = {
                 "fed": inputs_of(layer, forward.layers) != 0,
                 "outputs": forward.layers[layer],
                 "suggestions": _as_json(actions),
                 **dict(_influences(run, forward, batch, actions)),
-                **agent_scores(forward.q, mean_target, examples[rows], study, batch),
+                **agent_scores(forward.q, mean_target, own, study, batch, levels),
             }
             for key, values in columns.items():
                 file.require_dataset(key, (len(examples), *values.shape[1:]), values.dtype)[rows] = values

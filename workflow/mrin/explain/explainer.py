@@ -31,11 +31,15 @@ class Explainer:
         """An answer for each group of additions."""
         return [answer for answer, _ in self.answers_and_scores(method, action, groups)]
 
-    def lesson(self, action: Action, addition: Object) -> Lesson | None:
-        """The instance and the object that did most for one addition, if `influence` can tell."""
+    def lesson(self, action: Action, addition: Object, known: Answer | None = None) -> Lesson | None:
+        """The instance and the object that did most for one addition, if `influence` can tell.
+
+        `known` is its answer for that addition alone, where the caller has it already.
+        """
         if not isinstance(self._methods["influence"], Splitting):
             return None
-        return Lesson(addition, self.answers("influence", action, [[addition]])[0].instances[:1])
+        answer = known or self.answers("influence", action, [[addition]])[0]
+        return Lesson(addition, answer.instances[:1])
 
     def answers_and_scores(self, method: str, action: Action, groups: Groups) -> list[tuple[Answer, np.ndarray]]:
         """For each group of additions: an answer, and every training instance's score."""
