@@ -49,16 +49,26 @@ def finished_run(tmp_path_factory):
     return made_once(tmp_path_factory, "finished run", make)
 
 
-@pytest.fixture(scope="session")
-def release_1(tmp_path_factory):
-    """The source of the release that wrote format 1, for `released_python`."""
-    folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.run(["git", "-C", Path(__file__).parents[1], "archive", "6bbc566"], capture_output=True)
+def checked_out(commit, folder):
+    """The source of a release, for `released_python`."""
+    archive = subprocess.run(["git", "-C", Path(__file__).parents[1], "archive", commit], capture_output=True)
     if archive.returncode:
         pytest.skip("the release's commit is not in this copy's git history")
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     compileall.compile_dir(folder / "workflow", quiet=1)  # or each of its jobs might do so anew
     return folder
+
+
+@pytest.fixture(scope="session")
+def release_1(tmp_path_factory):
+    """The release that wrote format 1."""
+    return checked_out("6bbc566", tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="session")
+def release_2(tmp_path_factory):
+    """The release that wrote format 2."""
+    return checked_out("84147fa", tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="session")

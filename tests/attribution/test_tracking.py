@@ -73,8 +73,8 @@ def test_shapley_values_of_the_glove_game():
 
 def test_a_later_format_is_refused(tmp_path):
     with open_file(tmp_path / "store.h5", "w") as file:
-        file.attrs["format_version"] = 3
-    with pytest.raises(InputError, match="format 3 needs a newer mrin"):
+        file.attrs["format_version"] = 4
+    with pytest.raises(InputError, match="format 4 needs a newer mrin"):
         open_file(tmp_path / "store.h5")
 
 

@@ -253,7 +253,7 @@ def test_a_record_cut_anywhere_is_named_and_passed_over(join, logs):
         ('"condition":"random",', "", "line 1: this record is damaged .*`condition`"),
         ('"type":"start"', '"type":"resumed"', "line 1: no `start` record"),
         ('"type":"start",', '"type":"start",\n', "line 2: no `start` record in UTF-8 JSON"),
-        ('"format_version":2', '"format_version":3', "needs a newer mrin"),
+        ('"format_version":3', '"format_version":4', "needs a newer mrin"),
         ('"type":"shown",', '"type":"seen",', "line 3: this record is damaged"),
         ('"addition":1', '"addition":"one"', "line 5: this record is damaged"),
         ('"addition":1', '"addition":6', "line 5: no record before this one has addition 6 of turn 1"),

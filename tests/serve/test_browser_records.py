@@ -51,7 +51,7 @@ def test_opened_means_in_view_and_names_the_method(sit, offers):
     scroll(0)
     seen = [(each.method, each.rank) if isinstance(each, Opened) else None for each in seat.records(Opened | Closed)]
     assert seen == [("influence", 0), None, ("influence", 1), None, ("mrin", 0), None]
-    assert seat.records(Start)[0].format_version == 2
+    assert seat.records(Start)[0].format_version == 3
 
 
 def test_an_explanation_that_has_not_come_is_not_opened(seat, offers):

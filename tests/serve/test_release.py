@@ -63,7 +63,7 @@ def test_a_released_session_opens_whole_and_goes_on(release_1, released_run, tmp
             assert [turn.additions for turn in level.turns] == [*earlier, third]
             assert level.objects == [*FLOOR, earlier[0][0], *earlier[0][2:], *earlier[1], COIN, *third]
             records = read_records(log.with_suffix(".jsonl"))
-            assert (records[0].format_version, records[-4]) == (1, Resumed(2, records[-4].mrin_version))
+            assert (records[0].format_version, records[-4]) == (1, Resumed(3, records[-4].mrin_version))
             old_times = [each.time for each in records[:-4] if isinstance(each, Receipt) and each.time]
             assert max(old_times) < records[-3].time < read_events(log)[0][-1].time
     assert all(path.read_bytes().startswith(content) for path, content in before.items())

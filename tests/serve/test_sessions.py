@@ -174,10 +174,10 @@ def test_a_later_format_is_refused(serve, logs):
     with serve() as server:
         designer = Designer(server.page)
     records = logs / "Ann" / "Ann-1.jsonl"
-    records.write_text(records.read_text().replace('"format_version":2', '"format_version":3'))
+    records.write_text(records.read_text().replace('"format_version":3', '"format_version":4'))
     with serve() as server:
         designer.page = server.page
-        assert "format 3 needs a newer mrin" in refusal(designer.view)
+        assert "format 4 needs a newer mrin" in refusal(designer.view)
 
 
 def test_an_action_has_the_time_at_which_it_was_made(server, logs, monkeypatch):

@@ -25,7 +25,7 @@ def test_the_tensors_and_the_store(finished_run):
         assert list(file["ids"].asstr()) == list(ids[~test])
         assert file["conv1/sums"].shape == (sum(~test), 8, 4, 4, 34)
         assert (file.attrs["format_version"], file.attrs["mrin_version"], file.attrs["seed"]) == (
-            2,
+            3,
             __version__,
             0,
         )

@@ -11,7 +11,7 @@ import msgspec
 from mrin import __version__
 from mrin.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 T = TypeVar("T")
 

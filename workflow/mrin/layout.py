@@ -106,6 +106,8 @@ NAMES = Results(Path())  # each result's path within its run
 PICTURES = "pictures"  # the folder of `mrin explain`
 BY_HAND = "by-hand"  # the step of results that no rule asked for, and their folder if they do not belong with the run
 NEXT = "next"  # the folder of results that do not belong with the finished run, until their own is finished
+STORE = ".store"  # the folder of the jobs' own outputs
+EARLIER = f"{STORE}/earlier"  # a folder for each time that results were replaced, laid out like the results
 
 
 def run_folder(root: Path, name: str) -> Path:
@@ -118,3 +120,13 @@ def existing_run_folder(root: Path, name: str) -> Path:
     if name != MAIN and name not in names:
         raise InputError(f"there is no run {name} in {root}, only {', '.join([MAIN, *names])}")
     return run_folder(root, name)
+
+
+def run_folders(root: Path) -> list[Path]:
+    """Every folder in `root` where a run may be published, whether or not one is."""
+    return [run / name for run in (root, *sorted(root.glob("runs/*/"))) for name in ("", NEXT)]
+
+
+def earlier_results(root: Path) -> list[Path]:
+    """The results that `root` held before, latest first. Each opens like `root` itself."""
+    return sorted(root.glob(f"{EARLIER}/*/"), reverse=True)
