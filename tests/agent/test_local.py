@@ -1,5 +1,7 @@
 """The local agent and influence through its layers, on a rule that it can learn: a Goomba on every Block."""
 
+import time
+
 import h5py
 import keras
 import numpy as np
@@ -33,15 +35,6 @@ def build():
         keras.layers.Conv2D(8, 3, padding="same", activation="relu"),
         keras.layers.Conv2D(32, 1, activation="{last}", bias_initializer=keras.initializers.Constant(-6)),
     ])
-"""
-TIMES = """
-class Times(keras.Layer):
-    def __init__(self, factor):
-        super().__init__()
-        self.factor = factor
-
-    def call(self, x):
-        return self.factor * x
 """
 
 
@@ -175,6 +168,7 @@ def test_its_own_network_resumes_to_the_same_bits_and_saves_as_plain_keras(tmp_p
     np.testing.assert_array_equal(resumed.network.weights(), whole.network.weights())
 
     whole.save(tmp_path / "agent.h5")
+    time.sleep(2)  # a zip file's dates go in steps of two seconds
     resumed.save(tmp_path / "cut/agent.h5")
     for name in "agent.h5", "agent.keras":
         assert (tmp_path / name).read_bytes() == (tmp_path / "cut" / name).read_bytes()
@@ -193,19 +187,9 @@ def test_a_last_sigmoid_changes_nothing(tmp_path):
     np.testing.assert_allclose(plain, squashed, rtol=1e-4)
 
 
-def test_a_users_own_layers_open_without_their_file(tmp_path):
-    own = "Times(2), keras.layers.Lambda(lambda x: keras.ops.negative(-x)), keras.layers.BatchNormalization()])"
-    source = SMALL.replace("    ])", own) + TIMES
-    agent, _ = run(tmp_path / "run", own_network(tmp_path, source, epochs=1))
-    agent.save(tmp_path / "agent.h5")
-    (tmp_path / "my net.py").unlink()
-    states = EXAMPLES[:2].dense_states()
-    np.testing.assert_array_equal(load(tmp_path / "agent.h5").forward(states).q, agent.forward(states).q)
-
-
 def test_the_convolutions_of_a_nested_model_are_tracked(tmp_path):
     nested = 'keras.Sequential([keras.layers.Conv2D(8, 3, padding="same")]), keras.layers.Conv2D(9, 3'
-    model, _ = build_network(own_network(tmp_path, SMALL.replace("keras.layers.Conv2D(8, 3", nested)), 0)
+    model = build_network(own_network(tmp_path, SMALL.replace("keras.layers.Conv2D(8, 3", nested)), 0)
     assert [layer.filters for layer in tracked_layers(model).values()] == [8, 9, 32]
 
 
@@ -231,6 +215,7 @@ def test_a_network_too_large_to_explain_is_refused_before_training(tmp_path, mon
         ("def build", "def make", "has no function build"),
         ("return keras", "keras", "not a NoneType"),
         ("layers.Conv2D(8", "layers.Conv(8", r"my net.py, line 6: AttributeError"),
+        ("import keras", "raise SystemExit(3)", r"my net.py, line 2: SystemExit"),
         ("build():", "build()", r"my net.py, line 4: SyntaxError"),
     ],
 )

@@ -1,3 +1,4 @@
+import time
 from collections import namedtuple
 
 import h5py
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from mrin.agent import checkpoint as checkpoints
 from mrin.agent.checkpoint import Checkpoint
+from mrin.agent.keras_file import write_keras
 from mrin.agent.paper import needs
 from mrin.agent.paper.model import load
 from mrin.agent.training import train
@@ -130,7 +132,10 @@ def test_the_saved_agent_and_its_keras_export_predict_the_same(tmp_path, fused):
     loaded = load(tmp_path / "agent.h5")
     assert len(loaded.weights) == len(EXAMPLES.outputs()) < q.shape[1]
     np.testing.assert_allclose(loaded.forward(states).q, q, atol=1e-7)
-    loaded.to_keras().save(tmp_path / "agent.keras")
+    write_keras(tmp_path / "agent.keras", model := loaded.to_keras())
+    time.sleep(2)  # a zip file's dates go in steps of two seconds
+    write_keras(tmp_path / "again.keras", model)
+    assert (tmp_path / "again.keras").read_bytes() == (tmp_path / "agent.keras").read_bytes()
     exported = keras.saving.load_model(tmp_path / "agent.keras")(states).numpy()
     assert exported.shape == (42, 3, 15, 32)
     np.testing.assert_allclose(exported.reshape(42, -1), q, atol=1e-6)

@@ -24,15 +24,27 @@ if TYPE_CHECKING:  # these bring SciPy
 
 
 class FinishedRun:
-    """`results` hands out only files that belong together: a published run's, or a job's inputs."""
+    """`results` hands out only files that belong together: a published run's, or a job's inputs.
 
-    def __init__(self, results: Results, settings: Settings, *, name: str = MAIN, threads: int | None = None) -> None:
-        self.results, self.settings, self.name = results, settings, name
+    An agent with custom layers needs the `network` that defines them, such as my_net.py:build. That file is run, so it
+    is never taken from `settings`, which may come from someone else's folder.
+    """
+
+    def __init__(
+        self,
+        results: Results,
+        settings: Settings,
+        *,
+        name: str = MAIN,
+        threads: int | None = None,
+        network: str | None = None,
+    ) -> None:
+        self.results, self.settings, self.name, self.network = results, settings, name, network
         self._threads = threads
         self._methods: dict[str, Method] = {}
 
     @classmethod
-    def open(cls, root: Path, name: str = MAIN) -> "FinishedRun":
+    def open(cls, root: Path, name: str = MAIN, *, network: str | None = None) -> "FinishedRun":
         """The run called `name` in the folder of results `root`. It must have a trained agent."""
         if not (any(root.glob("runs/*/")) or read_manifest(root).parts):
             raise InputError(
@@ -41,7 +53,7 @@ class FinishedRun:
             )
         results = Published(existing_run_folder(root, name))
         results.agent()
-        run = cls(results, published_settings(results), name=results.manifest.run)
+        run = cls(results, published_settings(results), name=results.manifest.run, network=network)
         if any(part.job.step == FORMAT_1 for part in results.used.values()):
             run._check_unrecorded()
         return run
@@ -86,7 +98,7 @@ class FinishedRun:
 
     @cached_property
     def agent(self) -> "Agent":
-        return AGENTS[self.settings.agent].load(self.results.agent(), self._threads)
+        return AGENTS[self.settings.agent].load(self.results.agent(), self._threads, network=self.network)
 
     def method(self, name: str) -> Method:
         """One of `FITTED`, from its file."""

@@ -12,16 +12,19 @@ if TYPE_CHECKING:
 
 
 class AgentKind(NamedTuple):
-    model: str  # a module with `load(path)`
+    model: str  # a module with `load(path, network)`
     training: str  # a module with `engine`, `use_threads` and `check_resources`, as in paper/training.py
     section: str  # of the settings, for its training
     deep: bool = False  # whether methods go through all its layers, and not its last alone
 
-    def load(self, path: Path, threads: int | None = None) -> "Agent":
-        """`threads` can be given only before TensorFlow's first operation."""
+    def load(self, path: Path, threads: int | None = None, *, network: str | None = None) -> "Agent":
+        """`threads` can be given only before TensorFlow's first operation.
+
+        `network`, such as my_net.py:build, is run if the agent has custom layers, so the user must have named it.
+        """
         if threads:
             import_module("mrin.agent.threads").limit_threads(threads)
-        return import_module(f"mrin.{self.model}").load(path)
+        return import_module(f"mrin.{self.model}").load(path, network)
 
     def trainer(self) -> ModuleType:
         return import_module(f"mrin.{self.training}")

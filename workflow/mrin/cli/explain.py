@@ -8,7 +8,7 @@ import click
 
 from mrin.agent.suggestions import Suggestion
 from mrin.attribution.methods import FITTED, METHODS
-from mrin.cli.options import NEW_FILE, check_free, overwrite_option, results_option, run_option
+from mrin.cli.options import NEW_FILE, check_free, network_option, overwrite_option, results_option, run_option
 from mrin.explain.explainer import Explainer
 from mrin.explain.explanation import Answer, MrinAnswer, ScoredAnswer, read_explanation
 from mrin.explain.question import Question, file_question, instance_question
@@ -33,6 +33,7 @@ from mrin.text import safe_name
 @overwrite_option
 @results_option
 @run_option
+@network_option
 def command(
     source: str,
     turn: int | None,
@@ -43,6 +44,7 @@ def command(
     overwrite: bool,
     results: Path,
     run: str,
+    network: str | None,
 ) -> None:
     """Say what the agent suggests for a state and who taught it, and draw that.
 
@@ -53,7 +55,7 @@ def command(
         raise click.UsageError("give --addition or --prevent (--why-not), not both")
     if out and out.suffix.lower() != ".svg":
         raise click.BadParameter("its name must end in .svg", param_hint="--out")
-    finished = FinishedRun.open(results, run)
+    finished = FinishedRun.open(results, run, network=network)
     if turn is not None or start is not None or Path(source).is_file():
         if not Path(source).is_file():
             raise click.UsageError(f"--turn and --start need a file, and there is no file {source}")

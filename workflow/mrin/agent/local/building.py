@@ -1,10 +1,11 @@
 """A network for the local agent: its own, or a user's, checked."""
 
+import ast
 import runpy
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
@@ -13,46 +14,53 @@ from mrin.agent.local.network import build
 from mrin.errors import InputError
 from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
 from mrin.settings import Local
-from mrin.text import read_lines
 
 TRACKED = ("conv1", "conv2", "conv3")
-_MAX_BYTES = 2**20  # of a network's file
 
 
-class Recipe(NamedTuple):
-    """A user's Python file, and its function that returns their network."""
-
-    source: str
-    function: str
-
-    def build(self, path: Path, seed: int) -> keras.Model:
-        """From the file at `path`, which holds this source."""
-        try:
-            names = runpy.run_path(str(path))
-            if not callable(names.get(self.function)):
-                raise InputError(f"the file has no function {self.function}", path)
-            _start(seed)
-            model = names[self.function]()
-            if isinstance(model, keras.Sequential) and not model.built:
-                model.build((None, *STATE_SHAPE))
-            if fault := _fault(model):
-                raise InputError(f"{self.function}() {fault}", path)
-            model.to_json()  # which saving will need
-        except InputError:
-            raise
-        except Exception as error:
-            raise _users_error(error, path) from None
-        return model
-
-
-def build_network(settings: Local, seed: int) -> tuple[keras.Model, Recipe | None]:
-    """With first weights from `seed`."""
+def build_network(settings: Local, seed: int) -> keras.Model:
+    """With first weights from `seed`. This runs the file in `settings.network`, so the user must have named it."""
     path, function = settings.network_place()
     if path is None:
         _start(seed)
-        return build(), None
-    recipe = Recipe("\n".join(read_lines(path, max_bytes=_MAX_BYTES)), function)
-    return recipe.build(path, seed), recipe
+        return build()
+    if not path.is_file():
+        raise InputError("there is no such file", path)
+    try:
+        names = runpy.run_path(str(path))
+        if not callable(names.get(function)):
+            raise InputError(f"the file has no function {function}", path)
+        _start(seed)
+        model = names[function]()
+        if isinstance(model, keras.Sequential) and not model.built:
+            model.build((None, *STATE_SHAPE))
+        if fault := _fault(model):
+            raise InputError(f"{function}() {fault}", path)
+        model.to_json()  # which saving will need
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise _users_error(error, path) from None
+    return model
+
+
+def bare_code(source: str | bytes) -> str:
+    """Python source without its comments, docstrings and formatting. It is only parsed, and never run."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.unparse(tree)
+
+
+def probe(model: keras.Model, *, training: bool = False) -> np.ndarray:
+    """Its log-odds for one fixed state of noise, which tell it from a network that computes something else."""
+    return np.asarray(log_odds(model(_noise(), training=training)), np.float32)
+
+
+def _noise() -> np.ndarray:
+    # NumPy promises the same stream in every release only for this generator.
+    return np.random.RandomState(0).standard_normal((1, *STATE_SHAPE)).astype(np.float32)
 
 
 def _start(seed: int) -> None:
@@ -93,7 +101,7 @@ def _fault(model: object) -> str | None:
     if any(size not in (None, own) for size, own in zip(model.inputs[0].shape[::-1], STATE_SHAPE[::-1], strict=False)):
         return f"{wanted}, but it takes {model.inputs[0].shape[1:]}"
     try:
-        outputs = model(np.random.default_rng(0).standard_normal((1, *STATE_SHAPE), np.float32))
+        outputs = model(_noise())
     except ValueError:
         return f"{wanted}, but it takes {model.inputs[0].shape[1:]}"
     if outputs.shape[1:] != ACTION_SHAPE:
@@ -107,7 +115,7 @@ def _fault(model: object) -> str | None:
     return None
 
 
-def _users_error(error: Exception, path: Path) -> InputError:
+def _users_error(error: BaseException, path: Path) -> InputError:
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     line = lines[-1] if lines else getattr(error, "lineno", None)
     return InputError(f"{type(error).__name__}: {error}", path, line)

@@ -1,6 +1,5 @@
 """The local agent once it is trained: its forward pass and its file."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -11,12 +10,13 @@ import numpy as np
 import tensorflow as tf
 from scipy.special import expit
 
+from mrin.agent.identity import fingerprint_of
 from mrin.agent.interface import Forward, subject_of
-from mrin.agent.local.building import Recipe, log_odds, tracked_layers
+from mrin.agent.local.building import log_odds, tracked_layers
 from mrin.agent.local.files import read_agent, write_agent
 from mrin.agent.local.network import LOSS_WEIGHTS
 from mrin.agent.local.things import suggest_things
-from mrin.attribution.gradients import Differentiable
+from mrin.attribution.gradients import Differentiable, flat_weights
 from mrin.attribution.layers import recording, wrapped
 from mrin.attribution.method import Queries, Subject
 from mrin.data.examples import Examples
@@ -24,13 +24,13 @@ from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
 
 
 class LocalAgent:
-    """Its value for a placement is the chance that the final level holds it. A user's network has a `recipe`."""
+    """Its value for a placement is the chance that the final level holds it."""
 
     suggest = staticmethod(suggest_things)
 
-    def __init__(self, model: keras.Model, recipe: Recipe | None, mean_weights: np.ndarray) -> None:
+    def __init__(self, model: keras.Model, mean_weights: np.ndarray) -> None:
         """`mean_weights` are the trainable ones, flat, as a mean over the ends of its epochs."""
-        self.model, self._recipe, self._mean_weights = model, recipe, mean_weights
+        self.model, self._mean_weights = model, mean_weights
         self._tracked = tracked_layers(model)
         self._forward = tf.function(
             self._all_outputs, input_signature=[tf.TensorSpec((None, *STATE_SHAPE))], autograph=False
@@ -71,13 +71,13 @@ class LocalAgent:
         return (expit(own.numpy() + changes) - expit(own.numpy())).astype(np.float32)
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.network.weights().tobytes()).hexdigest()[:16]
+        return fingerprint_of(flat_weights(self.model))
 
     def to_keras(self) -> keras.Model:
         return self.model
 
     def save(self, path: Path, **attributes: object) -> None:
-        write_agent(path, self.model, self._recipe, self._mean_weights, attributes)
+        write_agent(path, self.model, self._mean_weights, attributes | {"fingerprint": self.fingerprint()})
 
     def _all_outputs(self, states: tf.Tensor) -> tuple[tf.Tensor, dict[str, tuple[tf.Tensor, tf.Tensor]]]:
         """It listens in as the model is traced, since a layer's own `output` may be of another graph."""
@@ -89,5 +89,5 @@ class LocalAgent:
         return outputs, {name: calls[-1] for name, calls in heard.items()}
 
 
-def load(path: Path) -> LocalAgent:
-    return LocalAgent(*read_agent(path))
+def load(path: Path, network: str | None = None) -> LocalAgent:
+    return LocalAgent(*read_agent(path, network))

@@ -25,7 +25,7 @@ _BASE_BYTES = 1e9  # TensorFlow's
 
 class LocalEngine:
     def __init__(self, examples: int, steps: int, settings: Local, seed: int) -> None:
-        self.model, self._recipe = build_network(settings, seed)
+        self.model = build_network(settings, seed)
         self._layers = tracked_layers(self.model)
         self._optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(settings.learning_rate, steps))
         self._optimizer.build(self.model.trainable_variables)
@@ -49,7 +49,7 @@ class LocalEngine:
         return [*self.model.variables, *self._optimizer.variables, self._steps, self._summed]
 
     def agent(self) -> LocalAgent:
-        return LocalAgent(self.model, self._recipe, self._summed / int(self._steps[0] // self._examples))
+        return LocalAgent(self.model, self._summed / int(self._steps[0] // self._examples))
 
     def _learn(self, state: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
         variables = self.model.trainable_variables
@@ -74,7 +74,7 @@ def use_threads(threads: int, settings: Local) -> None:
 
 def check_resources(examples: Examples, settings: Local, folder: Path) -> None:
     """Training needs little memory, but explaining what it makes needs a gradient for each instance."""
-    weights = build_network(settings, seed=0)[0].count_params()
+    weights = build_network(settings, seed=0).count_params()
     needed, free = _BASE_BYTES + memory_needed(len(examples), weights), memory_ceiling()
     if needed > free:
         raise InputError(

@@ -1,6 +1,5 @@
 """The paper's agent once it is trained: its forward pass and its file."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from mrin.agent.identity import fingerprint_of
 from mrin.agent.interface import Forward, subject_of
 from mrin.agent.paper.network import CONVOLUTIONS, build_convolutions, build_network
 from mrin.agent.paper.screening import toggle_effects
@@ -96,7 +96,7 @@ class PaperAgent:
         return toggle_effects(lambda states: self.convolve(states)["conv3"], self.only(outputs).weights, state)
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.biases.tobytes()).hexdigest()[:16]
+        return fingerprint_of(self.biases)
 
     def to_keras(self) -> keras.Model:
         """A standard model that predicts the same."""
@@ -118,7 +118,8 @@ class PaperAgent:
                 weights[rows] = self.weights[rows]
 
 
-def load(path: Path) -> PaperAgent:
+def load(path: Path, network: str | None = None) -> PaperAgent:
+    """This agent's network is fixed, so `network` is not used."""
     with open_file(path) as file:
         slope = float(file.attrs["slope"])
         convolutions = build_convolutions(int(file.attrs["width"]), slope)
