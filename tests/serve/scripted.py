@@ -22,7 +22,7 @@ class Client:
     """Sends what the page sends. Each action comes some seconds `after` the last."""
 
     def __init__(self, folder, name):
-        key = secrets.token_hex(18)
+        self.key = key = secrets.token_hex(18)
         folder.begin(name, key)
         self.session, self._now, self._serials, self._queue = folder.find(key), time.time() + 1, count(1), []
 

@@ -99,15 +99,6 @@ def test_a_session_goes_on_after_a_restart_under_its_own_condition(serve, logs):
     assert replay.levels[0].objects == FLOOR + second
 
 
-def test_another_agent_does_not_take_over_a_session(serve, live_run, monkeypatch):
-    with serve() as server:
-        designer = Designer(server.page)
-    monkeypatch.setattr(live_run, "fingerprint", "retrained")
-    with serve() as server:
-        designer.page = server.page
-        assert "began with another agent" in refusal(designer.level)
-
-
 def test_wherever_a_write_is_cut_each_action_counts_once(serve, logs):
     """The records are written first and the log second. A kill can stop either at any byte."""
     log, records = logs / "Ann" / "Ann-1.txt", logs / "Ann" / "Ann-1.jsonl"

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from mrin.attribution.methods import SHOWN
-from mrin.cli.options import results_option, run_option
+from mrin.cli.options import network_option, results_option, run_option
 from mrin.errors import InputError
 from mrin.finished import FinishedRun
 from mrin.serve.conditions import CONDITIONS, Allocation, Condition
 from mrin.serve.live import LiveRun
+from mrin.serve.open_sessions import SESSIONS, noted
 
 if TYPE_CHECKING:
     from mrin.serve.server import Addresses
@@ -28,10 +29,11 @@ def _conditions(context: click.Context, option: click.Parameter, given: tuple[st
 @click.command(context_settings={"show_default": True})
 @results_option
 @run_option
+@network_option
 @click.option("--host", default="127.0.0.1", help="The page's address. 0.0.0.0 opens it to your network.")
 @click.option("--port", default=8015, type=_PORT, help="The page's port. 0 takes a free one.")
 @click.option("--editor-port", default=5015, type=_PORT, help="The Morai Maker editor's port, on loopback.")
-@click.option("--logs", default="sessions", type=click.Path(file_okay=False, path_type=Path), help="Where sessions go.")
+@click.option("--logs", default=SESSIONS, type=click.Path(file_okay=False, path_type=Path), help="Where sessions go.")
 @click.option(
     "--show",
     multiple=True,
@@ -45,6 +47,7 @@ def _conditions(context: click.Context, option: click.Parameter, given: tuple[st
 def command(
     results: Path,
     run: str,
+    network: str | None,
     host: str,
     port: int,
     editor_port: int,
@@ -58,7 +61,8 @@ def command(
         raise InputError("`mrin serve` needs aiohttp. Install it with: pip install aiohttp")
     from mrin.serve.server import open_ports, serving
 
-    finished = FinishedRun.open(results, run)  # both of these can fail at once, and loading takes seconds
+    # Opening the run and the ports can fail at once, so both come before loading, which takes seconds.
+    finished = FinishedRun.open(results, run, network=network)
     if learn and finished.settings.agent != "local":
         raise InputError(
             f"--learn needs the local agent, and the run {finished.name} has the paper's. "
@@ -74,7 +78,8 @@ def command(
         click.echo(f"Sessions are logged in {logs}{study}.")
         if learn:
             click.echo("It learns in each new session in the browser, and not from the Morai Maker editor.")
-        asyncio.run(_until_stopped(serving(live, ports, logs=logs, allocation=Allocation(show, seed, learn))))
+        with noted(live.root, logs, live.fingerprint):
+            asyncio.run(_until_stopped(serving(live, ports, logs=logs, allocation=Allocation(show, seed, learn))))
 
 
 async def _until_stopped(server: "AbstractAsyncContextManager[Addresses]") -> None:

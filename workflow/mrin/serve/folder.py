@@ -17,6 +17,8 @@ from mrin.logs.records import Start
 from mrin.serve.conditions import Allocation, Condition
 from mrin.serve.journal import Journal
 from mrin.serve.live import LiveRun
+from mrin.serve.open_sessions import KEYS
+from mrin.serve.runs import LiveRuns
 from mrin.serve.session import Session
 from mrin.text import fold, safe_name
 
@@ -45,7 +47,8 @@ def _participant(path: Path) -> str:
 class SessionFolder:
     def __init__(self, root: Path, run: LiveRun, allocation: Allocation) -> None:
         self._root, self._run, self._allocation = root, run, allocation
-        self._keys = root / ".keys"  # hidden, so the reader of logs passes it by
+        self._runs = LiveRuns(run)
+        self._keys = root / KEYS
         self._keys.mkdir(parents=True, exist_ok=True)
         self._recent: OrderedDict[str, Session] = OrderedDict()
         # One that is still at work when it drops out of the recent ones must not be loaded a second time.
@@ -65,7 +68,7 @@ class SessionFolder:
         start = Start(condition, self._run.fingerprint, self._run.simulated, date, __version__, FORMAT_VERSION)
         start.learns = self._allocation.learn
         Journal(log).save([start])
-        self._hold(key, Session(log, self._run))
+        self._hold(key, Session(log, self._runs))
         with atomic(self._key_file(key)) as scratch:
             scratch.write_text(log.relative_to(self._root).as_posix(), encoding="utf-8")
             sync(scratch)
@@ -73,7 +76,7 @@ class SessionFolder:
     def find(self, key: str) -> Session | None:
         if (session := self._loaded.get(key)) is None:
             try:
-                session = Session(self._root / self._key_file(key).read_text(encoding="utf-8"), self._run)
+                session = Session(self._root / self._key_file(key).read_text(encoding="utf-8"), self._runs)
             except FileNotFoundError:
                 return None
         self._hold(key, session)

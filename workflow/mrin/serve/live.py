@@ -15,6 +15,7 @@ from mrin.levels.level import Level, Object
 from mrin.logs.records import Addition, TurnRecord
 from mrin.serve.conditions import Condition
 from mrin.serve.groups import group_additions
+from mrin.serve.holders import results_around
 from mrin.serve.pictures import TrainingPictures, own_picture
 from mrin.serve.pointing import look_alike
 from mrin.serve.rankings import Ranker
@@ -30,6 +31,7 @@ class LiveRun:
             first = explainer.act(Level(), 0)
             explainer.answers("influence", first, [[each.object for each in first.suggestions]])
         self._worker = ThreadPoolExecutor(1)  # turns queue here, and edits never wait behind them
+        self.root, self.network = results_around(run.results.root), run.network  # to find and open other runs
         self.simulated = run.teachers.simulated
         self.fingerprint = explainer.agent.fingerprint()
         self._pictures = TrainingPictures(run.studies)

@@ -23,7 +23,8 @@ from mrin.serve.actions import PageAction
 from mrin.serve.conditions import CONDITIONS
 from mrin.serve.drafts import Draft, drafts_in
 from mrin.serve.journal import CHANGED, Journal
-from mrin.serve.live import LiveRun, turn_view
+from mrin.serve.live import turn_view
+from mrin.serve.runs import LiveRuns
 
 _TICK = 0.001  # seconds, the log's last digit. No two actions share a time, so times give their order.
 _DECISIONS: dict[str, type[records.Decision]] = {
@@ -36,9 +37,9 @@ _DECISIONS: dict[str, type[records.Decision]] = {
 class Session:
     """Hold `lock` while using it, and `load` it first if it is `stale`: ahead of its files, after a failure."""
 
-    def __init__(self, log: Path, run: LiveRun) -> None:
+    def __init__(self, log: Path, runs: LiveRuns) -> None:
         self.lock = asyncio.Lock()
-        self._journal, self._run = Journal(log), run
+        self._journal, self._runs = Journal(log), runs
         self.load()
 
     def load(self) -> None:
@@ -47,14 +48,12 @@ class Session:
         stored, start = recording.records, recording.start
         if not start or start.condition not in CONDITIONS:
             raise InputError(CHANGED)
-        if start.run != self._run.fingerprint:
-            raise InputError("this session began with another agent, so it cannot go on; its log is safe")
         self._journal.mend(stored)
         if current_level(self._journal.log) is None:
             raise InputError(CHANGED)
         events, _ = read_events(self._journal.log)
         kinds = [event.kind for event in events]
-        self.condition = start.condition
+        self.condition, self._agent = start.condition, start.run
         self._finished, self._format = Kind.STUDY_END in kinds, recording.format
         self._turn_count = kinds.count(Kind.ENDED_TURN)
         *self._cleared, self._draft = drafts_in(events, recording.turns)
@@ -88,11 +87,11 @@ class Session:
             "finished": self._finished,
         }
 
-    def explain(self, turn: int, index: int) -> list[dict]:
+    async def explain(self, turn: int, index: int) -> list[dict]:
         """This records nothing: the page says when the answer is in view."""
         addition = self._addition(turn, index)
         own = self._experience.own_turns_at(turn) if self._experience else []
-        return self._run.explanation(addition, self.condition, own)
+        return (await self._runs.find(self._agent)).explanation(addition, self.condition, own)
 
     async def perform(self, queue: Sequence[PageAction], arrived: float) -> list[str]:
         """Do and save those actions that are new, in order. Returns why any were refused.
@@ -204,10 +203,11 @@ class Session:
     async def _end_turn(self) -> TurnRecord:
         if self._turn_count >= MAX_TURNS:
             raise InputError(f"this session is at its limit of {MAX_TURNS:,} turns; press Finish")
+        run = await self._runs.find(self._agent)
         level, number = self._editor.level, self._turn_count + 1
         start = self._draft.window_start()
         own = self._experience.own_turns(level) if self._experience else None
-        turn = await self._run.turn(
+        turn = await run.turn(
             number, level, start, never=self._draft.seen, show=self.condition, seed=self._journal.log.stem, own=own
         )
         additions = [each.object for each in turn.additions]

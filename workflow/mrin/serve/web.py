@@ -89,7 +89,7 @@ class Site:
     async def explain(self, request: web.Request) -> web.Response:
         call = await _body(request, Explain)
         async with self._session(call) as session:
-            return _reply(session.explain(call.turn, call.addition))
+            return _reply(await session.explain(call.turn, call.addition))
 
     async def upload(self, request: web.Request) -> web.Response:
         """Read a level file for the page, which then places its objects like any others."""

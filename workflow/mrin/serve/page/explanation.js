@@ -25,7 +25,9 @@ class Explanation {
     while (subject && this.#subject === subject && !this.#answers) {
       const answers = await this.link.explain(subject.turn, subject.addition).catch((error) => error);
       if (this.#subject !== subject) return;
-      setText("unexplained", answers instanceof Error ? `No explanation yet: ${answers.message}.` : "");
+      const lack = answers instanceof Refusal ? "No explanation" : "No explanation yet";
+      setText("unexplained", answers instanceof Error ? `${lack}: ${answers.message}.` : "");
+      if (answers instanceof Refusal) break;
       if (answers instanceof Error) await pause(RETRY);
       else this.#answers = answers;
     }
