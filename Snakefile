@@ -1,4 +1,7 @@
 # Explainability via Responsibility: from Morai Maker logs to explanations and their scores.
+from snakemake.utils import min_version
+
+min_version("9.20")
 
 
 include: "workflow/rules/common.smk"
@@ -9,6 +12,8 @@ include: "workflow/rules/evaluation.smk"
 include: "workflow/rules/faithfulness.smk"
 include: "workflow/rules/blackbox.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/publish.smk"
+include: "workflow/rules/targets.smk"
 include: "workflow/rules/bench.smk"
 
 
@@ -16,19 +21,8 @@ report: "workflow/rules/captions/workflow.rst"
 
 
 rule all:
+    """The report, and every run's scores."""
     default_target: True
     input:
-        goals,
+        TARGETS.finished_runs(with_report=True),
     localrule: True
-
-
-# What each target needs is in wiring/request.py. A result's path is a target too: it names a rule, and is no rule's
-# output, since Snakemake deletes a job's outputs before it starts.
-for target in (*TARGETS[1:], *PATHS):
-
-    rule:
-        name:
-            target
-        input:
-            goals,
-        localrule: True

@@ -38,7 +38,7 @@ exclude: []  # participants, logs or levels to leave out of training; STUDY/ID i
 runs:
   - {name: local, agent: local}
 
-keep_earlier: 2  # how many earlier states of results/ can be gone back to without computing
+keep_earlier:  # how many earlier sets of results to keep; if empty, nothing is deleted until `mrin clean`
 
 targets:  # the Q value that the agent learns for an addition
   kept: 0.1

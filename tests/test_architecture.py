@@ -16,8 +16,9 @@ LAYERS["explain"] = LAYERS["agent"] | {"agent", "blackbox", "finished"}
 LAYERS["evaluation"] = LAYERS["explain"] | {"explain"}
 LAYERS["faithfulness"] = LAYERS["evaluation"] | {"evaluation"}
 LAYERS["report"] = LAYERS["faithfulness"] | {"faithfulness"}
-LAYERS["serve"] = LAYERS["report"] | {"report"}
-LAYERS["wiring"] = LAYERS["report"] | {"report", "config", "store"}
+LAYERS["serve"] = LAYERS["report"] | {"report", "store"}
+LAYERS["wiring"] = LAYERS["serve"] | {"serve", "config", "store"}
+LAYERS["console"] = LAYERS["wiring"] | {"wiring"}
 
 
 @pytest.mark.parametrize("package", LAYERS)
@@ -44,7 +45,7 @@ def test_every_import_of_the_package_has_the_form_that_the_digests_follow():
 @pytest.mark.parametrize(
     ("commands", "library"),
     [
-        ("main inspect replay simulate init run publish compare", "numpy"),
+        ("main inspect replay simulate init run clean publish compare rankings", "numpy"),
         ("explain_instance", "scipy"),
         ("explain_instance tensors training_set evaluate measure explain", "tensorflow"),
     ],

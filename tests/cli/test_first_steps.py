@@ -9,9 +9,9 @@ import pytest
 import yaml
 from packaging.specifiers import SpecifierSet
 
+from mrin.console import launch
 from mrin.errors import InputError
 from mrin.paths import ROOT
-from mrin.wiring import launch
 from tests.scripts import ai, write_log
 from tests.workflow.inline import command
 
@@ -36,8 +36,7 @@ def test_a_mistyped_command_is_answered_with_the_nearest(tmp_path):
     assert "Did you mean" not in command(tmp_path, "zzz", fails=True)
 
 
-def test_a_mistyped_option_is_not_buried_under_snakemakes_usage(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "argv", sys.argv)  # a run replaces it
+def test_a_mistyped_option_is_not_buried_under_snakemakes_usage(tmp_path):
     [line] = command(tmp_path, "run", "--coers", 2, fails=True).splitlines()
     assert line.startswith("Error: unrecognized arguments: --coers. `mrin run --help`")
 
@@ -48,7 +47,6 @@ def test_a_profile_without_its_extra_names_the_package(extra, tmp_path, monkeypa
 
     registry = ExecutorPluginRegistry()
     monkeypatch.setattr(registry, "plugins", {name: registry.plugins[name] for name in ("local", "dryrun", "touch")})
-    monkeypatch.setattr(sys, "argv", sys.argv)
     [line] = command(tmp_path, "run", "--profile", extra, fails=True).splitlines()
     [requirement] = project()["optional-dependencies"][extra]
     assert line.endswith(f"pip install {requirement.partition('>=')[0]}")
@@ -56,12 +54,12 @@ def test_a_profile_without_its_extra_names_the_package(extra, tmp_path, monkeypa
 
 def test_without_a_clone_the_benchmarks_say_that_they_need_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert launch.snakemake_command(["bench"])[-1] == "bench"
+    assert launch.snakemake_options(["bench"])[1].targets == ["bench"]
     monkeypatch.setattr(launch, "ROOT", tmp_path)
     for target in "bench", "./results/bench/run.tsv":
         with pytest.raises(InputError, match="in a clone"):
-            launch.snakemake_command(["-n", target])
-    assert launch.snakemake_command(["-d", "bench"])[-1] == "bench"
+            launch.snakemake_options(["-n", target])
+    assert launch.snakemake_options(["-d", "bench"])[1].targets == []
 
 
 def project():

@@ -14,12 +14,12 @@ from pathlib import Path
 from unittest import mock
 
 import click
-from snakemake.cli import get_argument_parser
 
 from mrin.cli.main import main
 from mrin.config.runs import load_runs
-from mrin.wiring.launch import snakemake_command
-from mrin.wiring.targets import TARGETS
+from mrin.console.launch import snakemake_options
+from mrin.faithfulness.schedule import PARTS
+from mrin.paths import SNAKEFILE
 from tests.docs import pages, stand_ins
 from tests.workflow.inline import command, in_this_process, planned, run_inline
 
@@ -43,6 +43,8 @@ class Reader:
         self.blocks = [block for block in pages.blocks(page) if block.language not in NOT_CODE]
         self.code = "".join(block.text for block in self.blocks)
         self.really, self.names = really, {}
+        rules = "".join(path.read_text() for path in (SNAKEFILE, *pages.ROOT.glob("workflow/rules/*.smk")))
+        self.targets = {*re.findall(r"^rule (\w+):", rules + self.code, re.MULTILINE), *PARTS}
 
     def follow(self):
         for block in self.blocks:
@@ -57,7 +59,12 @@ class Reader:
                     ) from error
 
     def take(self, language, text):
-        ways = {"yaml": self.configure, "python": self.python, "json": self.json} | dict.fromkeys(SHELLS, self.shell)
+        ways = {
+            "yaml": self.configure,
+            "python": self.python,
+            "json": self.json,
+            "snakemake": self.snakefile,
+        } | dict.fromkeys(SHELLS, self.shell)
         assert language in ways, f"the language is none of {', '.join(ways)}, text"
         without_comments = re.sub(r" #.*", "", text)
         excused = language != "python" and any(re.search(each, without_comments) for each in NOT_RUN)
@@ -65,6 +72,9 @@ class Reader:
 
     def json(self, text, runs):
         json.loads(text)
+
+    def snakefile(self, text, runs):
+        Path("Snakefile").write_text(text, encoding="utf-8")
 
     def python(self, text, runs):
         code = compile(text, "the block", "exec")
@@ -114,22 +124,19 @@ class Reader:
             assert found, "mrin has no such command"
             with mock.patch.object(click.Path, "convert", lambda _, value, *__: Path(value)):  # it need not exist
                 found.make_context(words[0], words[1:])
-            if words[0] == "run":
-                line = snakemake_command(words[1:])
         if words[0] == "run":
-            self.snakemake(line[line.index("snakemake") + 1 :], runs)
+            self.snakemake(words[1:], runs)
         elif runs and words[0] == "serve":
             with mock.patch("mrin.cli.serve._until_stopped", _start_and_stop):
                 command(".", *words, "--host", "127.0.0.1", "--port", 0, "--editor-port", 0)
         elif runs:
-            command(".", *_with_a_suggestion(words))
+            command(".", *_with_a_suggestion(words), typed="y")
 
     def snakemake(self, words, runs):
-        given, unknown = get_argument_parser().parse_known_args(words)
-        assert all(word.startswith("--slurm-") for word in unknown[:1]), f"Snakemake does not take {unknown}"
-        assert all(each in (*TARGETS, "bench") or each.startswith("results/") for each in given.targets), (
-            "no such target"
-        )
+        on_a_cluster = "--profile" in words  # whose plugin may not be installed
+        with in_this_process():
+            given = snakemake_options(words[: words.index("--profile")] if on_a_cluster else words)[1]
+        assert all(each in self.targets or each.startswith("results/") for each in given.targets), "no such target"
         named = load_runs(list(map(Path, given.configfile or ())), given.config or ())
         if not self.really or any("bench" in Path(each).parts for each in given.targets) or given.unlock:
             return
@@ -139,7 +146,8 @@ class Reader:
         named = [each._replace(settings=stand_ins.tiny(each.settings, participants)) for each in named]
         for each in named:
             stand_ins.write_inputs(each.settings)
-        (run_inline if runs and not given.dryrun else planned)(".", *given.targets, runs=named)
+        arguments = given.targets if on_a_cluster or not runs else words
+        (run_inline if runs else planned)(".", *arguments, runs=named)
 
 
 async def _start_and_stop(server):

@@ -1,18 +1,16 @@
 """The analysis of conditions as a part of `mrin run`."""
 
+import re
 import shutil
-from contextlib import chdir
 
 import pytest
 
-from mrin.config.runs import load_runs
 from mrin.errors import InputError
 from mrin.layout import Results
 from mrin.logs.study import read_study
 from mrin.serve.conditions import Allocation
 from mrin.serve.folder import SessionFolder
 from mrin.tables import read_table
-from mrin.wiring.request import Request
 from tests.running import TINY_CONFIG, mrin
 from tests.serve.scripted import Client
 from tests.workflow.inline import planned, run_inline, snapshot
@@ -63,9 +61,8 @@ def test_records_are_inputs_of_the_analysis_and_never_of_training(finished_run, 
 
 
 def _training_and_analysis(folder):
-    with chdir(folder):
-        plan = Request(load_runs(), ["all"]).runs["main"].plan
-        return plan.train(), plan.conditions()
+    said = run_inline(folder, "-np").said
+    return [re.search(rf"{step}/main-\w+", said)[0] for step in ("train", "conditions")]
 
 
 def test_live_sessions_alone_are_analysed_without_an_agent(sessions, tmp_path):

@@ -1,6 +1,7 @@
 """Locks, clusters and disks that are not as one would wish."""
 
 import errno
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,18 +9,19 @@ from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
+from snakemake.utils import available_cpu_count
 
 from mrin.agent.checkpoint import sole_use
-from mrin.config.runs import load_runs
+from mrin.console import launch
+from mrin.console.launch import snakemake_options
 from mrin.errors import InputError
 from mrin.files import write_json
-from mrin.paths import PACKAGE, ROOT
+from mrin.paths import PACKAGE
 from mrin.store.parts import LARGE_BYTES, duplicate
 from mrin.wiring import locks
 from mrin.wiring.clusters import prepare_cluster, slurm_status
-from mrin.wiring.dispatch import PlanningDispatch
-from mrin.wiring.launch import snakemake_command
 from mrin.wiring.resources import shared_threads
+from tests.workflow.inline import command
 
 
 def failing(number):
@@ -34,6 +36,10 @@ def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def check_the_folder(arguments):
+    launch.check_the_folder(snakemake_options(arguments)[1])
+
+
 def locked_by(owner):
     lock = Path(".snakemake/locks/0.output.lock")
     lock.parent.mkdir(parents=True)
@@ -45,7 +51,7 @@ def locked_by(owner):
 
 def test_a_dead_owners_lock_is_cleared():
     lock = locked_by(replace(locks.Owner.this(), began=0.0))  # its process id has gone to this process
-    snakemake_command([])
+    check_the_folder([])
     assert not lock.exists()
 
 
@@ -53,8 +59,8 @@ def test_a_dead_owners_lock_is_cleared():
 def test_another_hosts_lock_is_never_cleared(elsewhere):
     lock = locked_by(replace(locks.Owner.this(), process=2**22 + 1, **elsewhere))
     with pytest.raises(InputError, match=r"has locked this folder\. If it has surely ended: mrin run --unlock"):
-        snakemake_command([])
-    snakemake_command(["--unlock"])
+        check_the_folder([])
+    check_the_folder(["--unlock"])
     assert lock.exists()
     lock.unlink()  # as --unlock does
     assert locks.rival() is None
@@ -62,7 +68,7 @@ def test_another_hosts_lock_is_never_cleared(elsewhere):
 
 def test_a_lock_of_nobody_known_is_left_to_snakemake():
     lock = locked_by(None)
-    snakemake_command([])
+    check_the_folder([])
     assert lock.exists()
 
 
@@ -70,8 +76,8 @@ def test_a_file_system_without_locks_or_links(tmp_path, monkeypatch):
     monkeypatch.setattr("fcntl.flock", failing(errno.ENOLCK))
     monkeypatch.setattr("os.link", failing(errno.EPERM))
     with sole_use(tmp_path / "work"):
-        (tmp_path / "a").write_bytes(b"x" * LARGE_BYTES)
-        duplicate(tmp_path / "a", tmp_path / "b")
+        (tmp_path / "a.h5").write_bytes(b"x" * LARGE_BYTES)
+        duplicate(tmp_path / "a.h5", tmp_path / "b")
     assert (tmp_path / "b").read_bytes() == b"x" * LARGE_BYTES
 
 
@@ -79,7 +85,7 @@ def test_a_file_system_without_locks_or_links(tmp_path, monkeypatch):
 def test_a_full_or_read_only_disk_is_named_before_snakemake_meets_it(monkeypatch, number):
     monkeypatch.setattr("tempfile.TemporaryFile", failing(number))
     with pytest.raises(InputError, match=r"\.snakemake: nothing can be written here"):
-        snakemake_command([])
+        check_the_folder([])
 
 
 def test_the_kernel_is_compiled_where_no_cache_can_be_written():
@@ -90,10 +96,30 @@ def test_the_kernel_is_compiled_where_no_cache_can_be_written():
 
 def test_a_users_own_profile_wins(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
-    assert snakemake_command(["--profile", "slurm"])[-1] == str(ROOT / "profiles/slurm")
-    (tmp_path / "snakemake/slurm").mkdir(parents=True)
-    (tmp_path / "snakemake/slurm/config.yaml").write_text("jobs: 3")
-    assert snakemake_command(["--profile=slurm"])[-1] == "--profile=slurm"
+    assert snakemake_options(["--profile", "cluster"])[1].jobs == 50
+    (tmp_path / "snakemake/cluster").mkdir(parents=True)
+    (tmp_path / "snakemake/cluster/config.yaml").write_text("jobs: 3")
+    assert snakemake_options(["--profile=cluster"])[1].jobs == 3
+
+
+def test_profiles_add_up_as_in_snakemake(tmp_path, monkeypatch):
+    def options(*arguments):
+        found = snakemake_options(arguments)[1]
+        return found.executor, found.cores, found.jobs
+
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/config.yaml").write_text("cores: 1")
+    assert options("--profile", "cluster", "--profile", "mine") == ("cluster-generic", 1, 50)
+    assert options("--profile=mine", "--profile", "cluster") == ("cluster-generic", 8, 50)
+    assert options() == (None, available_cpu_count(), None)
+    assert options("-j", "1") == (None, None, 1)
+    assert snakemake_options([])[1].max_jobs_per_timespan is None
+    (tmp_path / "mine/config.yaml").write_text("cores: 1\nmax-jobs-per-timespan: 3/1s")
+    assert snakemake_options(["--profile", "mine"])[1].max_jobs_per_timespan.max_jobs == 3
+    monkeypatch.setenv("SNAKEMAKE_PROFILE", "mine")
+    assert (options(), options("--cores", "3")) == ((None, 1, None), (None, 3, None))
+    monkeypatch.setenv("SNAKEMAKE_PROFILE", "cluster")
+    assert options() == ("cluster-generic", 8, 50)
 
 
 def test_a_space_in_pythons_path_is_named_as_the_cause(monkeypatch):
@@ -135,10 +161,10 @@ def test_trainings_share_the_cores_as_far_as_memory_allows(monkeypatch):
     assert [shared_threads(cores, 1, 1000, others=1) for cores in (1, 2, 4)] == [1, 2, 3]
 
 
-@pytest.mark.parametrize(("cores", "threads", "waits"), [(2, 2, True), (4, 3, False), (None, 8, False)])
-def test_on_two_cores_the_local_agent_waits_for_the_papers(cores, threads, waits):
-    runs = load_runs([], ["studies=[{name: a, simulate: {participants: 1}, test: 0}]"])
-    work = PlanningDispatch(runs, ["train"], forced=False, cores=cores)
-    paper, local = (run.plan.train() for run in work.request.runs.values())
-    assert [work.training_threads(job) for job in (paper, local)] == [threads, 1]
-    assert (work.store.seal(paper) in work.inputs(local)) == waits
+@pytest.mark.parametrize(("cores", "threads", "waits"), [(2, 2, True), (4, 3, False)])
+def test_on_two_cores_the_local_agent_waits_for_the_papers(tmp_path, cores, threads, waits):
+    (tmp_path / "config.yaml").write_text("studies: [{name: a, simulate: {participants: 1}, test: 0}]")
+    said = command(tmp_path, "run", "train", "-np", "--cores", cores)
+    assert re.findall(r"--threads (\d) --output results/.store/train/(\w+)", said).count((str(threads), "main")) == 1
+    assert "--threads 1 --output results/.store/train/local" in said
+    assert bool(re.search(r"input: .*train/main-.*\n *output: results/.store/train/local", said)) == waits

@@ -1,74 +1,69 @@
 """What makes thousands of small jobs quick."""
 
-import inspect
+import os
 import subprocess
-import sys
-import threading
-from types import SimpleNamespace
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
-from mrin.wiring.dispatch import program
-from mrin.wiring.scheduling import tune_scheduler
-from mrin.wiring.workers import Workers
-
-IMPATIENT = "import mrin.cli.worker as w, mrin.cli.main as m; w._IDLE_SECONDS = {}; m.main()"
+from mrin.wiring import workers
+from mrin.wiring.workers import ADDRESS, Workers, shell_prefix
+from tests.scripts import ai, write_log
 
 
-def started_by(workers, log):
-    """The processes that are there after a job, which fails for want of an order, and were not before."""
-    before = set(psutil.Process().children())
-    with pytest.raises(subprocess.CalledProcessError, match="exit status 1"):
-        workers.run("replay", [], log.parent / ".store/replay/x/.made.json", log)
-    assert log.read_text().count("Error: ") == log.read_text().count("this job was not ordered") == 1
-    return set(psutil.Process().children()) - before
+@pytest.fixture
+def pool(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(ADDRESS, "")
+    write_log(tmp_path / "Zoë B-1.txt", ai("Coin at 1, 5"))
+    yield (pool := Workers(2))
+    pool.close()
 
 
-def test_one_process_runs_job_after_job_each_with_its_own_log(tmp_path):
-    workers = Workers([sys.executable, "-c", IMPATIENT.format(600)])
-    (worker,) = started_by(workers, tmp_path / "a.log")
-    assert not started_by(workers, tmp_path / "b.log")
-    workers.dismiss()
-    assert not worker.is_running()
+def shell(line):
+    return subprocess.run(["bash", "-c", shell_prefix(conda=False) + line], capture_output=True, text=True, timeout=60)
 
 
-def test_a_worker_that_has_left_is_replaced(tmp_path):
-    workers = Workers([sys.executable, "-c", IMPATIENT.format(0)])
-    (first,) = started_by(workers, tmp_path / "a.log")
-    while first.status() != psutil.STATUS_ZOMBIE:
-        threading.Event().wait(0.005)
-    assert len(started_by(workers, tmp_path / "b.log")) == 1
-    workers.dismiss()
+def working():
+    return {each for each in psutil.Process().children() if each.status() != "zombie" and "worker" in each.cmdline()}
 
 
-@pytest.mark.parametrize(("code", "status"), [("import os; input(); os.kill(os.getpid(), 9)", -9), ("pass", 1)])
-def test_a_worker_that_dies_fails_its_job(tmp_path, code, status):
-    with pytest.raises(subprocess.CalledProcessError) as caught:
-        Workers([sys.executable, "-c", code]).run("replay", [], "out", tmp_path / "a.log")
-    assert caught.value.returncode == status
+def test_the_same_processes_run_job_after_job_each_with_its_own_output_and_status(pool, tmp_path):
+    assert not working()
+    lines = [
+        f"mrin replay 'Zoë B-1.txt' {number}.json" if number % 2 else f"mrin replay no{number}.txt x.json"
+        for number in range(20)
+    ]
+    with ThreadPoolExecutor(4) as threads:
+        done = list(threads.map(shell, lines))
+    assert len(working()) == 2
+    assert [each.returncode for each in done] == [1, 0] * 10
+    assert all(
+        each.stderr.count("Error: ") == each.stderr.count(f"no{2 * at}.txt") == 1 for at, each in enumerate(done[::2])
+    )
+    assert len(list(tmp_path.glob("*.json"))) == 10
 
 
-def test_a_crash_leaves_its_traceback_in_its_jobs_log(tmp_path):
-    with pytest.raises(subprocess.CalledProcessError):
-        Workers(program()).run("replay", [], "no seal", tmp_path / "a.log")
-    assert "Traceback" in (tmp_path / "a.log").read_text()
+def test_workers_that_have_left_are_replaced(pool):
+    shell("mrin replay 'Zoë B-1.txt' a.json")
+    first = working()
+    assert not psutil.wait_procs(list(first), timeout=60)[1]
+    assert shell("mrin replay 'Zoë B-1.txt' b.json").returncode == 0
+    assert working() and working().isdisjoint(first)
 
 
-def test_a_limit_on_submissions_keeps_one_timer(monkeypatch):
-    timers = []
-    monkeypatch.setattr("threading.Timer", lambda _, wake: SimpleNamespace(start=lambda: timers.append(wake)))
-    scheduler = SimpleNamespace(job_rate_limiter="100/1s", subsample=32, _open_jobs=threading.Semaphore(0))
-    tune_scheduler(scheduler, cores=None, limited=True)
-    for _ in range(100):
-        scheduler._schedule_reevalutation(1)
-    timers.pop()()
-    assert (timers, scheduler._open_jobs.acquire(blocking=False)) == ([], True)
-    scheduler._schedule_reevalutation(1)
-    assert (len(timers), scheduler.job_rate_limiter) == (1, "100/1s")
+@pytest.mark.parametrize("fault", ["no workers", "they fail at once", "one dies in a job"])
+def test_without_a_worker_a_job_runs_by_itself(pool, tmp_path, monkeypatch, fault):
+    line = shell_prefix(conda=False) + "mrin replay 'Zoë B-1.txt' a.json"
+    if fault == "no workers":
+        pool.close()
+    dies = "import os, socket; kept = socket.socket(fileno=0); kept.accept(); os.kill(os.getpid(), 9)"
+    python = workers.program()[0]
+    monkeypatch.setattr(workers, "program", lambda: [python, "-c", dies if "dies" in fault else "exit(1)"])
+    subprocess.run(["bash", "-c", line], check=True, timeout=60)
+    assert (tmp_path / "a.json").exists()
 
 
-def test_snakemake_still_has_what_is_tuned():
-    from snakemake.scheduling.job_scheduler import JobScheduler
-
-    assert "self._open_jobs.release()" in inspect.getsource(JobScheduler._schedule_reevalutation)
+def test_no_other_user_can_send_a_job(pool):
+    assert os.stat(os.path.dirname(os.environ[ADDRESS])).st_mode & 0o077 == 0  # noqa: PTH116, PTH120

@@ -9,17 +9,12 @@ from pathlib import Path
 import pytest
 from tqdm import tqdm
 
-from mrin.config.runs import load_runs
-from mrin.wiring import failures
-from mrin.wiring.dispatch import PlanningDispatch
-from mrin.wiring.invocation import Invocation
-from mrin.wiring.request import Request
-from mrin.wiring.said import SAID, WATCHED, Listener, printing_to
-from mrin.wiring.screen import Screen
-from mrin.wiring.watcher import Watcher
-
-SMALL = "studies=[{name: a, simulate: {participants: 2}, test: 0.5}, "
-SMALL += "{name: b, simulate: {participants: 1, partner: agent}}]"
+from mrin.console import failures
+from mrin.console.job_output import WATCHED, Listener, printing_to
+from mrin.console.launch import invocation_of, snakemake_options
+from mrin.console.screen import Screen
+from mrin.console.watcher import Watcher
+from mrin.store.folders import PRINTED
 
 
 @pytest.fixture(autouse=True)
@@ -29,14 +24,11 @@ def here(tmp_path, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
 
 
-def watching(*config):
-    """A watcher of the default target, what it writes to, and its jobs."""
-    shown = io.StringIO()
-    watcher = Watcher(Screen(shown))
-    watcher.work = work = PlanningDispatch(load_runs([], [SMALL, *config]), ["all"], forced=False)
-    jobs = work.request.orders.behind(work.store.holding(seal)[1] for seal in work.goals())
-    watcher.begin([(job, "a_rule") for job in jobs], len(jobs) + 1)
-    return watcher, shown, jobs
+def watching(stages, runs=("main",)):
+    """A watcher, and what it writes to."""
+    watcher = Watcher(Screen(shown := io.StringIO()))
+    watcher.begin(stages, sum(stages.values()) + 1, runs)
+    return watcher, shown
 
 
 def test_a_pipe_gets_few_lines_however_long_the_run():
@@ -74,46 +66,43 @@ def test_a_job_is_heard_with_its_progress_and_its_log_gets_its_lines(tmp_path, c
     assert tuple(capsys.readouterr()) == ("", "Resuming\nEpoch 1 of 4\n")
 
 
-@pytest.mark.parametrize("seeds", [0, 60])
-def test_each_stage_ends_once_and_a_sweep_adds_no_lines(seeds):
-    watcher, shown, jobs = watching(f"runs=[{{name: s, sweep: {{training_seed: {list(range(1, seeds + 2))}}}}}]")
-    for number, job in enumerate(jobs):
-        watcher.started(number, job, "a_rule", Path("log"), grouped=False)
-        if job.startswith("train/"):
-            watcher.work.store.files(job).mkdir(parents=True)
-            resumes = "Resuming at step 7.\n" * (watcher.work.order(job).run == "s-1")
-            (watcher.work.store.files(job) / SAID).write_text(f"Training on 9 instances.\n{resumes}Epoch 5 of 5\n")
+@pytest.mark.parametrize(("count", "lines"), [(2, 7), (60, 3)])
+def test_each_stage_ends_once_and_a_sweep_adds_no_lines(count, lines):
+    runs = [f"s-{number}" for number in range(count)]
+    watcher, shown = watching({"Reading logs": count, "Training": count}, runs)
+    for number, (title, run) in enumerate((title, run) for title in ("Reading logs", "Training") for run in runs):
+        Path(run).mkdir(exist_ok=True)
+        if title == "Training":
+            resumes = "Resuming at step 7.\n" * (run == "s-1")
+            Path(run, PRINTED).write_text(f"Training on 9 instances.\n{resumes}Epoch 5 of 5\n")
+        watcher.started(number, title, run, Path("log"), Path(run))
         watcher.finished(number)
-        watcher.progressed(len(jobs) + 1)
-    lines = [line[9:] for line in shown.getvalue().splitlines()[1:]]
-    ends = [line.partition(":")[0] for line in lines if ": done" in line]
-    assert ends[:4] == ["Simulating studies", "Reading logs", "Making instances", "Training"]
-    assert (len(ends), len(set(ends)), ends[-1]) == (11, 11, "Publishing the results")
-    assert "Reading logs: done (4 jobs)" in lines  # without those that the agent's study has after training
-    assert "  s-1: Resuming at step 7." in lines
-    assert len(lines) == (12 if seeds else 16)
+        watcher.progressed(2 * count + 1, "Explaining")
+    said = [line[9:] for line in shown.getvalue().splitlines()[1:]]
+    assert [line for line in said if ": done" in line] == [
+        f"{each}: done ({count} jobs)" for each in ("Reading logs", "Training")
+    ]
+    assert ("  s-1: Resuming at step 7." in said, len(said)) == (True, lines)
 
 
 def test_explaining_goes_on_until_the_instances_that_were_added_are_done():
-    watcher, shown, jobs = watching("runs=[]")
-    first, second = (job for job in jobs if job.startswith("explain-study/"))
-    for number, job in enumerate([first] * 4 + [second]):
+    watcher, shown = watching({"Explaining": 2})
+    for number in range(5):
         assert "Explaining" not in shown.getvalue()
-        watcher.started(number, job, "a_rule", Path("log"), grouped=True)
+        watcher.started(number, "Explaining", "main", Path("log"), None)
         watcher.finished(number)
-        watcher.progressed(len(jobs) + 1 + 3)
-    assert "Explaining the test instances: done (5 jobs)" in shown.getvalue()
+        watcher.progressed(2 + 1 + 3, "Explaining")
+    assert "Explaining: done (5 jobs)" in shown.getvalue()
 
 
 def test_a_job_that_is_killed_is_named_unless_a_second_try_succeeds():
-    watcher, _, jobs = watching("runs=[]")
-    job = next(job for job in jobs if job.startswith("train/"))
-    watcher.started(1, job, "a_rule", Path("train.log"), grouped=False)
+    watcher, _ = watching({"Training": 1})
+    watcher.started(1, "Training", "main", Path("train.log"), None)
     watcher.failed(1, 137, "")
     (cause,) = watcher.causes()
     assert "“Training” was killed, as happens when memory runs out" in cause
     assert cause.endswith(f"Its log: {Path('train.log').resolve()}")
-    watcher.started(1, job, "a_rule", Path("train.log"), grouped=False)
+    watcher.started(1, "Training", "main", Path("train.log"), None)
     assert watcher.causes() == []
 
 
@@ -130,19 +119,9 @@ def test_causes_are_distinct_few_and_of_this_run():
 
 
 def test_a_suggested_command_keeps_the_folder_and_the_settings():
-    called = Invocation(["train", "-d", "my study", "--force", "--config", "seed=1"], Path.cwd())
-    assert called.rerun().endswith("mrin run --directory 'my study' --config seed=1")
-    assert called.on("a", "explain", "s/x").endswith("mrin explain s/x --results 'my study/results' --run a")
-
-
-@pytest.mark.parametrize(
-    ("targets", "each"),
-    [
-        (["results/runs/twin/report.html"], False),
-        (["results/runs/twin/evaluation/summary.tsv", "results/report.html"], True),
-    ],
-)
-def test_a_job_that_two_runs_share_is_split_by_instance_only_for_the_main_one(targets, each):
-    request = Request(load_runs([], [SMALL, "runs=[{name: twin, seed: 0}]"]), targets)
-    orders = [request.orders[job] for job in request.wanted["twin"] if job.startswith("explain-study/")]
-    assert ["each" in order.hints for order in orders] == [each, each]
+    arguments = ["train", "-d", "my study", "-fp", "--profile", "cluster", "--config", "training.epochs=1"]
+    called = invocation_of(arguments, snakemake_options(arguments)[1])
+    assert called.rerun().endswith("mrin run --directory 'my study' --profile=cluster --config training.epochs=1")
+    assert called.on(Path("results"), "a", "explain", "s/x").endswith(
+        "mrin explain s/x --results 'my study/results' --run a"
+    )

@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 
+from mrin.store.folders import Store, in_store
 from tests.workflow import inline
 from tests.workflow.studies import write_study
 
@@ -14,19 +15,22 @@ from tests.workflow.studies import write_study
 @pytest.fixture(scope="package")
 def traced_run(tmp_path_factory):
     """`original`, and for the modules that each of its jobs names, the files whose code ran in it."""
-    folder, run_job, ran = write_study(tmp_path_factory.mktemp("study")), inline._run_job, defaultdict(set)
+    folder, run_job, ran = write_study(tmp_path_factory.mktemp("study")), inline.run_job, defaultdict(set)
 
-    def traced(work, job, failing):
-        note, before = ran[tuple(work.order(job).job.modules)].add, sys.gettrace()
+    def traced(words):
+        if "--output" not in words:
+            return run_job(words)
+        modules = Store().order(in_store(words[-1])[1]).job.modules
+        note, before = ran[tuple(modules)].add, sys.gettrace()
         sys.settrace(lambda frame, *_: note(frame.f_code.co_filename))
         try:
-            run_job(work, job, failing)
+            return run_job(words)
         finally:
             sys.settrace(before)
 
     import_module("mrin.upgrade")  # it imports what it compares an agent of 0.1 by, and computes no result
     gc.collect()  # or what earlier tests left might be closed during a job
-    with inline.in_this_process(), mock.patch.object(inline, "_run_job", traced):  # the first imports the agents
+    with inline.in_this_process(), mock.patch.object(inline, "run_job", traced):  # the first imports the agents
         inline.run_inline(folder)
     return folder, ran
 

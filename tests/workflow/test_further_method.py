@@ -49,7 +49,9 @@ RUNS += "\nfaithfulness: {removal_queries: 1}"
 
 def test_one_file_and_one_line(folder, tmp_path):
     package = shutil.copytree(PACKAGE, tmp_path / "clone/workflow/mrin")
-    for name in "resources", "config.yaml":
+    shutil.copytree(ROOT / "workflow/rules", tmp_path / "clone/workflow/rules")
+    shutil.copy(ROOT / "Snakefile", tmp_path / "clone")
+    for name in "resources", "config.yaml", "envs":
         (tmp_path / "clone" / name).symlink_to(ROOT / name)
     (package / "attribution/shared.py").write_text(THE_FILE)
     edit(package / "attribution/methods.py", '    "random":', THE_LINE + '    "random":')

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from mrin.data.splits import Rosters
 from mrin.errors import InputError
 from mrin.logs.study import read_study
 from mrin.settings import checked_settings
 from mrin.tables import read_table
-from mrin.wiring.studies import Rosters
 from tests.made_levels import drawn, in_the_framework, with_a_path, write_levels
 from tests.workflow.inline import command, planned, run_inline, snapshot
 

@@ -9,9 +9,9 @@ import pytest
 
 from mrin.errors import InputError
 from mrin.tables import read_table
-from mrin.wiring.launch import snakemake_command
+from tests.running import mrin
 from tests.scripts import ai, write_log
-from tests.workflow.inline import command, planned, run_inline
+from tests.workflow.inline import command, jobs, planned, run_inline
 from tests.workflow.studies import edit, session, write_study
 
 NETWORK = """
@@ -116,7 +116,7 @@ def test_editing_the_network_retrains_that_run_alone(folder):
 
 def test_rewards_are_nothing_to_it(folder):
     assert planned(folder, config=["targets.discount=0.5"])["train"] == 1
-    said = command(folder, "train", "results/tensors/main.h5", "--results", OWN, fails=True)
+    said = command(folder, "train", "results/tensors/main.h5", "--results", OWN, "--network", "net.py", fails=True)
     assert "its targets are for the paper agent" in said
 
 
@@ -127,13 +127,33 @@ def test_it_is_tested_by_retraining(folder):
     assert all(-1 <= float(row["lds"]) <= 1 for row in rows.values())
 
 
-def test_a_target_is_made_for_one_run(folder, monkeypatch):
-    monkeypatch.chdir(folder)
-    assert snakemake_command(["--run", "own", "-n"])[-2:] == [f"{OWN}/report.html", "-n"]
-    words = snakemake_command(["lds", "--run=own", "-R", "train"])
-    assert words[-3:] == [f"{OWN}/faithfulness/lds.tsv", "-R", "train"]
-    assert snakemake_command([f"{OWN}/training/agent.h5", "--run", "own"])[-2].endswith("Snakefile")
+def test_a_target_is_made_for_one_run(folder):
+    assert planned(folder, "--run", "own") == {}
+    assert planned(folder, "train", "--run=own", config=["training_seed=1"]) == {"train": 1}
+    assert f"{OWN}/faithfulness/lds.tsv" in run_inline(folder, "lds", "--run", "own").said
+    assert not (folder / "results/faithfulness").exists()
     with pytest.raises(InputError, match="give it without --run"):
-        snakemake_command(["blackbox", "--run", "own"])
+        planned(folder, "blackbox", "--run", "own")
     with pytest.raises(InputError, match="the config has no run onw; it has main, own"):
-        snakemake_command(["--run", "onw"])
+        planned(folder, "--run", "onw")
+
+
+def test_a_network_that_reads_another_file_retrains_when_that_changes_and_not_for_a_comment(folder):
+    edit(folder / "net.py", "import keras", "# Mine.\nimport   keras")
+    assert planned(folder) == {}
+    edit(folder / "net.py", "Conv2D(4", "Conv2D(int(open('width.txt').read())")
+    (folder / "width.txt").write_text("4")
+    run_inline(folder, "train", "--run", "own")
+    (folder / "width.txt").write_text("5")
+    assert "train_agent" in jobs(mrin(folder, "run", "train", "--run", "own", "-n").stdout)
+
+
+def test_custom_layers_reach_every_job_and_come_by_hand_only_from_a_named_file(folder):
+    layer = "class Twice(keras.Layer):\n    def call(self, x):\n        return 2 * x\n\ndef build"
+    edit(folder / "net.py", "def build", layer)
+    edit(folder / "net.py", "[hidden,", "[hidden, Twice(),")
+    edit(folder / "config.yaml", "epochs: 15", "epochs: 1")
+    assert run_inline(folder, "evaluate")["activations"] == 2
+    for step in ["fit", "influence"], ["train"]:
+        assert "--network" in command(folder, *step, "--results", OWN, fails=True)
+        assert "Wrote" in command(folder, *step, "--results", OWN, "--network", "net.py")

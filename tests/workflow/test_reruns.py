@@ -2,24 +2,28 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
 import h5py
 import pytest
 
-from mrin.config.runs import load_runs
 from mrin.errors import InputError
 from mrin.paths import PACKAGE
-from mrin.store.digests import code_files
-from mrin.store.folders import Store
+from mrin.store.digests import Code
+from mrin.store.folders import Store, in_store
 from mrin.tables import read_table
-from mrin.wiring.dispatch import PlanningDispatch
 from tests.scripts import write_log
+from tests.workflow import inline
 from tests.workflow.inline import command, planned, run_inline, snapshot
 from tests.workflow.studies import edit, session
 
 SCORING = {"evaluate": 1, "compare": 1, "report": 1}
+
+
+def code_files(*modules, code=Code()):  # noqa: B008
+    return {PACKAGE / name for name in code.files(*modules)}
 
 
 def trained_with(folder):
@@ -123,34 +127,29 @@ def test_a_run_without_its_manifest_is_still_known_as_finished(original, folder)
 
 
 def test_what_waited_for_its_run_joins_it(folder):
-    run_inline(folder, "results/blackbox/sprites.tsv", config=["training.epochs=1"])
-    assert "next/blackbox/sprites.tsv" in snapshot(folder)
-    assert "sprite-importance" not in run_inline(folder, config=["training.epochs=1"])
-    assert "blackbox/sprites.tsv" in snapshot(folder)
+    other = ["training.epochs=1", "faithfulness={halves: 3, repeats: 0}"]
+    shutil.rmtree(folder / "results")
+    run_inline(folder, "evaluate")
+    run_inline(folder, "lds", config=other)
+    assert "next/faithfulness/lds.tsv" in snapshot(folder)
+    assert "measure" not in run_inline(folder, config=other)
+    assert "faithfulness/lds.tsv" in snapshot(folder)
+
+
+def test_a_path_never_waits_beside_a_finished_run(original, folder):
+    run_inline(folder, "results/tensors/main.h5", config=["targets.kept=0.2"])
+    assert snapshot(folder).keys() == snapshot(original).keys()
+    assert '"kept": 0.2' in (folder / "results/evaluation/settings.json").read_text()
+    assert snapshot(folder)["tensors/main.h5"] != snapshot(original)["tensors/main.h5"]
 
 
 def test_what_was_made_from_other_bits_of_the_same_job_is_stale(folder):
-    store, job = Store.holding(*folder.glob("results/.store/train/*/.made.json"))
+    store, job = Store(folder / "results"), in_store(*folder.glob("results/.store/train/*/.made.json"))[1]
     with h5py.File(store.files(job) / "training/agent.h5", "r+") as file:
         file["dense/biases"][0] += 1e-6  # as another machine might round
     trained = store.part(job)
     store.finish(job, trained.job, map(store.part, trained.job.inputs))
     assert planned(folder) == {"fit": 1, "activations": 2, "explain-study": 2} | SCORING
-
-
-def test_going_back_is_free_and_the_store_stays_bounded(original, folder):
-    def stored():
-        return len(list(folder.glob("results/.store/evaluate/*/.made.json")))
-
-    for count in 2, 3:
-        run_inline(folder, "evaluate", config=[f"evaluation.random_levels={count}"])
-    assert run_inline(folder) == {"publish": 1}
-    assert snapshot(folder) == snapshot(original)
-    for count in 4, 5:
-        run_inline(folder, "evaluate", config=[f"evaluation.random_levels={count}"])
-    assert stored() == len(list(folder.glob("results/logs/evaluate/*"))) + 3 == 3
-    run_inline(folder, config=["keep_earlier=0"])
-    assert stored() == 1
 
 
 def test_a_new_agent_takes_away_all_that_was_of_the_earlier_one(folder):
@@ -215,9 +214,8 @@ def test_every_step_by_hand_in_a_new_folder(tmp_path):
 
 def test_a_table_in_the_home_folder_is_tracked(folder, monkeypatch):
     def job():
-        return PlanningDispatch(load_runs(), ["blackbox"], forced=False).request.runs["main"].plan.blackbox_tables()
+        return re.search(r"blackbox-tables/main-\w+", run_inline(folder, "blackbox", "-np").said)[0]
 
-    monkeypatch.chdir(folder)
     monkeypatch.setenv("HOME", str(folder))
     edit(folder / "config.yaml", "training:", "blackbox: {datasets: [{name: h, path: ~/h.csv, target: y}]}\ntraining:")
     (folder / "h.csv").write_text("a,b,y\n1,2,3")
@@ -230,12 +228,13 @@ def test_a_table_in_the_home_folder_is_tracked(folder, monkeypatch):
 
 
 def test_a_log_that_changes_in_mid_run_is_named_and_one_that_arrives_is_left_for_the_next(folder, monkeypatch):
-    def begin(work):
-        began(work)
-        write_log(*writes.pop(0))
+    def run_job(words):
+        if words[0] == "replay":
+            write_log(*writes.pop(0))
+        return whole(words)
 
-    began, writes = PlanningDispatch.begin, [(folder / f"logs/0215-{n}.txt", session(10 + n)) for n in (3, 4)]
-    monkeypatch.setattr(PlanningDispatch, "begin", begin)
+    whole, writes = inline.run_job, [(folder / f"logs/0215-{n}.txt", session(10 + n)) for n in (3, 4)]
+    monkeypatch.setattr(inline, "run_job", run_job)
     write_log(folder / "logs/0215-3.txt", session(9))
     with pytest.raises(InputError, match=r"0215-3\.txt: the file has changed since this run began"):
         run_inline(folder, "tensors")
@@ -261,6 +260,7 @@ PLUMBING = (
         "config/",
         "store/",
         "wiring/",
+        "console/",
         "attribution/methods",
         "blackbox/settings",
         "cli/main",

@@ -105,7 +105,7 @@ def test_a_run_is_renamed_for_free_even_without_the_store(folder):
 
 def test_faithfulness_of_other_settings_stays_apart(folder):
     edit(folder / "config.yaml", "name: seeds,", "name: seeds, training.epochs: 1,")
-    run_inline(folder, "results/runs/seeds-1/faithfulness/trials/half-0.h5")
+    run_inline(folder, "lds", "--run", "seeds-1", config=["faithfulness={halves: 3, repeats: 0}"])
     assert [path.parts[-4] for path in folder.glob("results/runs/**/half-0.h5")] == ["next"]
 
 
@@ -124,6 +124,12 @@ def test_one_run_can_be_asked_for_by_its_path(folder):
     assert planned(folder, "results/runs/a/faithfulness/order.tsv") == {"attribute": 5, "measure": 1}
     with pytest.raises(InputError, match="has no such result"):
         run_inline(folder, "results/runs/a/explanations/main/nobody.json")
+
+
+def test_a_job_that_the_main_run_shares_is_split_by_instance(original, tmp_path):
+    folder, twin = shutil.copytree(original, tmp_path / "twins"), ["mrin.top_k=1", "runs=[{name: twin, seed: 0}]"]
+    steps = run_inline(folder, "results/runs/twin/evaluation/summary.tsv", "results/report.html", config=twin)
+    assert (steps["explain-study"], len(list(folder.glob("results/.store/explain-study/*/.instances/main")))) == (2, 2)
 
 
 def test_a_failure_names_its_run(folder):

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -16,7 +15,7 @@ import pytest
 
 from mrin.paths import ROOT
 from tests.running import mrin
-from tests.workflow.inline import snapshot
+from tests.workflow.inline import jobs, snapshot
 from tests.workflow.studies import write_study
 
 
@@ -26,12 +25,6 @@ def copy(finished_run, tmp_path):
     return shutil.copytree(
         finished_run, tmp_path / "{a} copy", copy_function=shutil.copy, ignore=shutil.ignore_patterns(".snakemake")
     )
-
-
-def jobs(output):
-    """How many jobs of each rule Snakemake lists at first."""
-    table = output.partition("Job stats:")[2].partition("total")[0]
-    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE) if rule != "all"}
 
 
 def test_a_copy_is_up_to_date_until_a_setting_changes(copy):
@@ -54,14 +47,18 @@ def test_the_main_run_has_a_job_for_each_instance_and_a_named_one_does_not(finis
     assert len(list(copy.glob("results/runs/a/explanations/tiny/*"))) == instances
 
 
-def test_no_flag_passes_a_failed_job_for_finished_or_deletes_a_result(finished_run, copy):
+def test_no_flag_passes_a_failed_job_for_finished_or_deletes_the_agent(finished_run, copy):
     wild = "--config", "training.learning_rate=1e30"
     done = mrin(copy, "run", "--keep-incomplete", *wild, check=False)
     assert (done.returncode, "Error: the loss diverged" in done.stdout[-1500:]) == (1, True)
     assert "--touch has nothing to do" in mrin(copy, "run", "--touch", *wild, check=False).stdout
     assert "train_agent" in jobs(mrin(copy, "run", "-n", "--ignore-incomplete", *wild).stdout)
-    mrin(copy, "run", "--delete-all-output")
     assert snapshot(copy) == snapshot(finished_run)
+    (copy / "results/figures/thesis.svg").write_text("mine")
+    mrin(copy, "run", "--delete-all-output")
+    assert not (copy / "results/report.html").exists()
+    assert (copy / "results/figures/thesis.svg").read_text() == "mine"
+    assert "train_agent" not in jobs(mrin(copy, "run", "-n").stdout)
 
 
 def test_a_clone_may_lie_in_a_folder_with_braces(tmp_path, monkeypatch):

@@ -1,26 +1,21 @@
 """What a person sees of a run."""
 
-import contextlib
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 from html import unescape
 
-from mrin.config.runs import load_runs
-from mrin.wiring.closing import last_words
-from mrin.wiring.invocation import Invocation
-from mrin.wiring.request import Request
 from tests.running import mrin
 from tests.workflow.inline import command, run_inline
 from tests.workflow.studies import write_study
 
 
-def closing(folder, *targets, config=(), **options):
-    with contextlib.chdir(folder):
-        return last_words(Request(load_runs([], config), targets), Invocation([], folder), **options)
+def closing(folder, *arguments, **options):
+    return run_inline(folder, *arguments, **options).said
 
 
 def test_a_run_shows_its_stages_and_ends_with_the_reports_finding(finished_run, tmp_path):
@@ -38,28 +33,29 @@ def test_a_run_shows_its_stages_and_ends_with_the_reports_finding(finished_run, 
     assert "The agent suggests" in command(finished_run, *words[words.index("explain") :], "--out", tmp_path / "a.svg")
 
 
-def test_snakemakes_own_output_ends_with_the_tables_too(finished_run):
-    said = closing(finished_run, "all", with_tables=True)
+def test_snakemakes_own_output_ends_with_the_tables_too(finished_run, tmp_path):
+    copy = shutil.copytree(finished_run, tmp_path / "copy")
+    (copy / "results/report.html").unlink()
+    said = closing(copy, "--printshellcmds")
     for text in "tiny (simulated)", "the paper's ML agents", "0.465", "The finding: ":
         assert text in said
 
 
-def test_files_that_were_left_out_are_told_of_after_every_target(original):
+def test_files_that_were_left_out_are_told_of_after_every_target(folder):
     for target in "tensors", "all":
-        assert "Study other: 0 instances from 1 log. Of those files: 1 left out." in closing(original, target)
-    assert "Study main: 15 instances from 5 logs.\n" in closing(original, "tensors")
+        assert "Study other: 0 instances from 1 log. Of those files: 1 left out." in closing(folder, target)
+    assert "Study main: 15 instances from 5 logs.\n" in closing(folder, "tensors")
 
 
-def test_each_target_ends_with_its_own_results(original):
-    assert f"The agent: {original / 'results/training/agent.h5'}\n" in closing(original, "train")
-    assert f"The explanations: {original / 'results/explanations'}\n" in closing(original, "explain")
-    assert "mrin explain main/0215-" in closing(original, "train")  # there is no run left to finish
+def test_each_target_ends_with_its_own_results(folder):
+    assert f"The agent: {folder / 'results/training/agent.h5'}\n" in closing(folder, "train")
+    assert f"The explanations: {folder / 'results/explanations'}\n" in closing(folder, "explain")
+    assert "mrin explain main/0215-" in closing(folder, "train")  # there is no run left to finish
 
 
 def test_no_finding_is_told_of_results_that_were_not_asked_for(folder):
     other = ["targets.kept=0.2"]
-    assert closing(folder, "all", config=other).startswith("Not all was made")
-    run_inline(folder, "tensors", config=other)
+    assert "\nNot all was made" in closing(folder, "--until", "study_tensors", config=other)
     said = closing(folder, "tensors", config=other)
     assert ("The finding" in said, "is in results/next" in said) == (False, True)
 

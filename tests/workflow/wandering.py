@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from mrin.errors import InputError
+from mrin.paths import SNAKEFILE
 from tests.running import mrin
 from tests.scripts import write_log
 from tests.workflow.inline import command, run_inline, snapshot
@@ -24,11 +25,16 @@ SETTINGS = {
     "mrin.layer": ["conv1", "conv2"],
     "evaluation.random_levels": [1, 20],
     "exclude": [[], ["Zoë_B-2"]],
-    "keep_earlier": [0, 2],
+    "keep_earlier": [None, 0, 2],
     "runs": [[], [{"name": "a", "mrin.top_k": 1}], [{"name": "a", "sweep": {"influence.top_k": [1, 2]}}]],
 }
 LOGS = ("logs/p7-1.txt", "logs/p8-1.txt", "logs/0215-2.txt", "more logs/y-1.txt")
 TARGETS = ("all", "all", "tensors", "train", "explain", "evaluate", "results/training/influence.h5")
+OWN_RESULTS = {"results/mine-scores.tsv": "evaluation/summary.tsv", "mine-agent.h5": "training/agent.h5"}
+OWN_RULES = f'include: "{SNAKEFILE}"\n' + "".join(
+    f'rule:\n    input: "results/{source}"\n    output: "{target}"\n    shell: "cp {{input}} {{output}}"\n'
+    for target, source in OWN_RESULTS.items()
+)
 
 
 def through_snakemake(folder, *targets, config=(), failing=None):
@@ -72,12 +78,29 @@ class Week:
     def run_one_target(self):
         self.run(self.folder, self.random.choice(TARGETS))
 
-    def fail_a_job(self):
-        failures = [{"config": ["training.learning_rate=1e30"]}, {"failing": "evaluate"}, {"failing": "publish"}]
+    def run_an_own_rule(self):
+        """It must get the very file that a fresh run would."""
+        (self.folder / "own.smk").write_text(OWN_RULES)
+        target, source = self.random.choice(list(OWN_RESULTS.items()))
+        self.run(self.folder, target, "--snakefile", "own.smk")
+        self.run(self.folder, "evaluate")
+        assert (self.folder / target).read_bytes() == (self.folder / "results" / source).read_bytes()
+
+    def clean(self):
         before = snapshot(self.folder)
+        if (self.folder / "results").is_dir():
+            command(self.folder, "clean", "--yes")
+        assert snapshot(self.folder) == before
+
+    def fail_a_job(self):
+        def main_run():  # a named run that does not need the failed job is published all the same
+            return {name: data for name, data in snapshot(self.folder).items() if not name.startswith("runs/")}
+
+        failures = [{"config": ["training.learning_rate=1e30"]}, {"failing": "evaluate"}, {"failing": "publish"}]
+        before = main_run()
         with contextlib.suppress(InputError):
             self.run(self.folder, **self.random.choice(failures))
-        assert snapshot(self.folder) == before
+        assert main_run() == before
 
     def add_a_foreign_file(self):
         folders = [path for path in sorted(self.folder.glob("results/**/")) if ".store" not in path.parts]
@@ -97,6 +120,7 @@ def wander(root, seed, steps, run=run_inline):
     week = Week(write_study(root / "week"), seed, run)
     kinds = [week.change_a_setting, week.change_a_log, week.run_one_target] * 2
     kinds += [week.delete_a_result, week.drop_hidden_state, week.fail_a_job, week.add_a_foreign_file, week.ask]
+    kinds += [week.run_an_own_rule, week.clean]
     run(week.folder)
     for step in (week.random.choice(kinds) for _ in range(steps)):
         print(step.__name__, flush=True)

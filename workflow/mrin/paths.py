@@ -7,3 +7,4 @@ ROOT = PACKAGE / "_root" if (PACKAGE / "_root").is_dir() else PACKAGE.parents[1]
 RESOURCES = ROOT / "resources"
 # The agent is the same whatever backend, floatx or image format the user's own keras.json sets.
 KERAS_ENVIRONMENT = {"KERAS_HOME": str(RESOURCES / "keras"), "KERAS_BACKEND": "tensorflow"}
+SNAKEFILE = ROOT / "Snakefile"

@@ -154,7 +154,7 @@ class Settings(Section, frozen=True):
     evaluation: Evaluation = Evaluation()
     faithfulness: Faithfulness = Faithfulness()
     blackbox: BlackboxSettings = BlackboxSettings()
-    keep_earlier: Annotated[int, Meta(ge=0, le=1000)] = 2
+    keep_earlier: Annotated[int, Meta(ge=0, le=1000)] | None = None
 
     @property
     def agent_seed(self) -> int:

@@ -1,13 +1,13 @@
 BENCHMARKS = ("run", "steps", "digits", "library", "blackbox", "ranking", "tiny", "default", "tenfold", "targets")
 SHORTCUTS = ("tenfold-logs", "tenfold-tests")  # parts of `tenfold` that take minutes, for whoever asks for them
 # The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
-BENCHMARK_FOLDER = Path(workflow.basedir, "tests", "benchmarks")
+BENCHMARK_FOLDER = ROOT / "tests" / "benchmarks"
 TIMED = (
     "agent.paper.training",
     "attribution.library.api",
     *(f"cli.{name}" for name in ("activations", "evaluate", "report", "blackbox", "serve")),
 )
-BENCH = f"PYTHONPATH={shlex.quote(str(workflow.basedir))} {shlex.quote(sys.executable)} -m tests.benchmarks"
+BENCH = f"PYTHONPATH={shlex.quote(str(ROOT))} {shlex.quote(sys.executable)} -m tests.benchmarks"
 
 
 rule benchmark_part:
@@ -29,7 +29,7 @@ rule benchmark_part:
         runtime=lambda wildcards: 90 if wildcards.part in ("library", "tenfold", "targets") else 20,
     params:
         run=BENCH,
-        code=lambda wildcards: code_digest(*TIMED),
+        code=lambda wildcards: Code().digest(*TIMED),
     shell:
         "{params.run} {wildcards.part} {output:q} {threads} 2> {log:q}"
 

@@ -1,141 +1,133 @@
+# What the rules are written with.
+#
+# A job writes in results/.store/{step}/{key}. Its key is a run's name and a digest of its rule's inputs and params, so
+# runs share what they have in common, and going back to earlier settings computes nothing.
+#
+# - output_of(rule, *names, each=...) is another rule's output for the same run, perhaps once for each study or log.
+# - user_files(...) are files of the user's, which count by their contents.
+# - settings(...) are the settings that a job gets, and details(...) whatever else it is told, such as the split.
+# - code(...) is a digest of the code that it runs, without comments, docstrings or formatting.
+#
+# The functions that these take are in mrin/wiring/subjects.py. Each gets a job's run and wildcards.
 import logging
 import shlex
 import sys
-from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 # In a clone, use the clone's package even if another is installed.
-sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
+if (Path(str(workflow.current_basedir)).parent / "mrin" / "__init__.py").is_file():
+    sys.path.insert(0, str(Path(str(workflow.current_basedir)).parent))
 
-from snakemake.settings.types import DeploymentMethod, RerunTrigger
+from snakemake.logging import logger as snakemake_logger
+from snakemake.settings.types import DeploymentMethod
 
-from mrin.config.runs import check_left_behind, load_runs
-from mrin.errors import InputError, user_message
-from mrin.store.digests import code_digest
-from mrin.store.folders import Store
-from mrin.wiring import session
-from mrin.wiring.clusters import prepare_cluster
-from mrin.wiring.dispatch import INSTANCES, Dispatch, PlanningDispatch, program, shell_prefix
-from mrin.wiring.resources import instance_resources, resources_of
-from mrin.wiring.scheduling import tune_scheduler
-from mrin.wiring.targets import TARGETS, result_paths
-from mrin.wiring.workers import Workers
+from mrin.console import summary
+from mrin.faithfulness.schedule import PARTS
+from mrin.layout import MAIN, Results
+from mrin.paths import ROOT
+from mrin.settings import OF_A_RUN
+from mrin.store.digests import Code
+from mrin.wiring.execution import Execution
+from mrin.wiring.resources import instance_resources, resources_of, shared_threads
+from mrin.wiring.subjects import *
+from mrin.wiring.targets import is_worth_logging
+from mrin.wiring.workers import shell_prefix
 
-# Forcing one of these targets forces the rule that does its work.
-DOERS = {"tensors": "study_tensors", "train": "train_agent", "explain": "explain_study", "evaluate": "score"}
-
-
-@contextmanager
-def plain_errors():
-    try:
-        yield
-    except (InputError, OSError) as error:
-        sys.exit(f"Error: {user_message(error)}")
-
-
-def own_cores():
-    """None unless the jobs run on this machine."""
-    return workflow.global_resources["_cores"].value if workflow.local_exec else None
-
-
-@cache
-def work():
-    """It waits until a rule asks, since Snakemake tells the targets only once it has read the rules."""
-    if workflow.execution_settings:  # else each job of a `run:` would start a Snakemake of its own
-        workflow.execution_settings.use_threads = True
-    if not workflow.is_main_process:
-        return Dispatch()
-    dag, files = workflow.dag_settings, workflow.config_settings.configfiles
-    asked = [each for each in map(str, dag.targets or ["all"]) if each in TARGETS or each in PATHS]
-    # A job's folder is named for all that it is made from, so Snakemake's own records have nothing to add.
-    dag.rerun_triggers = frozenset([RerunTrigger.MTIME])
-    forced = {*dag.forcerun, *(asked if dag.forcetargets else ())}
-    workflow.dag.forcerules.update(workflow.get_rule(DOERS[name]) for name in forced & DOERS.keys())
-    with plain_errors():
-        check_left_behind(Path(workflow.workdir_init), files)
-        runs = load_runs(files, workflow.config_settings.config_args)
-        return session.planned(PlanningDispatch(runs, asked, forced=bool(dag.forceall or forced), cores=own_cores()))
-
+STORE = Path("results/.store")
+LOGS = Path("results/logs")
+ENVIRONMENT = str(ROOT / "envs" / "mrin.yaml").replace("{", "{{").replace("}", "}}")  # it has no wildcards
+MRIN = Execution.of(workflow, rules, config)
+TARGETS = MRIN.targets
+output_of, user_files = MRIN.output_of, MRIN.user_files
+settings, details, code = MRIN.settings, MRIN.details, MRIN.code
 
 logging.raiseExceptions = False  # else a full disk gives a traceback for each line that Snakemake logs
-STORE = Store()
-PATHS = result_paths(sys.argv)
-ENVIRONMENT = str(Path(workflow.basedir, "envs", "mrin.yaml")).replace("{", "{{").replace("}", "}}")  # no wildcards
+snakemake_logger.addFilter(is_worth_logging)
 PREFIX = shell_prefix(conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
 shell.prefix("{PREFIX}")
-# Small jobs share processes, unless each is to be put in an environment.
-WORKERS = None if workflow.deployment_settings.deployment_method else Workers(program())
-LOG = STORE.log("{job}")
 
 
-def job_of(step):
-    """The wildcard for the id of one of a step's jobs, which wiring/plan.py plans."""
-    return "{job,STEP/[^/]+}".replace("STEP", step)
+# A page shows whatever is finished or has been asked for.
+def compared_run(job):
+    return map(Subject, MRIN.request.compared())
 
 
-def seal(step):
-    """A job's one output. Its command writes it last, and lists in it all the files that it has made."""
-    return STORE.seal(job_of(step))
+def ranked_run(job):
+    return [each for each in compared_run(job) if each.run.is_ranked]
 
 
-def goals(wildcards):
-    return work().goals()
+def descriptions_of_the_runs(job):
+    return {"runs": [each.run.config.description(job.run.config) for each in compared_run(job)]}
 
 
-def inputs(wildcards):
-    return work().inputs(wildcards.job)
+def names_of_the_ranked_runs(job):
+    return {"runs": [each.run.name for each in ranked_run(job)]}
+
+
+def if_any_is_ranked(job):
+    return if_main(job) if if_main(job) and ranked_run(job) else []
+
+
+def available_part(job):
+    return [each for each in part(job) if MRIN.request.has("measure", each)]
+
+
+def if_the_agent_is_shown(job):
+    """The page for a user's own tables is no reason to train the agent."""
+    return [job] if not job.settings.blackbox.datasets or MRIN.request.has("train", job) else []
 
 
 def explained_instances(wildcards):
-    if not work().explains_each(wildcards.job):
+    """Which there are is known once the agent has run on the study."""
+    order = MRIN.order(wildcards.key)
+    if order.run != MAIN:
         return []
-    checkpoints.activations.get(job=work().order(wildcards.job).job.inputs[0])
-    return work().instance_files(wildcards.job)
+    activations = order.job.inputs[0]
+    if workflow.is_main_process and not MRIN.keys.finished(activations):
+        checkpoints.activations.get(key=activations.partition("/")[2], study=wildcards.study)
+    instances = Results(MRIN.store.files(activations)).instances_of(wildcards.study)
+    pattern = rules.explain_instance.output.explanation
+    return list(map(MRIN.stored, expand(pattern, instance=instances, **wildcards)))
 
 
 # These take `input` so that Snakemake asks again once the training set's size is known.
 def memory(wildcards, input):
-    return resources_of(work().order(wildcards.job), STORE).mem_mb
+    return resources_of(MRIN.order(wildcards.key), MRIN.store).mem_mb
 
 
 def minutes(wildcards, input):
-    return resources_of(work().order(wildcards.job), STORE).runtime
+    return resources_of(MRIN.order(wildcards.key), MRIN.store).runtime
 
 
 def cores(wildcards, input):
-    return resources_of(work().order(wildcards.job), STORE).threads
+    return resources_of(MRIN.order(wildcards.key), MRIN.store).threads
 
 
 def training_cores(wildcards, input):
-    return work().training_threads(wildcards.job)
+    if workflow.is_main_process and MRIN.own_cores and cores(wildcards, input) > 1:
+        wide, narrow = MRIN.request.trainings()
+        return shared_threads(MRIN.own_cores, len(wide), memory(wildcards, input), len(narrow))
+    return cores(wildcards, input)
+
+
+def training_on_both_cores(wildcards):
+    """On two cores, a lone training that can use both goes first. Beside it, others save no time and add memory."""
+    if MRIN.own_cores != 2 or not (MRIN.is_executing and workflow.is_main_process):
+        return []
+    wide, _ = MRIN.request.trainings()
+    is_another = len(wide) == 1 and MRIN.keys.ids[wildcards.key] not in wide
+    return local(MRIN.keys.outputs(wide[0])) if is_another else []
 
 
 def captioned(name, category):
     """A file of the report's job that `snakemake --report` shows, with the caption of the same name."""
-    path = STORE.files(job_of("report")) / name
+    path = STORE / "report/{key}" / name
     return report(str(path), caption=f"captions/{path.stem}.rst", category=category, labels={"name": path.stem})
 
 
-onstart:
-    with plain_errors():
-        if workflow.touch:
-            raise InputError(
-                "--touch has nothing to do: a result is current by what it was made from, not by its date"
-            )
-        if not workflow.local_exec:
-            prepare_cluster(workflow.executor_plugin.name, workflow.executor_settings)
-        limited = not workflow.local_exec or any(word.startswith("--max-jobs-per") for word in sys.argv)
-        tune_scheduler(workflow.scheduler, cores=own_cores(), limited=limited)
-        work().begin()
-        session.began(list(workflow.dag.needrun_jobs()))
-
-
 onsuccess:
-    with plain_errors():
-        work().collect()
-        session.succeeded(work(), Path(workflow.workdir_init))
+    summary.after_plain_snakemake(MRIN)
 
 
 onerror:
-    session.failed(STORE)
+    summary.after_a_plain_failure(MRIN)

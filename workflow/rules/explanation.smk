@@ -1,45 +1,86 @@
 rule fit_method:
+    """Fit a method, such as influence, on the trained agent."""
     input:
-        inputs,
+        agent=output_of("train_agent", "agent", "mrin"),
+        instances=output_of("training_set", "instances"),
+        network=user_files(the_network),
     output:
-        seal("fit"),
+        method=STORE / "fit/{key}/training/{method}.h5",
     log:
-        LOG,
+        LOGS / "fit/{method}/{key}.log",
     conda:
         ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
         runtime=minutes,
+    params:
+        settings=settings("agent", its_network, "training_seed"),
+        method=details(lines_of(the_method)),
+        code=code(the_agent, modules_of(the_method)),
     shell:
-        "mrin fit {input:q} --output {output:q} --threads {threads} 2> {log:q}"
+        "mrin fit {input:q} --settings {params.settings:q} --threads {threads} --output {output:q} 2> {log:q}"
 
 
 checkpoint activations:
-    """It lists the test instances, and stores the slice that each one's explanation reads."""
+    """Run the agent on a study's test instances. List them, and store what each one's explanation reads."""
     input:
-        inputs,
+        agent=output_of("train_agent", "agent", "mrin"),
+        instances=output_of("training_set", "instances"),
+        study=output_of("study_tensors", "tensors", "study"),
+        methods=output_of("fit_method", each=fitted_method),
+        network=user_files(the_network),
     output:
-        seal("activations"),
+        activations=STORE / "activations/{key}/activations/{study}.h5",
+        ids=STORE / "activations/{key}/activations/{study}.txt",
     log:
-        LOG,
+        LOGS / "activations/{study}/{key}.log",
     conda:
         ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
         runtime=minutes,
+    params:
+        settings=settings("agent", its_network, "seed", "suggestions", the_tracked_layer),
+        methods=details(lines_of(fitted_methods)),
+        code=code(the_agent, modules_of(fitted_methods)),
     shell:
-        "mrin activations {input:q} --output {output:q} --threads {threads} 2> {log:q}"
+        "mrin activations {input:q} --settings {params.settings:q} --threads {threads} --output {output:q} 2> {log:q}"
+
+
+rule explain_study:
+    """Gather a study's explanations. A named run has no job for each instance, so this makes them all."""
+    input:
+        activations=output_of("activations"),
+        mrin=output_of("train_agent", "mrin"),
+        explained=explained_instances,
+    output:
+        explanations=directory(STORE / "explain-study/{key}/explanations/{study}"),
+    log:
+        LOGS / "explain-study/{study}/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        settings=settings("seed", "suggestions", "mrin", "influence"),
+        code=code(lambda job: ["cli.explain_instance"]),
+    shell:
+        "mrin explain-study {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"
 
 
 rule explain_instance:
+    """Explain one test instance of the main run, by each method."""
     input:
-        inputs,
+        activations=rules.explain_study.input.activations,
+        mrin=rules.explain_study.input.mrin,
     output:
-        STORE.files(job_of("explain-study")) / INSTANCES / "{instance,[^/]+}.json",
+        explanation=STORE / "explain-study/{key}/.instances/{study}/{instance}.json",
     log:
-        STORE.log("{job}/{instance}"),
+        LOGS / "explain-study/{study}/{key}/{instance}.log",
     group:
         "explanations"
     conda:
@@ -48,27 +89,7 @@ rule explain_instance:
     resources:
         mem_mb=instance_resources().mem_mb,
         runtime=instance_resources().runtime,
-    run:
-        if WORKERS:
-            WORKERS.run("explain-instance", input, *output, *log)
-        else:
-            shell("mrin explain-instance {input:q} --output {output:q} 2> {log:q}")
-
-
-rule explain_study:
-    """For the main run, it gathers what explain_instance has made. For a named run, it explains them all."""
-    input:
-        inputs,
-        explained_instances,
-    output:
-        seal("explain-study"),
-    log:
-        LOG,
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
+    params:
+        settings=rules.explain_study.params.settings,
     shell:
-        "mrin explain-study {input:q} --output {output:q} 2> {log:q}"
+        "mrin explain-instance {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"

@@ -1,44 +1,57 @@
 rule simulate:
+    """Write the logs of a simulated study with scripted partners."""
     input:
-        inputs,
+        levels=user_files(levels_to_build_toward),
     output:
-        seal("simulate"),
+        logs=directory(STORE / "simulate/{key}/simulated/{study}"),
     log:
-        LOG,
+        LOGS / "simulate/{study}/{key}.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
+    params:
+        settings=settings("seed", the_simulation),
+        code=code(),
     shell:
-        "mrin simulate {input:q} --output {output:q} 2> {log:q}"
+        "mrin simulate {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"
 
 
 rule cocreate:
+    """Write the logs of a simulated study whose designers work with the trained agent."""
     input:
-        inputs,
+        agent=output_of("train_agent", "agent"),
+        levels=user_files(levels_to_build_toward),
+        network=user_files(the_network),
     output:
-        seal("cocreate"),
+        logs=directory(STORE / "cocreate/{key}/simulated/{study}"),
     log:
-        LOG,
+        LOGS / "cocreate/{study}/{key}.log",
     conda:
         ENVIRONMENT
     threads: cores
     resources:
         mem_mb=memory,
         runtime=minutes,
+    params:
+        settings=settings("agent", its_network, "seed", "suggestions", the_simulation),
+        code=code(the_agent),
     shell:
-        "mrin cocreate {input:q} --output {output:q} --threads {threads} 2> {log:q}"
+        "mrin cocreate {input:q} --settings {params.settings:q} --threads {threads} --output {output:q} 2> {log:q}"
 
 
 rule replay:
+    """Replay one log, which is simulated or the user's own."""
     input:
-        inputs,
+        simulated=output_of("simulate", each=if_scripted),
+        cocreated=output_of("cocreate", each=if_with_the_agent),
+        log=user_files(the_log),
     output:
-        seal("replay"),
+        replay=STORE / "replay/{key}/replays/{study}/{log}.json",
     log:
-        LOG,
+        LOGS / "replay/{study}/{log}/{key}.log",
     group:
         "replays"
     conda:
@@ -47,25 +60,33 @@ rule replay:
     resources:
         mem_mb=memory,
         runtime=minutes,
-    run:
-        if WORKERS:
-            WORKERS.run("replay", input, *output, *log)
-        else:
-            shell("mrin replay {input:q} --output {output:q} 2> {log:q}")
+    params:
+        log=details(the_simulated_log),
+        code=code(),
+    shell:
+        "mrin replay {input:q} --output {output:q} 2> {log:q}"
 
 
 rule study_tensors:
+    """Turn a study's replays, or its finished levels, into instances and their 40×15×34 tensors."""
     input:
-        inputs,
+        replays=output_of("replay", each=log_of_the_study),
+        levels_and_records=user_files(files_of_the_study),
     output:
-        seal("tensors"),
+        tensors=STORE / "tensors/{key}/tensors/{study}.h5",
+        study=STORE / "tensors/{key}/studies/{study}.json",
+        intake=STORE / "tensors/{key}/intake/{study}.tsv",
     log:
-        LOG,
+        LOGS / "tensors/{study}/{key}.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
+    params:
+        settings=settings("seed", "agent", "targets"),
+        split=details(split_of_the_study),
+        code=code(),
     shell:
-        "mrin tensors {input:q} --output {output:q} 2> {log:q}"
+        "mrin tensors {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"

@@ -1,38 +1,34 @@
-FIGURES = ("explanation", "explainability", "labelling_error", "loss")
-
-
 rule write_report:
+    """Write the report and its figures, with the tables of faithfulness that are finished or asked for."""
     input:
-        inputs,
+        scores=output_of("score"),
+        instances=output_of("training_set", "instances"),
+        mrin=output_of("train_agent", "mrin"),
+        studies=output_of("study_tensors", "study", each=study),
+        explanations=output_of("explain_study", each=test_set),
+        conditions=output_of("conditions", each=if_recorded),
+        ranking=output_of("rank_data", each=if_ranked),
+        comparison=output_of("compare", each=if_main),
+        rankings=output_of("compare_rankings", each=if_any_is_ranked),
+        faithfulness=output_of("measure", each=available_part),
     output:
-        seal=seal("report"),
-        pages=[captioned("report.html", "Report"), *(captioned(f"figures/{name}.svg", "Figures") for name in FIGURES)],
+        [
+            captioned(f"figures/{name}.svg", "Figures")
+            for name in ("explanation", "explainability", "labelling_error", "loss")
+        ],
+        page=captioned("report.html", "Report"),
+        figures=directory(STORE / "report/{key}/figures"),
     log:
-        LOG,
+        LOGS / "report/{key}.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
+    params:
+        settings=settings(*OF_A_RUN),
+        run=details(name_of_the_run),
+        code=code(),
     shell:
-        "mrin report {input:q} --output {output.seal:q} 2> {log:q}"
-
-
-rule publish:
-    """The one job that changes a run's folder."""
-    input:
-        inputs,
-    output:
-        seal("publish"),
-    log:
-        LOG,
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    shell:
-        "mrin publish {input:q} --output {output:q} 2> {log:q}"
+        "mrin report {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"

@@ -7,4 +7,6 @@ from mrin.store.work import Work
 @step("STUDY")
 def command(work: Work, threads: int) -> None:
     """Run the agent on a STUDY's test instances."""
-    write_activations(FinishedRun(work.given, work.settings, threads=threads), work.subject, work.made)
+    write_activations(
+        FinishedRun(work.given, work.settings, threads=threads, network=work.network), work.subject, work.made
+    )

@@ -15,7 +15,7 @@ from mrin.store.work import Work
 def command(work: Work, threads: int) -> None:
     """Write the logs of a simulated STUDY whose designers work with the trained agent."""
     settings, study = work.settings, work.settings.study(work.subject)
-    agent = AGENTS[settings.agent].load(work.given.agent(), threads)
+    agent = AGENTS[settings.agent].load(work.given.agent(), threads, network=work.network)
     new_partner = partial(as_partner, agent, settings.suggestions)
     if study.simulate and study.simulate.learn:  # it would take what the simulator cuts off for deleted
         within = replace(settings.suggestions, limit=min(settings.suggestions.limit, MAX_ADDITIONS))

@@ -7,4 +7,4 @@ from mrin.store.work import Work
 @step("METHOD")
 def command(work: Work, threads: int) -> None:
     """Fit a METHOD, such as influence, on the trained agent and its training set."""
-    write_method(FinishedRun(work.given, work.settings, threads=threads), work.subject, work.made)
+    write_method(FinishedRun(work.given, work.settings, threads=threads, network=work.network), work.subject, work.made)

@@ -11,11 +11,12 @@ import click
 from mrin import __version__
 from mrin.cli.startup import quicken
 from mrin.errors import InputError, user_message
-from mrin.paths import RESOURCES
+from mrin.paths import KERAS_ENVIRONMENT
 
 COMMANDS = {
     "init": "Write a commented config.yaml here.",
     "run": "Run the workflow here. Arguments go to Snakemake.",
+    "clean": "Delete earlier results and unused work, after asking.",
     "inspect": "Say what a log holds.",
     "explain": "Say what the agent suggests for a state, and who taught it.",
     "serve": "Be the editor's agent, and offer a level editor in the browser.",
@@ -45,6 +46,7 @@ _FOR_RULES = (
     "explain-instance",
     "rank",
     "compare",
+    "rankings",
     "conditions",
     "publish",
     "blackbox-tables",
@@ -57,8 +59,7 @@ def _prepare_process(command: str) -> None:
     """Call before the command's module is imported: TensorFlow reads the environment then."""
     gc.set_threshold(100_000)  # a study is millions of tuples: collecting among them triples its reading time
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # The agent is the same whatever backend, floatx or image format the user's own keras.json sets.
-    os.environ.update(KERAS_HOME=str(RESOURCES / "keras"), KERAS_BACKEND="tensorflow")
+    os.environ.update(KERAS_ENVIRONMENT)
     # oneDNN announces itself at any level. The workflow keeps it, since the Keras engine is far slower without.
     if command in ("explain", "serve", "export"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -14,7 +14,7 @@ from mrin.layout import MAIN, ROOT_FOLDER
 from mrin.settings import Local, Settings
 
 
-def _decode(_context: click.Context, _option: click.Parameter, text: str) -> dict[str, Any]:
+def decode_settings(_context: click.Context, _option: click.Parameter, text: str) -> dict[str, Any]:
     try:
         return msgspec.json.decode(text, type=dict[str, Any])
     except msgspec.MsgspecError as error:
@@ -37,7 +37,7 @@ def _network(_context: click.Context, _option: click.Parameter, text: str | None
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 settings_option = click.option(
-    "--settings", default="{}", metavar="JSON", callback=_decode, help="Settings, laid over the run's own."
+    "--settings", default="{}", metavar="JSON", callback=decode_settings, help="Settings, laid over the run's own."
 )
 results_option = click.option(
     "--results",

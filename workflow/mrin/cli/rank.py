@@ -2,14 +2,12 @@ from mrin.agent.kinds import AGENTS
 from mrin.cli.steps import rule_step
 from mrin.data.training_set import read_training_set
 from mrin.explain.ranking import write_ranking
-from mrin.store.folders import Store
-from mrin.store.parts import Job
 from mrin.store.work import Work
 
 
 @rule_step
-def command(work: Work, job: Job, _store: Store) -> None:
+def command(work: Work) -> None:
     """For a rule: rank the training participants and levels by how much they help the local agent."""
     AGENTS[work.settings.agent].trainer().use_threads(1, work.settings.local)
     examples = read_training_set(work.given.training_set())
-    write_ranking(work.made.ranking(), examples, job.details["owners"], work.settings)
+    write_ranking(work.made.ranking(), examples, work.details["owners"], work.settings)

@@ -5,31 +5,33 @@ import click
 import msgspec
 
 from mrin.cli.options import check_free, overwrite_option
-from mrin.cli.steps import output_option
+from mrin.cli.steps import StepCommand, do_job, output_option
 from mrin.errors import InputError
 from mrin.files import read_json, stamp, write_json
 from mrin.logs.history import Replay
 from mrin.logs.replay import replay_log
-from mrin.store.work import ordered_work
+from mrin.store.work import Work
 
 
-@click.command()
+@click.command(cls=StepCommand)
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="LOG OUT")
 @overwrite_option
 @output_option
-def command(paths: tuple[Path, ...], overwrite: bool, output: Path | None) -> None:
+def command(paths: tuple[Path, ...], overwrite: bool, outputs: tuple[Path, ...]) -> None:
     """Replay one LOG, and write its levels and turns to OUT, a .json file."""
-    if output:
-        with ordered_work(output, paths) as work:
-            assert work.order
-            simulated = work.order.job.details.get("log")
-            log = work.given.path(simulated) if simulated else Path(work.order.paths[0])
-            write_json(work.made.replay(*work.subject.split("/")), replay_log(log))
+    if outputs:
+        do_job(paths, {}, outputs, _for_a_rule)
         return
     if len(paths) != 2 or paths[1].suffix.lower() != ".json":
         raise click.UsageError("it takes one LOG, then OUT, whose name must end in .json")
     check_free(paths[1], overwrite=overwrite, is_ours=_is_a_replay)
     write_json(paths[1], replay_log(paths[0]))
+
+
+def _for_a_rule(work: Work) -> None:
+    assert work.order
+    log = work.given.path(work.details["log"]) if work.details else Path(work.order.paths[0])
+    write_json(work.made.replay(*work.subject.split("/")), replay_log(log))
 
 
 def _is_a_replay(path: Path) -> bool:

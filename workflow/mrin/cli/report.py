@@ -12,5 +12,5 @@ def command(work: Work, _threads: int) -> None:
     """Write report.html and the figures, with some tables of the FAITHFULNESS target, or else all that the run has."""
     given = work.given
     tables = work.files or [given.faithfulness(part) for part in CHECKS if given.has(NAMES.faithfulness(part))]
-    name = given.manifest.run if isinstance(given, Published) else work.subject
+    name = given.manifest.run if isinstance(given, Published) else work.details["run"]
     write_report(FinishedRun(given, work.settings, name=name), work.made, tables)

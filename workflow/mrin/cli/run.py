@@ -13,6 +13,6 @@ def command(arguments: tuple[str, ...]) -> None:
     stopped. --run NAME makes the targets for that run alone, by default up to its own report. It shows the
     stages and their progress; --verbose shows every job.
     """
-    from mrin.wiring.session import run_workflow  # --help has no need of the planner
+    from mrin.console.session import run_workflow  # --help has no need of Snakemake
 
     sys.exit(run_workflow(arguments))

@@ -8,5 +8,7 @@ from mrin.store.work import Work
 def command(work: Work, threads: int) -> None:
     """Say which sprites matter to the agent, on the test states of some TENSORS files, or of all the run's."""
     write_importance(
-        work.made.blackbox("sprites.tsv"), FinishedRun(work.given, work.settings, threads=threads), work.files
+        work.made.blackbox("sprites.tsv"),
+        FinishedRun(work.given, work.settings, threads=threads, network=work.network),
+        work.files,
     )

@@ -2,6 +2,7 @@ import click
 
 from mrin.agent.kinds import AGENTS
 from mrin.agent.training import train_agent
+from mrin.cli.options import with_named_network
 from mrin.cli.steps import step
 from mrin.data.tensors import check_targets, read_examples
 from mrin.data.training_set import read_training_set, write_training_set
@@ -15,12 +16,13 @@ def command(work: Work, threads: int) -> None:
 
     It trains on the run's training set, or else on the training instances of some TENSORS files.
     """
-    if work.files and work.settings.exclude:
+    settings = with_named_network(work.settings, work.network)
+    if work.files and settings.exclude:
         raise click.UsageError("`exclude` applies to the run's training set, so give no TENSORS")
     if work.files:
-        check_targets(work.files, hindsight=work.settings.hindsight)
-        write_training_set(read_examples(work.files, test=False), work.made, work.settings)
+        check_targets(work.files, hindsight=settings.hindsight)
+        write_training_set(read_examples(work.files, test=False), work.made, settings)
     examples = read_training_set((work.made if work.files else work.given).training_set())
-    AGENTS[work.settings.agent].trainer().use_threads(threads, work.settings.agent_training)
-    if not (work.order and take_over(work.given.root, examples, work.settings, work.made)):
-        train_agent(examples, work.settings, work.made, work.workspace)
+    AGENTS[settings.agent].trainer().use_threads(threads, settings.agent_training)
+    if not (work.order and take_over(work.given.root, examples, settings, work.made)):
+        train_agent(examples, settings, work.made, work.workspace)

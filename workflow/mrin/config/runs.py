@@ -1,11 +1,14 @@
 """Finding and layering config files, and the runs that they name."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
+
+import yaml
 
 from mrin.config.schema import MAX_RUNS, config_schema
 from mrin.config.typed_yaml import read_typed
@@ -48,6 +51,16 @@ def load_runs(files: Sequence[Path] = (), assignments: Sequence[str] = ()) -> li
         config = merged(config, read_config(path))
     for assignment in assignments:
         config = merged(config, read_typed(assignment.replace("=", ": ", 1), config_schema(), "--config"))
+    return _runs_in(config)
+
+
+def runs_of_module(config: Mapping[str, Any]) -> list[RunSettings]:
+    """As `load_runs`, from the `config` that a Snakemake module was given, which alone goes over the defaults."""
+    text = yaml.safe_dump(json.loads(json.dumps(config, default=str)))  # it may hold paths, or any kind of mapping
+    return _runs_in(read_typed(text, config_schema(), "the module's config"))
+
+
+def _runs_in(config: dict[str, Any]) -> list[RunSettings]:
     entries = config.pop("runs", DEFAULT_RUNS)
     if sum(prod(map(len, flattened(each.get("sweep", {})).values())) for each in entries) > MAX_RUNS:
         raise InputError(f"the config is over the limit of {MAX_RUNS:,} runs")

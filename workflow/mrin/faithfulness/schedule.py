@@ -4,6 +4,7 @@ from itertools import accumulate
 from random import Random
 
 from mrin.attribution.methods import SHOWN
+from mrin.errors import InputError
 from mrin.settings import Faithfulness
 
 PARTS = ("lds", "removal", "planted", "order", "shapley")
@@ -46,6 +47,18 @@ def trials_of(part: str, sizes: Faithfulness, seed: int) -> list[str]:
             return numbered("seed", sizes.seeds)
     masks = {mask for order in shapley_orders(sizes, seed) for mask in coalitions(order)}
     return [SHAPLEY_REFERENCE, *(f"coalition-{mask}" for mask in sorted(masks))]
+
+
+def is_explained(trial: str) -> bool:
+    """Whether every method's scores are stored for it."""
+    return trial.partition("-")[0] in EXPLAINED
+
+
+def sizes_of(trial: str, sizes: Faithfulness) -> dict[str, int]:
+    """Those that a trial depends on."""
+    if (kind := trial.partition("-")[0]) not in EXPLAINED | PLAIN:
+        raise InputError(f"there is no trial {trial}; their kinds are {', '.join(EXPLAINED | PLAIN)}")
+    return {key: getattr(sizes, key) for key in (EXPLAINED | PLAIN)[kind]}
 
 
 def needs(trial: str) -> list[str]:

@@ -4,7 +4,7 @@ Nothing here replaces or deletes a file unless the manifest says that mrin wrote
 """
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -13,28 +13,38 @@ from msgspec.structs import replace
 
 from mrin.errors import InputError
 from mrin.layout import NAMES, PICTURES
-from mrin.store.format_1 import FORMAT_1, KEPT_IN
+from mrin.store.format_1 import KEPT_IN
 from mrin.store.manifest import Manifest, read_manifest, remove_manifest, write_manifest
-from mrin.store.parts import Part, duplicate, files_of, identities
+from mrin.store.parts import UNKNOWN, Part, duplicate, files_of, identities
 from mrin.store.signed import is_of_the_run
 
-_DRAWN_FROM = (NAMES.agent(), NAMES.study("_").parent, NAMES.explanation("_", "_").parents[1])  # what a picture shows
+# What a picture shows.
+_DRAWN_FROM = tuple(map(str, (NAMES.agent(), NAMES.study("_").parent, NAMES.explanation("_", "_").parents[1])))
 
 
-def change(folder: Path, old: Manifest, new: Manifest, places: Mapping[str, Path], inputs: Collection[str]) -> None:
+def change(
+    folder: Path,
+    old: Manifest,
+    new: Manifest,
+    places: Mapping[str, Path],
+    inputs: Collection[str],
+    save: Callable[[Path, Manifest, Manifest], None] | None = None,
+) -> None:
     """Check all first, then change. A manifest is there throughout, so an interrupted change can be taken up.
 
-    `places` has the folder that each new part's files come from. `inputs` are the user's files, resolved.
+    `places` has the folder that each new part's files come from. `inputs` are the user's files, resolved. `save` is
+    called with the first three arguments once the checks have passed.
     """
     staying = identities(new.parts)
-    leaving = [part for part in (*old.retiring, *old.parts) if (part.id, part.digest()) not in staying]
-    wanted, unrecorded = files_of(new.parts), files_of(part for part in leaving if part.job.step == FORMAT_1)
+    leaving = [part for part in (*old.retiring, *old.parts) if (part.id, part.digest) not in staying]
+    wanted = files_of(new.parts)
+    unrecorded = {name for name, checksum in files_of(leaving).items() if checksum.digest == UNKNOWN}
     sources = {
         name: places[part.id] / name
         for part in new.parts
         if part.id in places
-        for name, imprint in part.files.items()
-        if name in unrecorded or not imprint.are_in(folder / name)
+        for name, checksum in part.files.items()
+        if name in unrecorded or not checksum.matches(folder / name)
     }
     unwanted = {
         name
@@ -46,9 +56,11 @@ def change(folder: Path, old: Manifest, new: Manifest, places: Mapping[str, Path
     _refuse([path for path in blocked if str(path.resolve()) in inputs], "is one of this run's inputs")
     _refuse(blocked, "was changed, or is not mrin's")
 
+    if save:
+        save(folder, old, new)
     write_manifest(folder, replace(new, retiring=leaving))
-    if any(Path(name).is_relative_to(drawn) for name in files_of(leaving) for drawn in _DRAWN_FROM):
-        unwanted.update(f"{PICTURES}/{path.name}" for path in folder.glob(f"{PICTURES}/*.svg") if is_of_the_run(path))
+    if any(name.startswith(_DRAWN_FROM) for name in lost_files(leaving, new.parts)):
+        unwanted.update(pictures_of_the_run(folder))
     for name in unwanted:
         if name in unrecorded:
             _set_aside(folder, name)
@@ -56,16 +68,33 @@ def change(folder: Path, old: Manifest, new: Manifest, places: Mapping[str, Path
             (folder / name).unlink(missing_ok=True)
     for name, source in sources.items():
         duplicate(source, folder / name)
-    for parent in sorted({parent for name in unwanted for parent in Path(name).parents[:-1]}, reverse=True):
-        with suppress(OSError):  # it holds something else
-            (folder / parent).rmdir()
+        wanted[name].mark(folder / name)  # as new, for the rules that read it
+    remove_empty_folders(folder, [*unwanted, *sources])
     write_manifest(folder, new)
 
 
-def withdraw(folder: Path, inputs: Collection[str]) -> None:
+def lost_files(old: Iterable[Part], new: Iterable[Part]) -> list[str]:
+    """The old files whose contents are not among the new."""
+    kept = files_of(new)
+    return [name for name, checksum in files_of(old).items() if kept.get(name) != checksum]
+
+
+def pictures_of_the_run(folder: Path) -> list[str]:
+    return [f"{PICTURES}/{path.name}" for path in folder.glob(f"{PICTURES}/*.svg") if is_of_the_run(path)]
+
+
+def remove_empty_folders(folder: Path, changed: Iterable[str]) -> None:
+    """Those of the files that have `changed`. In the others, a date that Snakemake has noted is no longer true."""
+    for parent in sorted({parent for name in changed for parent in Path(name).parents[:-1]}, reverse=True):
+        with suppress(OSError):  # it holds something else
+            (folder / parent / ".snakemake_timestamp").unlink(missing_ok=True)
+            (folder / parent).rmdir()
+
+
+def withdraw(folder: Path, inputs: Collection[str], save: Callable[[Path, Manifest, Manifest], None]) -> None:
     """Take away all that was published in a folder, and the folder if that leaves it empty."""
     old = read_manifest(folder)
-    change(folder, old, Manifest(old.run), {}, inputs)
+    change(folder, old, Manifest(old.run), {}, inputs, save)
     remove_manifest(folder)
     with suppress(OSError):
         folder.rmdir()
@@ -77,10 +106,10 @@ def refuse_changed(folder: Path, jobs: Collection[str]) -> None:
     retiring = files_of(manifest.retiring)
     changed = [
         path
-        for name, imprint in files_of(part for part in manifest.parts if part.id in jobs).items()
+        for name, checksum in files_of(part for part in manifest.parts if part.id in jobs).items()
         if os.path.lexists(path := folder / name)
-        and not imprint.are_in(path)
-        and not (name in retiring and retiring[name].are_in(path))
+        and not checksum.matches(path)
+        and not (name in retiring and retiring[name].matches(path))
     ]
     _refuse(changed, "was changed")
 
@@ -89,7 +118,7 @@ def _is_ours(folder: Path, name: str, part: Part, inputs: Collection[str]) -> bo
     path = folder / name
     if path.is_symlink() or not path.is_file() or str(path.resolve()) in inputs:
         return False
-    return part.job.step == FORMAT_1 or part.files[name].are_in(path, surely=True)
+    return part.files[name].digest == UNKNOWN or part.files[name].matches(path, surely=True)
 
 
 def _in_the_way(folder: Path, name: str) -> Path | None:

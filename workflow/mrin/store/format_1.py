@@ -10,7 +10,7 @@ from mrin.errors import InputError
 from mrin.files import format_version, read_json
 from mrin.layout import PICTURES
 from mrin.settings import OF_A_RUN, checked_settings
-from mrin.store.parts import UNKNOWN, Imprint, Job, Part
+from mrin.store.parts import UNKNOWN, Checksum, Job, Part
 from mrin.store.signed import is_signed
 
 FORMAT_1 = "format-1"  # the step of such results
@@ -54,7 +54,7 @@ def format_1_parts(folder: Path) -> list[Part]:
 
 def _part(folder: Path, name: str, patterns: Iterable[str], settings: dict[str, Any]) -> Part:
     found = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
-    files = {path.relative_to(folder).as_posix(): Imprint(UNKNOWN, path.stat().st_size) for path in found}
+    files = {path.relative_to(folder).as_posix(): Checksum(UNKNOWN, path.stat().st_size) for path in found}
     inputs = [] if name in ("run", "blackbox") else [f"{FORMAT_1}/run"]
     return Part(f"{FORMAT_1}/{name}", Job(FORMAT_1, settings=settings, inputs=inputs), [], files)
 

@@ -1,6 +1,7 @@
 """A published run: which parts its folder holds, and what each was made from."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,13 @@ def read_manifest(folder: Path) -> Manifest:
     return Manifest(settings=parts[0].job.settings if parts else {}, parts=parts)
 
 
+def parts_in(folder: Path) -> list[Part]:
+    """Those that are published there. A folder of the user's own has none, whatever it holds."""
+    with suppress(InputError):
+        return read_manifest(folder).parts
+    return []
+
+
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     for name in _SPARE, MANIFEST:
         write_json(folder / name, manifest)
@@ -43,7 +51,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 def remove_manifest(folder: Path) -> None:
     for name in MANIFEST, _SPARE:
-        (folder / name).unlink()
+        (folder / name).unlink(missing_ok=True)
 
 
 class Published(Results):
@@ -60,7 +68,7 @@ class Published(Results):
         path, part = self.root / name, self._parts.get(name)
         if part is None:
             raise InputError(f"there is no finished run with {path}. Run `mrin run` (or `make`) first")
-        if name not in self._checked and not part.files[name].are_in(path):
+        if name not in self._checked and not part.files[name].matches(path):
             fault = "is not as mrin wrote it. Move or delete it, and" if path.exists() else "is missing. To restore it,"
             raise InputError(f"the file {fault} run `mrin run` (or `make`) again", path)
         self._checked.add(name)

@@ -1,6 +1,7 @@
 """Where finished parts are published, and which of those that are there already stay beside them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 from msgspec import Struct
 
 from mrin.errors import InputError
-from mrin.layout import BY_HAND, NAMES, NEXT
+from mrin.layout import BY_HAND, NAMES, NEXT, run_folder
 from mrin.settings import flattened
 from mrin.store.changes import change, withdraw
+from mrin.store.earlier import save_earlier
+from mrin.store.folders import Store
 from mrin.store.manifest import MANIFEST, Manifest, read_manifest
 from mrin.store.parts import Part, files_of, identities
 
@@ -22,39 +25,50 @@ _OF_A_STUDY = ("simulate", "replay", "tensors")
 class Publication(Struct, frozen=True):
     """What the workflow wants of one run's folder."""
 
+    root: str  # of the results
     run: str
     settings: dict[str, Any]
+    jobs: list[str]  # each after its inputs
     current: list[str]  # the other parts there that may stay, if all that they were made from does
     inputs: list[str]  # the user's files, resolved
     expected: list[str]  # paths within the run that were asked for
     dropped: list[str]  # the folders of runs that have left the config
+    date: str  # which names the folder for the results that it replaces
+
+    @property
+    def folder(self) -> Path:
+        return run_folder(Path(self.root), self.run)
 
 
-def publish(folder: Path, parts: Sequence[Part], places: Mapping[str, Path], wanted: Publication) -> None:
-    """Publish `parts`, each after its inputs, from the folders that `places` has for their ids.
+def publish(wanted: Publication) -> None:
+    """Put finished jobs' files in a run's folder, and keep what they replace among the earlier results.
 
     They go to the folder's next/ if they do not belong with the run that is there, and take theirs less far.
     """
-    digests = {part.id: part.digest() for part in parts}
+    store = Store(Path(wanted.root))
+    parts = list(map(store.finished_part, wanted.jobs))
+    digests = {part.id: part.digest for part in parts}
     for part in parts:
         if any(digests.get(job, read) != read for job, read in zip(part.job.inputs, part.read, strict=True)):
             raise InputError(f"what {part.id} was made from has been made again since; run `mrin run` again")
-    place, old, new = _arranged(folder, parts, wanted)
-    change(place, old, new, places, set(wanted.inputs))
-    for left in _left_over(folder, parts, wanted):
-        withdraw(left, set(wanted.inputs))
-    if missing := [name for name in wanted.expected if not (place / name).exists()]:
-        raise InputError("the run is there, but has no such result", folder / missing[0])
+    place, old, new = _arranged(parts, wanted)
+    if missing := _missing(place, parts, wanted):
+        raise InputError("the run has no such result", wanted.folder / missing[0])
+    save = partial(save_earlier, store, wanted.date)
+    change(place, old, new, {job: store.files(job) for job in wanted.jobs}, set(wanted.inputs), save)
+    for left in _left_over(parts, wanted):
+        withdraw(left, set(wanted.inputs), save)
 
 
-def is_published(folder: Path, parts: Sequence[Part], wanted: Publication) -> bool:
-    """Whether `publish` would have nothing to do."""
-    place, old, new = _arranged(folder, parts, wanted)
+def is_published(parts: Sequence[Part], wanted: Publication) -> bool:
+    """Whether `publish` would have nothing to do. `parts` are those of its jobs."""
+    place, old, new = _arranged(parts, wanted)
     return (
         (identities(old.parts), old.settings, old.retiring) == (identities(new.parts), new.settings, [])
-        and all(imprint.are_in(place / name) for name, imprint in files_of(parts).items())
-        and all((place / name).exists() for name in (MANIFEST, *wanted.expected))
-        and not _left_over(folder, parts, wanted)
+        and all(part.is_in(place) for part in parts)
+        and (place / MANIFEST).exists()
+        and not _missing(place, parts, wanted)
+        and not _left_over(parts, wanted)
     )
 
 
@@ -65,7 +79,7 @@ def publish_by_hand(folder: Path, parts: Sequence[Part], made_in: Path, settings
     beside the run, which the workflow never touches. Returns where it is.
     """
     old, made = read_manifest(folder), parts[-1]
-    if all(imprint.are_in(folder / name, surely=True) for name, imprint in made.files.items()):
+    if all(checksum.matches(folder / name, surely=True) for name, checksum in made.files.items()):
         held = files_of(old.parts)
         if all(name in held for name in made.files) and settings == old.settings:
             return folder
@@ -81,11 +95,12 @@ def publish_by_hand(folder: Path, parts: Sequence[Part], made_in: Path, settings
     return place
 
 
-def _arranged(folder: Path, parts: Sequence[Part], wanted: Publication) -> tuple[Path, Manifest, Manifest]:
+def _arranged(parts: Sequence[Part], wanted: Publication) -> tuple[Path, Manifest, Manifest]:
     """Where some parts go, and that folder's manifests before and after."""
+    folder, may_stay = wanted.folder, {*wanted.current, *wanted.jobs}
     old = read_manifest(folder)
     if _stage(parts) >= _stage(old.parts):
-        current = [part for part in old.parts if part.id in {*wanted.current, *(each.id for each in parts)}]
+        current = [part for part in old.parts if part.id in may_stay]
         return folder, old, Manifest(wanted.run, wanted.settings, [*parts, *_staying(old.parts, parts, current)])
     staying = _staying(old.parts, parts)
     report = NAMES.report().as_posix()
@@ -118,10 +133,16 @@ def _agrees(part: Part, settings: dict[str, Any]) -> bool:
     return all(run.get(key, value) == value for key, value in flattened(part.job.settings).items())
 
 
-def _left_over(folder: Path, parts: Sequence[Part], wanted: Publication) -> list[Path]:
+def _missing(place: Path, parts: Sequence[Part], wanted: Publication) -> list[str]:
+    """The paths that were asked for, and that some parts in that `place` do not provide."""
+    names = {MANIFEST, *files_of(parts)} if place == wanted.folder else set()
+    return [each for each in wanted.expected if each not in names and not any(n.startswith(f"{each}/") for n in names)]
+
+
+def _left_over(parts: Sequence[Part], wanted: Publication) -> list[Path]:
     """The folders that a finished run succeeds: its next/, and those of runs that have left the config."""
     folders = [place for run in map(Path, wanted.dropped) for place in (run / NEXT, run)]
-    folders += [folder / NEXT] if _stage(parts) == _FINISHED else []
+    folders += [wanted.folder / NEXT] if _stage(parts) == _FINISHED else []
     return [each for each in folders if not each.is_symlink() and read_manifest(each).parts]
 
 

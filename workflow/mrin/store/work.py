@@ -1,7 +1,7 @@
 """What a step's command is given: by a rule, or by hand."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from mrin.errors import InputError
 from mrin.layout import BY_HAND, MAIN, Results
 from mrin.settings import OF_A_RUN, Settings, checked_settings, merged
-from mrin.store.digests import code_digest, source_digest
-from mrin.store.folders import SEAL, Gathered, Store
+from mrin.store.digests import Code, source_digest, text_digest, value_digest
+from mrin.store.folders import Gathered, Store, in_store
 from mrin.store.manifest import Published
 from mrin.store.parts import Job, Order, Part
 from mrin.store.publishing import publish_by_hand
@@ -41,8 +41,15 @@ class Work:
     settings: Settings
     given: Results  # to read
     made: Results  # to write, in a folder of its own
-    files: Sequence[Path]  # further inputs
+    files: Sequence[Path]  # further inputs, by hand
+    network: str | None  # a user's network that may be run, since they have named it
     order: Order | None = None  # None by hand
+    inputs: Sequence[Path] = ()  # from a rule: the outputs of other jobs, in the order of its command line
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What its rule tells it beyond the settings."""
+        return self.order.job.details if self.order else {}
 
     @property
     def workspace(self) -> Path:
@@ -50,47 +57,58 @@ class Work:
         return self.made.root / ".checkpoint"
 
 
-def read_order(seal: Path, inputs: Sequence[Path]) -> tuple[Work, list[Part]]:
-    """The work of the job that is to write `seal`, and its inputs. `inputs` are their seals, and any other files."""
-    store, job = Store.holding(seal)
+def read_order(inputs: Sequence[Path], settings: dict[str, Any], output: Path) -> tuple[Work, list[Part]]:
+    """The work that a rule's command line asks for, and the parts that it reads. `output` is any of its outputs."""
+    root, job, _ = in_store(output)
+    store = Store(root)
     order = store.order(job)
-    passed = {Store.holding(path)[1] for path in inputs if path.name == SEAL}
-    if missing := set(order.job.inputs) - passed:
-        raise InputError("this job needs an input that it was not given", store.seal(min(missing)))
+    if any(settings.get(key) != value for key, value in order.job.settings.items()):
+        raise InputError("this output is named for other settings. To use yours, leave out --output", output)
     parts = [store.finished_part(each) for each in order.job.inputs]
-    settings = checked_settings(order.settings())
-    files = [path for path in inputs if path.name != SEAL]
-    return Work(order.job.subject, settings, Gathered(store, parts), Results(store.files(job)), files, order), parts
+    stored = [path for path in inputs if path.is_relative_to(store.folder)]
+    given, made = Gathered(store, parts, stored), Results(store.files(job))
+    checked = checked_settings(settings)
+    return Work(order.job.subject, checked, given, made, [], checked.local.network, order, stored), parts
 
 
-@contextmanager
-def ordered_work(seal: Path, inputs: Sequence[Path]) -> Iterator[Work]:
-    """The seal is written if the block succeeds, and all that the job was planned for still holds."""
-    (store, job), (work, parts) = Store.holding(seal), read_order(seal, inputs)
-    assert work.order
+def do_ordered(inputs: Sequence[Path], settings: dict[str, Any], output: Path, step: Callable[[Work], None]) -> None:
+    """Do a rule's job. It is recorded as finished if `step` succeeds, and all that it was named for still holds."""
+    (root, job, _), (work, parts) = in_store(output), read_order(inputs, settings, output)
+    store, order = Store(root), work.order
+    assert order
+    if store.carries_on(job, parts):
+        return
     try:
-        if code_digest(*work.order.job.modules) != work.order.job.code:
+        if text_digest(order.code_files) != order.text:
             raise InputError("mrin's code has changed since this run began; run it again")
         store.clear(job)
-        yield work
-        for path, digest in zip(work.order.paths, work.order.job.sources, strict=True):
+        step(work)
+        for path, digest in zip(order.paths, order.job.sources, strict=True):
             if source_digest(Path(path)) != digest:
                 raise InputError("the file has changed since this run began; run it again", path)
-        store.finish(job, work.order.job, parts)
+        store.finish(job, order.job, parts)
     except InputError as error:
-        raise error if work.order.run == MAIN else InputError(f"run {work.order.run}: {error}") from None
+        raise error if order.run == MAIN else InputError(f"run {order.run}: {error}") from None
     finally:
-        if not seal.exists():
+        if not store.part(job):
             store.clear(job)  # on a full disk, this leaves room to say so
 
 
 @contextmanager
 def work_by_hand(
-    step: str, subject: str, given: Published, base: Settings, changes: dict[str, Any], files: Sequence[Path]
+    step: str,
+    subject: str,
+    given: Published,
+    base: Settings,
+    changes: dict[str, Any],
+    files: Sequence[Path],
+    network: str | None = None,
 ) -> Iterator[Work]:
     """Work on a published run with `changes` to its `base` settings, and publish what comes of it like any result."""
     settings = checked_settings(merged(msgspec.json.decode(msgspec.json.encode(base)), changes))
     recorded = settings.some(*OF_A_RUN)
+    if not network and (not given.manifest.settings or settings.local.network != base.local.network):
+        network = settings.local.network  # which then comes from the user, and not from a folder of results
     changed = [key for key, value in base.some(*OF_A_RUN).items() if recorded[key] != value]
     if given.manifest.parts and step not in _FROM_LOGS:
         _refuse_others(step, changed, given)
@@ -98,11 +116,11 @@ def work_by_hand(
         if given.has(name := Path(os.path.relpath(path.resolve(), given.root.resolve()))):
             given.path(name.as_posix())
     details = {"step": step, "files": [path.name for path in files]}
-    job = Job(BY_HAND, subject, recorded, details=details, code=code_digest(f"cli.{step.replace('-', '_')}"))
-    store, identity = Store(given.root), job.id()
+    job = Job(BY_HAND, subject, recorded, details=details, code=Code().digest(f"cli.{step.replace('-', '_')}"))
+    store, identity = Store(given.root), f"{BY_HAND}/{step}-{value_digest(job)}"
     store.clear(identity)
     try:
-        yield Work(subject, settings, given, Results(store.files(identity)), files)
+        yield Work(subject, settings, given, Results(store.files(identity)), files, network)
         if given.used:
             _refuse_others(step, changed, given)
     except BaseException:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from mrin.errors import InputError
 from mrin.files import read_json, write_json
 
+OWN_FOLDER = Path(".snakemake", "mrin")  # for what mrin notes about a run, and can do without
 _OWNERS = Path(".snakemake", "owners")
 _LOCKS = Path(".snakemake", "locks")  # Snakemake's own, which say nothing of their owner
 
@@ -58,9 +59,9 @@ def refuse(other: Owner | None) -> None:
         )
 
 
-def claim(earlier: Owner | None) -> None:
-    """Become the folder's owner. `earlier` is the `rival` from before Snakemake took its own locks."""
-    refuse(earlier)
+def claim() -> None:
+    """Become the folder's owner, before Snakemake takes its own locks."""
+    refuse(rival())
     write_json(_own_file(), Owner.this())
     for path, owner in _others().items():
         if owner.is_within_sight() and owner.may_be_alive():

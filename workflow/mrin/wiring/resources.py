@@ -1,8 +1,10 @@
 """Each job's threads, memory in MB and time in minutes, scaled to its input, with room for a slower machine."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -10,16 +12,20 @@ from mrin.agent.paper.needs import OUTPUTS, trained_rows, training_memory
 from mrin.data.size import TrainingSize
 from mrin.files import read_json
 from mrin.layout import Results
+from mrin.logs.folder import LogFile
 from mrin.memory import spare_memory
 from mrin.settings import Settings
 from mrin.store.folders import Store
 from mrin.store.parts import Order
+from mrin.wiring.runs import Run, Subject
 
 MAX_THREADS = 8
 _SNAKEMAKE_MB = 300  # on a cluster, a job runs inside up to two Snakemakes
 _SECONDS_PER_ROW = {"fused": 4e-5, "keras": 2e-4}  # of a step; about three times what one core takes
 _SECONDS_PER_LOCAL_STEP = 0.02
 _LOCAL_WEIGHTS = 60_000
+_SIMULATED_LOG_MB = 0.04
+_LEVEL_AS_LOG = 20  # a level's file takes as much memory as a log that is this many times as long
 
 
 class Resources(NamedTuple):
@@ -36,12 +42,32 @@ class _Scale(NamedTuple):
     size: TrainingSize
 
 
+def hints_for(job: str, subject: Subject, inputs: Sequence[Order]) -> dict[str, Any]:
+    """What `resources_of` needs to know beyond a job itself."""
+    run, sizes = subject.run, [each.hints["size"] for each in inputs] + [job * job.startswith("training-set/")]
+    studies = [subject.study] if subject.study else run.rosters
+    mb = _log_mb(run, subject.study, subject.log_file) if subject.log else sum(_study_mb(run, name) for name in studies)
+    settings = {} if subject.log else run.settings.some("training", "local")
+    return {"mb": mb, "size": next(filter(None, sizes), ""), "settings": settings}
+
+
+@cache
+def _study_mb(run: Run, study: str) -> float:
+    return sum(_log_mb(run, study, log) for log in run.rosters[study].logs)
+
+
+def _log_mb(run: Run, study: str, log: LogFile) -> float:
+    if run.settings.study(study).simulate:
+        return _SIMULATED_LOG_MB
+    return Path(log.path).stat().st_size / 1e6 * (_LEVEL_AS_LOG if run.rosters[study].of_levels else 1)
+
+
 def resources_of(order: Order, store: Store) -> Resources:
     """The training set's size is read when a job is about to start, by which time it is there."""
-    path = Results(store.files(order.hints.get("size", "none"))).training_size()
+    path = Results(store.files(order.hints["size"] or "none")).training_size()
     size = read_json(path, TrainingSize) if path.exists() else TrainingSize(1000, 5000)
-    settings = msgspec.convert(order.settings(), Settings)
-    own = _STEPS.get(order.job.step, _reading)(_Scale(settings, order.hints.get("mb", 0), size))
+    settings = msgspec.convert(order.hints["settings"] | order.job.settings, Settings)
+    own = _STEPS.get(order.job.step, _reading)(_Scale(settings, order.hints["mb"], size))
     return own._replace(mem_mb=own.mem_mb + _SNAKEMAKE_MB)
 
 

@@ -1,61 +1,72 @@
-"""Processes that run one small job after another, since starting Python takes longer than a replay does."""
+"""Processes that run one small job after another, since starting mrin takes longer than a replay does.
 
-import atexit
-import json
+A rule's shell hands its job to them through client.py, and cli/worker.py is their side.
+"""
+
 import os
+import select
+import shlex
+import socket
 import subprocess
-from collections import deque
-from collections.abc import Sequence
+import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from mrin.paths import PACKAGE
+
+ADDRESS = "MRIN_WORKERS"  # in the jobs' environment
+_SMALL_JOBS = ("replay", "explain-instance")
+_MOST = 8  # Snakemake cannot start jobs quickly enough for more
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
+def program(python: str = sys.executable) -> list[str]:
+    """The command line of this very copy of the package."""
+    return [python, "-P", str(PACKAGE / "__main__.py")]
+
+
+def shell_prefix(*, conda: bool) -> str:
+    """Make `mrin` in a rule's shell that `program`."""
+    python = "python" if conda else sys.executable
+    client = shlex.join([python, "-IS", str(Path(__file__).with_name("client.py")), *program(python)])
+    choice = f'case $1 in {"|".join(_SMALL_JOBS)}) {client} "$@";; *) {shlex.join(program(python))} "$@";; esac'
+    return f"set -euo pipefail; mrin() {{ {choice}; }}; "
+
+
 class Workers:
-    """There are as many as jobs run at once. cli/worker.py is their side."""
+    """They start when a job is waiting, and leave when none has come for a while."""
 
-    def __init__(self, program: Sequence[str]) -> None:
-        """`program` is the command line of mrin."""
-        self._program = program
-        self._idle: deque[subprocess.Popen] = deque()
-        atexit.register(self.dismiss)
+    def __init__(self, count: int) -> None:
+        self._folder = TemporaryDirectory(prefix="mrin-")  # which no other user may enter
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._running: list[subprocess.Popen] = []
+        self._closed = False
+        with suppress(OSError):  # then each job gets a process of its own
+            self._listener.bind(address := f"{self._folder.name}/workers")
+            self._listener.listen(socket.SOMAXCONN)
+            os.environ[ADDRESS] = address
+            threading.Thread(target=self._supply, args=[min(count, _MOST)], daemon=True).start()
 
-    def run(self, step: str, inputs: Sequence[str], output: str, log: str) -> None:
-        """As the shell would run `mrin STEP INPUTS --output OUTPUT 2> LOG`. Any thread may call this."""
-        arguments = [step, *map(str, inputs), "--output", str(output)]
-        while (status := self._ask(arguments, str(log))) is None:
-            pass
-        if status:
-            raise subprocess.CalledProcessError(status, ["mrin", *arguments])
+    def close(self) -> None:
+        self._closed = True
+        os.environ.pop(ADDRESS, None)
+        for worker in self._running:
+            worker.terminate()
+        with suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)  # which wakes the thread
+        self._folder.cleanup()
 
-    def dismiss(self) -> None:
-        """End those that are idle."""
-        while self._idle:
-            self._idle.pop().communicate()
+    def _supply(self, count: int) -> None:
+        """If none of them works, the listener closes, and each job shows why by itself."""
+        statuses = [0]
+        with self._listener:
+            while 0 in statuses and select.select([self._listener], [], []) and not self._closed:
+                self._running = [self._start() for _ in range(count)]
+                statuses = [worker.wait() for worker in self._running]
 
-    def _ask(self, arguments: list[str], log: str) -> int | None:
-        """The job's exit status, or None if the worker had left for want of work."""
-        try:
-            worker, is_new = self._idle.pop(), False
-        except IndexError:
-            worker, is_new = self._hire(log), True
-        assert worker.stdin and worker.stdout
-        with suppress(BrokenPipeError):
-            print(json.dumps([arguments, log]), file=worker.stdin, flush=True)
-        if answer := worker.stdout.readline():
-            self._idle.append(worker)
-            return int(answer)
-        worker.communicate()
-        return worker.returncode or (1 if is_new else None)
-
-    def _hire(self, log: str) -> subprocess.Popen:
-        with Path(log).open("w") as errors:
-            return subprocess.Popen(
-                [*self._program, "worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                text=True,
-                env=os.environ | _ONE_THREAD,
-            )
+    def _start(self) -> subprocess.Popen:
+        quiet, environment = subprocess.DEVNULL, os.environ | _ONE_THREAD
+        command = [*program(), "worker"]
+        return subprocess.Popen(command, stdin=self._listener.fileno(), stdout=quiet, stderr=quiet, env=environment)

@@ -1,17 +1,23 @@
-"""A run's last words: what it found, where its results are, and what to do next."""
+"""A run's summary: what it found, where its results are, and what to do next."""
 
+import os
+import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mrin.attribution.methods import SHOWN
+from mrin.console import failures
+from mrin.console.invocation import Invocation, options_for
+from mrin.console.logger import LogHandler
 from mrin.faithfulness.schedule import PARTS
-from mrin.layout import MAIN, NAMES, NEXT, ROOT_FOLDER
+from mrin.layout import MAIN, NAMES, NEXT
 from mrin.report.wording import count, number, one_line
 from mrin.store.manifest import MANIFEST, Published, read_manifest
 from mrin.tables import read_table
-from mrin.wiring.invocation import Invocation
-from mrin.wiring.request import Request, RunRequest
+from mrin.wiring.execution import Execution
+from mrin.wiring.request import Request
+from mrin.wiring.runs import CHOSEN_RUN, Run
 
 _WIDTH = 100
 _FEW = 3  # runs to tell of one by one
@@ -21,17 +27,18 @@ _MOST_STUDIES = 5
 class _Outcome:
     """Of what was asked of one run, all that is now published."""
 
-    def __init__(self, name: str, run: RunRequest, jobs: set[str]) -> None:
-        self.name, self.folder, self.plan = name, run.folder, run.plan
+    def __init__(self, run: Run, request: Request) -> None:
+        self.name, self.root, self.folder, self.run = run.name, request.keys.store.root, request.folder(run), run
+        jobs = set(request.publication(run).jobs)
         self._places: dict[str, Path] = {}
         found = set()
-        for folder in run.folder / NEXT, run.folder:
+        for folder in self.folder / NEXT, self.folder:
             for part in (each for each in read_manifest(folder).parts if each.id in jobs):
                 self._places |= dict.fromkeys(part.files, folder)
                 found.add(part.id)
         self.is_whole = found >= jobs  # `--until` stops short
         self.is_evaluated = self.place(NAMES.settings()) is not None
-        self._held = run.held
+        self._was_finished = lambda: request.was_finished(run)
 
     def place(self, result: Path) -> Path | None:
         folder = self._places.get(result.as_posix())
@@ -39,10 +46,10 @@ class _Outcome:
 
     def is_finished(self) -> bool:
         """Whether it is evaluated, though that was not asked for just now."""
-        return self.is_evaluated or (self.plan.trains and self.plan.evaluation() in self._held)
+        return self.is_evaluated or self._was_finished()
 
     def intakes(self) -> dict[str, Path]:
-        return {study: path for study in self.plan.rosters if (path := self.place(NAMES.intake(study)))}
+        return {study: path for study in self.run.rosters if (path := self.place(NAMES.intake(study)))}
 
     def explanations(self) -> Path | None:
         """Their folder."""
@@ -54,15 +61,34 @@ class _Outcome:
         return [path for part in PARTS if (path := self.place(NAMES.faithfulness(part)))]
 
 
-def last_words(request: Request, invocation: Invocation, *, with_tables: bool = False) -> str:
+def after_plain_snakemake(execution: Execution) -> None:
+    """With Snakemake's own output, the summary has the tables too."""
+    if not LogHandler.current:
+        workflow, given = execution.workflow, execution.workflow.config_settings
+        typed_in, options = (
+            Path(workflow.workdir_init),
+            options_for(workflow.main_snakefile, given.configfiles, given.config_args or ()),
+        )
+        invocation = Invocation(typed_in, Path(os.path.relpath(".", typed_in)), os.environ.get(CHOSEN_RUN, ""), options)
+        print(f"\n{summary(execution, invocation, with_tables=True)}\n", flush=True)
+
+
+def after_a_plain_failure(execution: Execution) -> None:
+    """Repeat the failed jobs' own messages, which Snakemake's account of the failure buries."""
+    if not LogHandler.current:
+        for cause in failures.causes(sorted((execution.store.root / "logs").rglob("*.log"))):
+            print(f"\n{cause}", file=sys.stderr)
+
+
+def summary(execution: Execution, invocation: Invocation, *, with_tables: bool = False) -> str:
     """After a run that went well. `with_tables` puts the main run's scores first, beside the paper's."""
-    asked = [name for name in request.wanted if request.runs[name].paths]
-    outcomes = {name: _Outcome(name, request.runs[name], set(jobs)) for name, jobs in request.wanted.items()}
-    if not outcomes:
+    if not (runs := execution.asked_runs()):
         return ""
+    request = execution.request
+    outcomes = {run.name: _Outcome(run, request) for run in runs}
     if not all(each.is_whole for each in outcomes.values()):
         return f"Not all was made, so the results are as they were. To go on: {invocation.rerun()}"
-    told = [outcomes[name] for name in ([MAIN] if request.has_named_targets else asked)]
+    told = [outcomes[run.name] for run in execution.targets.in_focus()]
     first, few = told[0], told if len(told) <= _FEW else []
     paragraphs = [_tables(first)] if with_tables and first.name == MAIN and first.is_evaluated else []
     paragraphs.append("\n".join(_studies(first)))
@@ -75,20 +101,20 @@ def last_words(request: Request, invocation: Invocation, *, with_tables: bool = 
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _tables(run: _Outcome) -> str:
+def _tables(outcome: _Outcome) -> str:
     from mrin.evaluation.printout import summary_text
 
-    intakes = {study: read_table(path) for study, path in run.intakes().items()}
+    intakes = {study: read_table(path) for study, path in outcome.intakes().items()}
     real = [study for study, rows in intakes.items() if all(row["simulated"] == "False" for row in rows)]
-    of_levels = [study for study, roster in run.plan.rosters.items() if roster.of_levels]
-    return summary_text(Published(run.folder), real, of_levels)
+    of_levels = [study for study, roster in outcome.run.rosters.items() if roster.of_levels]
+    return summary_text(Published(outcome.folder), real, of_levels)
 
 
-def _studies(run: _Outcome) -> Iterator[str]:
+def _studies(outcome: _Outcome) -> Iterator[str]:
     """What each gave, if that is the news, and always which of the user's files were not used as they stand."""
     lines = []
-    for study, path in run.intakes().items():
-        rows, roster = read_table(path), run.plan.rosters[study]
+    for study, path in outcome.intakes().items():
+        rows, roster = read_table(path), outcome.run.rosters[study]
         simulated = [row["simulated"] == "True" for row in rows]
         files = count(len(rows), "level" if roster.of_levels else "log")
         origin = " (simulated)" if all(simulated) else " (partly simulated)" if any(simulated) else ""
@@ -99,18 +125,18 @@ def _studies(run: _Outcome) -> Iterator[str]:
             "with warnings": sum(bool(row["warnings"]) for row in rows),
         }
         remarks = ", ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n)
-        remarks = "" if run.plan.settings.study(study).simulate else remarks
-        if remarks or not (run.is_evaluated or run.checks()):
+        remarks = "" if outcome.run.settings.study(study).simulate else remarks
+        if remarks or not (outcome.is_evaluated or outcome.checks()):
             instances = count(sum(int(row["instances"]) for row in rows), "instance")
             why = f" Of those files: {remarks}. See why in {path.resolve()}" if remarks else ""
             lines.append(f"Study {study}{origin}: {instances} from {files}.{why}")
     yield from lines[:_MOST_STUDIES]
     if more := lines[_MOST_STUDIES:]:
-        yield f"For {len(more)} more studies, see {(run.folder / NAMES.intake('_')).parent.resolve()}"
+        yield f"For {len(more)} more studies, see {(outcome.folder / NAMES.intake('_')).parent.resolve()}"
 
 
-def _found(run: _Outcome) -> Iterator[str]:
-    if not (run.is_evaluated or run.checks()):
+def _found(outcome: _Outcome) -> Iterator[str]:
+    if not (outcome.is_evaluated or outcome.checks()):
         return
     # These bring NumPy, which planning does without.
     from mrin.finished import FinishedRun
@@ -118,22 +144,22 @@ def _found(run: _Outcome) -> Iterator[str]:
     from mrin.report.contents import read_contents
     from mrin.report.finding import finding
 
-    whose = "" if run.name == MAIN else f" of the run {run.name}"
-    if run.is_evaluated:
-        found = finding(read_contents(FinishedRun.open(ROOT_FOLDER, run.name)), [])
+    whose = "" if outcome.name == MAIN else f" of the run {outcome.name}"
+    if outcome.is_evaluated:
+        found = finding(read_contents(FinishedRun.open(outcome.root, outcome.name)), [])
         yield f"The finding{whose}: {found.headline}"
         yield from (textwrap.fill(sentence, _WIDTH) for sentence in found.evidence)
-    if run.checks():
+    if outcome.checks():
         yield f"The tests of faithfulness{whose}:"
-    for checked in read_checks(run.checks()):
+    for checked in read_checks(outcome.checks()):
         rows = [row for row in checked.rows if row.method in (*SHOWN, "random")]
         values = ", ".join(f"{row.method} {number(row.estimate.value, checked.check.form)}" for row in rows)
         title = f"{checked.check.title} ({checked.check.heading}; {checked.origin})"
         yield f"  {title}: {values or 'nothing to measure'}"
 
 
-def _conditions(run: _Outcome) -> Iterator[str]:
-    if table := run.place(NAMES.conditions()):
+def _conditions(outcome: _Outcome) -> Iterator[str]:
+    if table := outcome.place(NAMES.conditions()):
         from mrin.report.conditions import read_analyses
 
         for each in read_analyses(table.with_name)[:_MOST_STUDIES]:
@@ -141,23 +167,23 @@ def _conditions(run: _Outcome) -> Iterator[str]:
 
 
 def _places(told: Sequence[_Outcome], outcomes: dict[str, _Outcome], request: Request) -> Iterator[str]:
-    yield f"The results are in {ROOT_FOLDER.resolve()}"
+    yield f"The results are in {told[0].root.resolve()}"
     if len(told) > _FEW:
         yield f"  The {len(told)} runs: from {told[0].folder} to {told[-1].folder}"
-    for run in told if len(told) <= _FEW else []:
+    for outcome in told if len(told) <= _FEW else []:
         named = {
             "The report": NAMES.report(),
-            "The scores": NAMES.evaluation("summary") if not run.place(NAMES.report()) else None,
-            "The agent": NAMES.agent() if not (run.is_evaluated or run.checks()) else None,
-            "The agent for Keras": NAMES.keras() if run.plan.settings.agent != "local" else None,
-            "The conditions": NAMES.conditions("conditions.html") if not run.place(NAMES.report()) else None,
+            "The scores": NAMES.evaluation("summary") if not outcome.place(NAMES.report()) else None,
+            "The agent": NAMES.agent() if not (outcome.is_evaluated or outcome.checks()) else None,
+            "The agent for Keras": NAMES.keras() if outcome.run.settings.agent != "local" else None,
+            "The conditions": NAMES.conditions("conditions.html") if not outcome.place(NAMES.report()) else None,
             "Faithfulness": NAMES.faithfulness("summary"),
             "The model-agnostic methods": NAMES.blackbox("index.html"),
         }
-        places = {title: path for title, name in named.items() if name and (path := run.place(name))}
-        if run.checks() and "Faithfulness" not in places:
-            places["Faithfulness"] = run.checks()[0] if len(run.checks()) == 1 else run.checks()[0].parent
-        if not run.is_evaluated and (explained := run.explanations()):
+        places = {title: path for title, name in named.items() if name and (path := outcome.place(name))}
+        if outcome.checks() and "Faithfulness" not in places:
+            places["Faithfulness"] = outcome.checks()[0] if len(outcome.checks()) == 1 else outcome.checks()[0].parent
+        if not outcome.is_evaluated and (explained := outcome.explanations()):
             places["The explanations"] = explained
         yield from (f"  {title}: {path.resolve()}" for title, path in places.items())
     if len(request.runs) > 1 and MAIN in outcomes and (path := outcomes[MAIN].place(NAMES.comparison())):
@@ -165,20 +191,22 @@ def _places(told: Sequence[_Outcome], outcomes: dict[str, _Outcome], request: Re
 
 
 def _waiting(runs: Sequence[_Outcome]) -> Iterator[str]:
-    for run in [each for each in runs if (each.folder / NEXT / MANIFEST).exists()][:_FEW]:
-        until = ", until `mrin run` finishes it" if run.plan.trains else ""
-        yield f"What does not belong with the run in {run.folder} is in {run.folder / NEXT}{until}."
+    for outcome in [each for each in runs if (each.folder / NEXT / MANIFEST).exists()][:_FEW]:
+        until = ", until `mrin run` finishes it" if outcome.run.trains else ""
+        yield f"What does not belong with the run in {outcome.folder} is in {outcome.folder / NEXT}{until}."
 
 
-def _next(run: _Outcome, invocation: Invocation) -> str:
-    if run.place(NAMES.blackbox("index.html")) and not run.is_evaluated:
+def _next(outcome: _Outcome, invocation: Invocation) -> str:
+    if outcome.place(NAMES.blackbox("index.html")) and not outcome.is_evaluated:
         return "Next, open that page in a browser."
-    if run.is_finished():
-        for study in run.plan.test_sets:
-            if instances := Published(run.folder).instances_of(study):
-                command = invocation.on(run.name, "explain", f"{study}/{instances[len(instances) // 2]}")
+    if outcome.is_finished():
+        for study in outcome.run.test_sets:
+            if instances := Published(outcome.folder).instances_of(study):
+                command = invocation.on(
+                    outcome.root, outcome.name, "explain", f"{study}/{instances[len(instances) // 2]}"
+                )
                 return f"Next, see one explanation: {command}"
-        return f"Next, design a level with the agent: {invocation.on(run.name, 'serve')}"
-    if not run.plan.trains:
+        return f"Next, design a level with the agent: {invocation.on(outcome.root, outcome.name, 'serve')}"
+    if not outcome.run.trains:
         return "Next, open that page in a browser."
     return f"Next, finish the run and write its report: {invocation.rerun()}"

@@ -1,28 +1,32 @@
 """Follows Snakemake's events, and shows a run as stages with their progress."""
 
 import time
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mrin.console import failures
+from mrin.console.job_output import Listener
+from mrin.console.screen import Screen, clock
 from mrin.layout import MAIN
 from mrin.report.wording import count
-from mrin.wiring import failures
-from mrin.wiring.dispatch import PlanningDispatch
-from mrin.wiring.said import SAID, Listener
-from mrin.wiring.screen import Screen, clock
-from mrin.wiring.stages import EXPLAINING, Stage, stage_title
 
 _MOST_NOTES = 30  # lines of the jobs' own
 _FEW = 4  # jobs of one stage, whose progress and last loss are worth telling one by one
 
 
 @dataclass
+class Stage:
+    title: str
+    jobs: int = 0
+    done: int = 0
+
+
+@dataclass
 class _Running:
     stage: Stage
     run: str
-    log: Path
+    log: Path | None
     listener: Listener | None
     epoch: str = ""  # its latest line about one
     status: int | None = None  # of its exit, if it failed
@@ -34,36 +38,25 @@ class Watcher:
 
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
-        self.work: PlanningDispatch | None = None
         self._began = time.monotonic()
         self._stages: dict[str, Stage] = {}
         self._running: dict[int, _Running] = {}
         self._failed: dict[int, _Running] = {}
         self._notes: set[str] = set()
-        self._planned = 0
+        self._planned, self._several_runs = 0, False
 
-    def begin(self, jobs: Iterable[tuple[str | None, str]], planned: int) -> None:
-        """With the id and rule of each job that does work. `planned` also counts the targets, which do none."""
-        assert self.work
-        jobs = list(jobs)
-        titles = Counter(stage_title(job, rule, self.work.request.orders) for job, rule in jobs)
-        self._stages = {title: Stage(title, total) for title, total in titles.items()}
-        self._planned = planned
-        for job, _ in jobs:
-            if job:
-                (self.work.store.files(job) / SAID).unlink(missing_ok=True)
-        runs = list(self.work.request.wanted)
+    def begin(self, stages: Mapping[str, int], planned: int, runs: Sequence[str]) -> None:
+        """With each stage's number of jobs. `planned` also counts the targets, which do no work."""
+        self._stages = {title: Stage(title, total) for title, total in stages.items()}
+        self._planned, self._several_runs = planned, len(runs) > 1
         named = ", ".join(runs) if len(runs) <= _FEW else f"{', '.join(runs[:2])} and {len(runs) - 2} more"
-        of_runs = f" for the run{'s' * (len(runs) > 1)} {named}" if runs not in ([], [MAIN]) else ""
-        self.screen.say(f"{count(len(titles), 'stage')} to go{of_runs}. To see every job, add --verbose.")
+        of_runs = f" for the run{'s' * (len(runs) > 1)} {named}" if list(runs) not in ([], [MAIN]) else ""
+        self.screen.say(f"{count(len(stages), 'stage')} to go{of_runs}. To see every job, add --verbose.")
 
-    def started(self, number: int, job: str | None, rule: str, log: Path, *, grouped: bool) -> None:
-        """One that is `grouped` with hundreds on a cluster is not listened to."""
-        assert self.work
-        title = stage_title(job, rule, self.work.request.orders)
+    def started(self, number: int, title: str, run: str, log: Path | None, folder: Path | None) -> None:
+        """A job with a `folder` is listened to."""
         stage = self._stages.setdefault(title, Stage(title, 1))
-        listener = Listener(self.work.store.files(job)) if job and not grouped else None
-        self._running[number] = _Running(stage, self.work.order(job).run if job else "", log, listener)
+        self._running[number] = _Running(stage, run, log, Listener(folder) if folder else None)
         self._failed.pop(number, None)  # this is another try
 
     def finished(self, number: int) -> None:
@@ -73,10 +66,10 @@ class Watcher:
             if job.epoch and job.stage.jobs <= _FEW:
                 self._note(job, job.epoch)
 
-    def progressed(self, planned: int) -> None:
-        """Snakemake now has `planned` jobs. Those that it adds are the test instances', once they are known."""
-        if EXPLAINING in self._stages:
-            self._stages[EXPLAINING].jobs += planned - self._planned
+    def progressed(self, planned: int, growing: str) -> None:
+        """Snakemake now has `planned` jobs. Any that it has added belong to the stage that is `growing`."""
+        if growing in self._stages:
+            self._stages[growing].jobs += planned - self._planned
         self._planned = planned
         for stage in [each for each in self._stages.values() if each.done >= each.jobs]:
             self._say(f"{stage.title}: done" + f" ({stage.done:,} jobs)" * (stage.done > 1))
@@ -102,7 +95,7 @@ class Watcher:
     def causes(self) -> list[str]:
         """Why the jobs failed that did."""
         jobs = list(self._failed.values())
-        found = failures.causes(job.log for job in jobs)
+        found = failures.causes(job.log for job in jobs if job.log)
         return found or [failures.wordless(job.stage.title, job.log, job.status, job.remark) for job in jobs[:1]]
 
     def _status(self, stage: Stage) -> str:
@@ -129,7 +122,7 @@ class Watcher:
 
     def _of(self, run: str, text: str, between: str) -> str:
         """With the run's name, if there are several."""
-        return f"{run}{between}{text}" if self.work and len(self.work.request.wanted) > 1 else text
+        return f"{run}{between}{text}" if self._several_runs else text
 
     def _say(self, text: str) -> None:
         self.screen.say(f"{clock(self._now()):>7}  {text}")

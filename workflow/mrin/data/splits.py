@@ -8,16 +8,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from mrin.data.level_studies import LevelStudies
 from mrin.data.roster import Roster
 from mrin.errors import InputError
 from mrin.layout import NAMES, Results
 from mrin.logs.folder import LogFile, find_logs, held_out, name_log
 from mrin.logs.leaks import SplitLog, refuse_leaks
+from mrin.logs.recording import records_path
 from mrin.logs.scores import read_scores
 from mrin.logs.undoing import may_have_undone
 from mrin.settings import Settings, StudySettings
 from mrin.text import fold
-from mrin.wiring.level_studies import LevelStudies
 
 _LEVEL = re.compile(r"(.+)_level(\d+)")
 
@@ -82,6 +83,13 @@ def _for_training(rosters: Sequence[Roster], exclude: Iterable[str]) -> list[Ros
 def located(roster: Roster, results: Results) -> Roster:
     """That of a simulated study, with its logs' paths in a run."""
     return replace(roster, logs=[replace(log, path=str(results.path(log.path))) for log in roster.logs])
+
+
+def session_files(logs: Iterable[LogFile]) -> tuple[list[Path], list[bool]]:
+    """The logs and then the records that are there, and whether each log has them."""
+    paths = [Path(log.path) for log in logs]
+    present = [records_path(path).is_file() for path in paths]
+    return paths + [records_path(path) for path, there in zip(paths, present, strict=True) if there], present
 
 
 def _refuse_simulated_twice(sides: Sequence[SplitLog]) -> None:

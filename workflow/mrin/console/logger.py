@@ -12,10 +12,10 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent, logger_plugin_module_prefix
 from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
-from mrin.wiring.said import WATCHED
-from mrin.wiring.screen import Screen
-from mrin.wiring.targets import TARGETS
-from mrin.wiring.watcher import Watcher
+from mrin.console import stages
+from mrin.console.job_output import WATCHED
+from mrin.console.screen import Screen
+from mrin.console.watcher import Watcher
 
 _TICK = 0.25  # seconds
 # Of Snakemake's many notes during a run, those that explain a wait or name a result.
@@ -71,18 +71,23 @@ class LogHandler(LogHandlerBase):
             case LogEvent.RUN_INFO:
                 if dry and not self.has_jobs:
                     watcher.screen.say(self.format(record).strip())
+                elif not dry:
+                    watcher.begin(
+                        stages.planned_stages(fields["stats"]), fields["stats"]["total"], stages.runs_asked_for()
+                    )
                 self.has_jobs = True
-            case LogEvent.JOB_INFO if fields["log"] and not dry:
-                job, log = fields["wildcards"].get("job"), Path(fields["log"][0]).resolve()
-                watcher.started(fields["jobid"], job, fields["rule_name"], log, grouped=fields["indent"])
-                if job is None:  # a benchmark, of which the run's last words know nothing
+            case LogEvent.JOB_INFO if not dry and (job := stages.watched(fields["rule_name"], fields["wildcards"])):
+                log = Path(fields["log"][0]).resolve() if fields["log"] else None
+                grouped = fields["indent"]  # with hundreds of others on a cluster
+                watcher.started(fields["jobid"], job.stage, job.run, log, None if grouped else job.folder)
+                if job.stage == "Benchmarks":  # of which the run's summary knows nothing
                     self._tables[fields["jobid"]] = Path(fields["output"][0]).resolve()
             case LogEvent.JOB_FINISHED:
                 watcher.finished(fields["job_id"])
                 if table := self._tables.pop(fields["job_id"], None):
                     watcher.screen.say(f"Wrote {table}")
             case LogEvent.PROGRESS:
-                watcher.progressed(fields["total"])
+                watcher.progressed(fields["total"], stages.EXPLAINING)
             case LogEvent.JOB_ERROR if not self.interrupted:
                 watcher.failed(fields["jobid"], self._status, fields["rule_msg"] or "")
                 self._status = None
@@ -96,7 +101,7 @@ class LogHandler(LogHandlerBase):
             self._status = int(ended[1] or f"-{ended[2]}")
         elif unknown := _NO_RULE.search(text):
             self.watcher.screen.say(
-                f"Error: {unknown[1]} is no result's path, nor a target: {', '.join(TARGETS)}, bench"
+                f"Error: {unknown[1]} is no result's path, nor a target. `mrin run --help` has those."
             )
         elif not self.executing:
             if not text.startswith("Assuming unrestricted shared filesystem"):

@@ -9,7 +9,7 @@ from pathlib import Path
 _BEGAN = time.time()
 _MOST = 5  # causes to show
 _LAST_LINES = 12  # of a log without a message of mrin's
-_TENSORFLOW = re.compile(r"[IW]\d{4} |WARNING: All log messages before absl")
+_NOISE = re.compile(r"mrin [\w-]+ .*--output |[IW]\d{4} |WARNING: All log messages before absl")
 
 
 def causes(logs: Iterable[Path]) -> list[str]:
@@ -24,8 +24,8 @@ def causes(logs: Iterable[Path]) -> list[str]:
 
 
 def _lines(log: Path) -> list[str]:
-    """The lines of a `log`, without TensorFlow's chatter."""
-    return [line for line in log.read_text("utf-8", "replace").splitlines() if not _TENSORFLOW.match(line)]
+    """The lines of a `log`, without the job's command line and TensorFlow's chatter."""
+    return [line for line in log.read_text("utf-8", "replace").splitlines() if not _NOISE.match(line)]
 
 
 def _cause(log: Path) -> str:
@@ -40,13 +40,18 @@ def _cause(log: Path) -> str:
     return "\n".join(["A job crashed. Its last words:", *lines[-_LAST_LINES:]]) if crashed else ""
 
 
-def wordless(title: str, log: Path, status: int | None, remark: str) -> str:
+def wordless(title: str, log: Path | None, status: int | None, remark: str) -> str:
     """For a job of the stage `title` that left no cause. `remark` is the scheduler's, if there is one."""
     last = []
     with suppress(OSError):
-        last = _lines(log)[-3:]
+        last = _lines(log)[-3:] if log else []
     how = "failed" if status is None else f"ended with status {status}"
     if status in (-9, 137):
         how = "was killed, as happens when memory runs out; fewer jobs at once, with --cores, need less"
-    lines = [f"Error: a job of the stage “{title}” {how}.", remark.strip(), *last, f"Its log: {log.resolve()}"]
+    lines = [
+        f"Error: a job of the stage “{title}” {how}.",
+        remark.strip(),
+        *last,
+        f"Its log: {log.resolve()}" if log else "",
+    ]
     return "\n".join(filter(None, lines))

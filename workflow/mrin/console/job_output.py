@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
+from mrin.store.folders import PRINTED
+
 WATCHED = "MRIN_WATCHED"  # in the environment of a watched run's jobs
-SAID = ".said.txt"  # in a job's folder
 _BAR = re.compile(r"\| *(\d+)/(\d+) \[[\d:]+<([\d:?]+)")  # tqdm's: done, total, time left
 
 
@@ -19,7 +20,7 @@ def printing_to(folder: Path) -> Iterator[None]:
         yield
         return
     try:
-        with (folder / SAID).open("a", buffering=1, encoding="utf-8") as file, redirect_stdout(file):
+        with (folder / PRINTED).open("a", buffering=1, encoding="utf-8") as file, redirect_stdout(file):
             yield
     finally:
         sys.stderr.writelines(f"{line}\n" for line in Listener(folder).new_lines())
@@ -30,7 +31,7 @@ class Listener:
 
     def __init__(self, folder: Path) -> None:
         self.progress = ""  # as its last progress bar had it
-        self._path, self._read, self._rest = folder / SAID, 0, b""
+        self._path, self._read, self._rest = folder / PRINTED, 0, b""
 
     def new_lines(self) -> list[str]:
         """The whole lines since the last call, but for progress bars."""

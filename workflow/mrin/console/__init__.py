@@ -1,0 +1,1 @@
+"""`mrin run`: starting Snakemake, and what a run shows while it works and when it ends."""
