@@ -172,6 +172,7 @@ def test_its_own_network_resumes_to_the_same_bits_and_saves_as_plain_keras(tmp_p
     resumed.save(tmp_path / "cut/agent.h5")
     for name in "agent.h5", "agent.keras":
         assert (tmp_path / name).read_bytes() == (tmp_path / "cut" / name).read_bytes()
+    assert (tmp_path / "cut/tracking.h5").read_bytes() == (tmp_path / "whole/tracking.h5").read_bytes()
     states = EXAMPLES[:2].dense_states()
     standard = keras.saving.load_model(tmp_path / "agent.keras")(states).numpy()
     np.testing.assert_allclose(expit(standard).reshape(2, -1), whole.forward(states).q, rtol=1e-4)

@@ -138,3 +138,18 @@ def test_a_study_shows_no_method_and_no_strength(sit, offers):
     explained(seat)
     assert not [word for word in ("%", "random", "influence", "mrin") if word in seat.page.inner_text("body")]
     assert [each.method for each in seat.records(Opened)] == ["random"]
+
+
+def test_without_its_agent_the_page_says_so_and_can_finish(seat, offers, live_run, monkeypatch):
+    seat.end_turn()
+    seat.server.stop()
+    monkeypatch.setattr(live_run, "fingerprint", "retrained")
+    monkeypatch.setattr(live_run, "root", seat.log.parent)  # which holds no run
+    seat.server.start()
+    seat.keys("n")
+    expect(seat.page.get_by_text("No explanation: the agent that this session began with")).to_be_visible()
+    seat.end_turn()
+    expect(seat.banner).to_contain_text("is no longer on the server")
+    seat.press("Finish")
+    expect(seat.page.get_by_text("This session is finished and saved")).to_be_visible()
+    assert seat.edits()[-1] == "study end"

@@ -4,9 +4,11 @@ import json
 import shutil
 from xml.etree import ElementTree
 
+import h5py
 import keras
 import pytest
 
+from mrin.attribution.methods import METHODS
 from mrin.errors import InputError
 from mrin.tables import read_table
 from tests.running import mrin
@@ -125,6 +127,12 @@ def test_it_is_tested_by_retraining(folder):
     rows = {row["method"]: row for row in read_table(folder / OWN / "faithfulness/lds.tsv")}
     assert {"influence", "mrin", "ceiling"} <= rows.keys()
     assert all(-1 <= float(row["lds"]) <= 1 for row in rows.values())
+    with h5py.File(folder / OWN / "faithfulness/trials/seed-0.h5") as trial:
+        assert list(trial["scores"]) == [name for name in METHODS if name in trial["scores"]]
+    for path in (folder / OWN).rglob("*.h5"):  # a date in any of them would give other bytes each time
+        with h5py.File(path) as file:
+            file.visit((names := ["/"]).append)
+            assert not any(h5py.h5o.get_info(file[name].id).ctime for name in names), path
 
 
 def test_a_target_is_made_for_one_run(folder):

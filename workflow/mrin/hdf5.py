@@ -109,6 +109,14 @@ def create_file(path: Path) -> Iterator[h5py.File]:
         yield file
 
 
+def ordered_group(parent: h5py.Group, name: str) -> h5py.Group:
+    """A new group that lists its members as they were added. h5py's `track_order` would also store the time."""
+    options = h5py.h5p.create(h5py.h5p.GROUP_CREATE)
+    options.set_link_creation_order(h5py.h5p.CRT_ORDER_TRACKED | h5py.h5p.CRT_ORDER_INDEXED)
+    options.set_obj_track_times(False)
+    return h5py.Group(h5py.h5g.create(parent.id, name.encode(), gcpl=options))
+
+
 def row_blocks(array: h5py.Dataset | np.ndarray) -> Iterator[slice]:
     """Slices that go through an array's rows in bounded memory."""
     rows = max(1, BUFFER_BYTES // max(1, array.dtype.itemsize * int(np.prod(array.shape[1:]))))

@@ -13,6 +13,7 @@ from mrin.explain.lessons import Splitting, with_objects
 from mrin.explain.teachers import Teachers
 from mrin.faithfulness.retraining import trained, trial_file
 from mrin.faithfulness.trials import Trial
+from mrin.hdf5 import ordered_group
 from mrin.levels.tensors import output_of
 from mrin.logs.study import Study
 from mrin.settings import Settings, Suggestions
@@ -33,7 +34,7 @@ def write_attributions(path: Path, trial: Trial, studies: Mapping[str, Study], s
         subject = agent.subject(lambda: trial.training, tracking)._replace(epochs=seen, seed=trial.seed)
         with trial_file(path, forward.q, queries.chosen, settings) as file:
             file.create_dataset("chosen", data=queries.chosen, compression=1)
-            scores = file.create_group("scores", track_order=True)
+            scores = ordered_group(file, "scores")
             for name, listed in ((each, AGENTS[settings.agent].method(each)) for each in METHODS):
                 if listed.options.get("layer", "state") not in forward.layers:  # a user's network may have fewer
                     continue

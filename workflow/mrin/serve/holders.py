@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from mrin.agent.identity import stored_fingerprint
 from mrin.errors import InputError
+from mrin.finished import FinishedRun
 from mrin.layout import NAMES, STORE, earlier_results, run_folders
-from mrin.store.manifest import Published
-from mrin.store.parts import files_of
-
-_NEEDED = (NAMES.agent(), NAMES.tracking(), NAMES.method("influence"))  # to take turns and explain them
-_ALSO_READ = (NAMES.training_set().as_posix(), "studies/")  # where a run has them
 
 
 def results_around(folder: Path) -> Path:
@@ -24,24 +21,23 @@ class Holders:
     """The runs under `root` as they are now: the current ones, and then the earlier ones, latest first."""
 
     def __init__(self, root: Path) -> None:
-        from mrin.agent.identity import stored_fingerprint  # this brings NumPy, which most callers never need
-
-        self._runs: list[tuple[Published, str | None]] = []
+        self._fingerprints: dict[Path, str | None] = {}
         for folder in _folders(root):
-            with suppress(InputError, OSError, KeyError):  # a damaged run is of no use to a session
-                run = Published(folder)
-                self._runs.append((run, stored_fingerprint(run.agent())))
+            with suppress(InputError, KeyError):  # it has no agent, or a damaged one
+                self._fingerprints[folder] = stored_fingerprint(folder / NAMES.agent())
 
     def of(self, fingerprint: str | None) -> Iterator[Path]:
         """The whole runs with that agent. None asks for those whose agent must be loaded to tell."""
-        return (run.root for run, found in self._runs if found == fingerprint and _is_whole(run))
+        return (folder for folder, found in self._fingerprints.items() if found == fingerprint and _is_whole(folder))
 
 
-def _is_whole(run: Published) -> bool:
-    further = (name for name in files_of(run.manifest.parts) if name.startswith(_ALSO_READ))
+def _is_whole(folder: Path) -> bool:
+    """Whether it has what turns and explanations need. Asking a published run for a path checks that file."""
     try:
-        for name in *(each.as_posix() for each in _NEEDED), *further:
-            run.path(name)
+        run = FinishedRun.open(folder)
+        further = [NAMES.training_set(), *(NAMES.study(each.name) for each in run.settings.studies)]
+        for name in NAMES.tracking(), NAMES.method("influence"), *filter(run.results.has, further):
+            run.results.path(name.as_posix())
     except (InputError, OSError):
         return False
     return True

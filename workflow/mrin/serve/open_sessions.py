@@ -11,7 +11,6 @@ from pathlib import Path
 from mrin.layout import STORE
 from mrin.logs.events import Kind
 from mrin.logs.recording import read_start
-from mrin.serve.holders import Holders
 
 SESSIONS = "sessions"  # the usual folder of sessions, beside the results
 KEYS = ".keys"  # in such a folder. It is hidden, so the reader of logs passes it by.
@@ -33,6 +32,8 @@ def folders_in_use(root: Path) -> set[Path]:
         agents.update(_agents_of_unfinished(folder))
     if not agents:
         return set()
+    from mrin.serve.holders import Holders  # this brings NumPy, which most callers never need
+
     holders = Holders(root)
     return {folder for agent in agents for folder in [*islice(holders.of(agent), 1)] or holders.of(None)}
 
