@@ -300,3 +300,16 @@ def test_a_planted_difference_is_found_and_with_none_one_interval_in_twenty_excl
         rows = differences({"random": dealt[:8], "nothing": dealt[8:]})
         excluded += [row["difference_low"] > 0 or row["difference_high"] < 0 for row in rows]
     assert 0.025 < sum(excluded) / len(excluded) < 0.065
+
+
+def test_formats_2_and_3_are_analysed_alike(join, logs):
+    for name in "Ann", "Bo":
+        client = join(name)
+        client.decide(1, ROW, "deleted")
+        client.leave()
+    before, records = command(logs.parent, "analyse"), logs / "Bo" / "Bo-1.jsonl"
+    people = read_table(logs.parent / "analysis" / "conditions_participants.tsv")
+    records.write_text(records.read_text().replace('"format_version":3', '"format_version":2'))
+    assert read_recording(records).format == 2
+    assert command(logs.parent, "analyse") == before
+    assert read_table(logs.parent / "analysis" / "conditions_participants.tsv") == people
