@@ -32,7 +32,7 @@ def test_every_method_scores_the_same_once_saved_and_loaded(tmp_path, name):
         loaded = METHODS[name].kind().load(file)
     scores = method.scores(queries)
     assert (scores.shape, scores.any()) == ((3, 7), True)
-    np.testing.assert_array_equal(loaded.scores(queries), scores)
+    np.testing.assert_allclose(loaded.scores(queries), scores, atol=1e-5 * np.abs(scores).max())
 
 
 def test_jaccard():

@@ -31,3 +31,19 @@ def blobs(count=150, classes=3, width=4, seed=0):
 
 def predicted(model, x):
     return keras.ops.convert_to_numpy(model(x, training=False))
+
+
+def assert_close(scores, expected, share=1e-4):
+    """Up to rounding, which varies with the processor and with where arrays lie in memory."""
+    np.testing.assert_allclose(scores, expected, rtol=0, atol=share * np.abs(expected).max())
+
+
+def assert_alike(answer, expected):
+    """Two explanations are the same up to rounding, which may also swap examples that tie."""
+    for name in "method", "output", "layer", "filter":
+        assert getattr(answer, name) == getattr(expected, name)
+    assert_close(answer.prediction, expected.prediction)
+    assert_close(answer.scores, expected.scores)
+    for side in "supporters", "opponents":
+        listed, wanted = ([each.score for each in getattr(one, side)] for one in (answer, expected))
+        np.testing.assert_allclose(listed, wanted, atol=1e-4 * np.abs(expected.scores).max())

@@ -11,7 +11,7 @@ import pytest
 import mrin
 from mrin.attribution.library.answers import summed_by_group
 from mrin.errors import InputError
-from tests.attribution.library.models import blobs, compiled, two_layers
+from tests.attribution.library.models import assert_alike, assert_close, blobs, compiled, two_layers
 from tests.attribution.library.test_models import Own, subclassed
 from tests.benchmarks.recipes import RECIPES, truth
 
@@ -103,7 +103,7 @@ def test_examples_are_drawn_as_rows_or_as_what_the_user_has_for_them(run):
 def test_a_saved_run_answers_alike_and_replaces_no_file_unasked(run, tmp_path):
     run.save(tmp_path / "run.h5")
     again = mrin.load(tmp_path / "run.h5", x=X)
-    assert again.explain(QUERIES[0]) == run.explain(QUERIES[0])
+    assert_alike(again.explain(QUERIES[0]), run.explain(QUERIES[0]))
     assert again.mislabelled().to_frame().equals(run.mislabelled().to_frame())
     assert again.mislabelled(2)._repr_html_() == run.mislabelled(2)._repr_html_()
     with pytest.raises(InputError, match="overwrite=True"):
@@ -131,7 +131,7 @@ def test_a_model_that_keras_cannot_store_is_asked_for(run, tmp_path, monkeypatch
     run.save(tmp_path / "run.h5")
     with pytest.raises(InputError, match="pass it as model="):
         mrin.load(tmp_path / "run.h5")
-    assert mrin.load(tmp_path / "run.h5", model=run.model).explain(X[0]) == run.explain(X[0])
+    assert_alike(mrin.load(tmp_path / "run.h5", model=run.model).explain(X[0]), run.explain(X[0]))
 
 
 def test_retraining_on_halves_of_mnist_is_predicted_better_than_by_any_peer(shared_data):
@@ -146,7 +146,7 @@ def test_a_subclassed_model_is_reopened_from_its_class_or_from_itself(tmp_path):
     run = mrin.attribute(model, x, np.arange(12) % 3, quick=True)
     run.save(tmp_path / "run.h5")
     for options in {"custom_objects": {"Own": Own}}, {"model": model}:
-        np.testing.assert_array_equal(mrin.load(tmp_path / "run.h5", **options).scores(x), run.scores(x))
+        assert_close(mrin.load(tmp_path / "run.h5", **options).scores(x), run.scores(x))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from mrin.attribution.library.data import Data
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
 from mrin.errors import InputError
-from tests.attribution.library.models import SPARSE, X, Y, compiled
+from tests.attribution.library.models import SPARSE, X, Y, assert_alike, compiled
 
 FRAME = pd.DataFrame(X, columns=list("abcd"), index=[f"p{row}" for row in range(12)])
 WEIGHTS = 1 + Y / 2
@@ -104,7 +104,7 @@ def test_a_job_that_the_memory_cannot_hold_is_refused(model, monkeypatch):
 def test_columns_are_matched_by_name(from_frame):
     right, row = from_frame.explain(X[2]), FRAME.iloc[2]
     for query in FRAME[2:3][list("dcba")].assign(note="more"), row[::-1], row[::-1].to_dict():
-        assert from_frame.explain(query) == right
+        assert_alike(from_frame.explain(query), right)
     with pytest.raises(InputError, match="lacks the column 'b'"):
         from_frame.explain(row.drop("b"))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mrin
+from tests.attribution.library.models import assert_alike
 from tests.running import released_python
 
 MAKE = """
@@ -52,5 +53,6 @@ def test_a_file_of_release_1_answers_as_it_did_and_can_be_saved_anew(released, n
     assert run.mislabelled(1)[0].id == "e9"
     run.save(tmp_path / "new.h5")
     again = mrin.load(tmp_path / "new.h5")
-    assert (again.explain(query), again.explain(query, method="mrin")) == (why, votes)
+    assert_alike(again.explain(query), why)
+    assert_alike(again.explain(query, method="mrin"), votes)
     assert (folder / f"{name}.h5").read_bytes() == before

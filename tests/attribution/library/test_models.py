@@ -8,7 +8,7 @@ from keras.layers import Dense
 
 import mrin
 from mrin.errors import InputError
-from tests.attribution.library.models import SPARSE, X, Y, blobs, compiled, predicted, two_layers
+from tests.attribution.library.models import SPARSE, X, Y, assert_close, blobs, compiled, predicted, two_layers
 
 TOKENS = np.random.default_rng(0).integers(1, 30, size=(12, 5)) * (np.arange(5) < 3 + Y[:, None])
 
@@ -127,7 +127,8 @@ def test_checkpoints_come_from_a_callback_or_from_files_and_leave_the_model_alon
         mrin.attribute(model, X, Y, checkpoints=each, copies=2).scores(X) for each in (kept, paths, None)
     )
     assert kept.epochs == [1, 2, 3, 4, 6]
-    assert np.array_equal(first, second) and not np.array_equal(first, none)
+    assert_close(first, second)
+    assert np.abs(first - none).max() > 1e-3 * np.abs(first).max()
     assert all(
         np.array_equal(a, b.numpy()) for a, b in zip(before, model.weights + model.optimizer.variables, strict=True)
     )

@@ -15,7 +15,7 @@ from mrin.attribution.library import api, fitting
 from mrin.attribution.library.tracked import activations
 from mrin.errors import InputError
 from mrin.hdf5 import create_file
-from tests.attribution.library.models import X, Y, blobs, compiled, predicted
+from tests.attribution.library.models import X, Y, assert_alike, blobs, compiled, predicted
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -77,7 +77,7 @@ def test_filters_come_last_whatever_the_data_format():
 def test_a_reopened_run_answers_alike_until_its_weights_change(stored):
     run, again = stored[0], mrin.load(stored[1])
     for options in {}, {"method": "mrin", "layer": "out"}:
-        assert again.explain(X[:1], **options) == run.explain(X[0], **options)
+        assert_alike(again.explain(X[:1], **options), run.explain(X[0], **options))
     assert again.mislabelled(3) == run.mislabelled()[:3]
     again.model.layers[0].bias.assign(np.ones(3))
     with pytest.raises(InputError, match=r"weights have changed; mrin\.load\(.*run\.h5"):
@@ -130,7 +130,7 @@ def test_a_weight_that_no_example_touched_has_no_vote(decay, tmp_path):
 
 def test_narrow_floats_are_tracked(tmp_path):
     run = mrin.track(compiled(Dense(3, "softmax", dtype="bfloat16"), optimizer=SGD(0.1)), X, Y, path=tmp_path / "run")
-    assert mrin.load(tmp_path / "run").explain(X[0], method="mrin") == run.explain(X[0], method="mrin")
+    assert_alike(mrin.load(tmp_path / "run").explain(X[0], method="mrin"), run.explain(X[0], method="mrin"))
     assert run.explain(X[0], method="mrin").scores.sum() == 4
 
 
