@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+from tests.firefox import firefox  # noqa: F401
 from tests.running import RELEASED_CONFIG, TINY_CONFIG, mrin, released_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

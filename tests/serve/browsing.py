@@ -1,6 +1,5 @@
 """The page as a designer has it: what is on the screen, and what a hand can do."""
 
-import shutil
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
@@ -12,7 +11,6 @@ from mrin.logs.events import read_events
 from mrin.logs.replay import current_level
 from tests.serve.clients import read_records
 
-CHROMIUM = shutil.which("chromium")
 LAPTOP, TABLET, PHONE = ({"width": w, "height": h} for w, h in [(1366, 657), (768, 950), (390, 664)])
 LANDSCAPE = {"width": 667, "height": 331}  # a small phone on its side, less its browser's bar
 ROW, STAIR = [Object("Ground", x, 1) for x in (25, 26, 27)], [Object("Stair", 8 + at, 4 + at) for at in range(2)]

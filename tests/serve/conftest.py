@@ -5,7 +5,6 @@ from threading import Event
 
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
 
 from mrin.explain.explainer import Explainer
 from mrin.finished import FinishedRun
@@ -16,7 +15,7 @@ from mrin.serve.conditions import Allocation
 from mrin.serve.groups import group_additions
 from mrin.serve.live import LiveRun
 from mrin.serve.server import open_ports, serving
-from tests.serve.browsing import CHROMIUM, LAPTOP, OFFERS, Seat, Server
+from tests.serve.browsing import LAPTOP, OFFERS, Seat, Server
 from tests.serve.clients import FLOOR
 
 
@@ -71,14 +70,6 @@ def serve(live_run, logs):
 def server(serve):
     with serve() as addresses:
         yield addresses
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
