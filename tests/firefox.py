@@ -23,8 +23,8 @@ class Firefox(Marionette):
         return Wait(self, PATIENCE).until(displayed, message=f"waiting for {selector}")
 
     def evaluate(self, expression):
-        """The value of some JavaScript, in the page's own scope."""
-        return self.execute_script("return window.eval(arguments[0])", [expression], sandbox=None)
+        """The value of a JavaScript expression, in the page's own scope."""
+        return self.execute_script(f"return ({expression})", sandbox=None)
 
     def wait_for(self, expression):
         return Wait(self, PATIENCE).until(lambda _: self.evaluate(expression), message=f"waiting for {expression}")
@@ -46,4 +46,7 @@ def firefox(tmp_path_factory):
         driver.set_window_rect(width=1366, height=800)
         yield driver
     finally:
+        profile = driver.instance.profile
         driver.cleanup()
+        profile.cleanup()
+        profile.restore = False  # or it cleans up again as Python exits, and fails

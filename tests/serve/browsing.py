@@ -42,13 +42,35 @@ class Seat:
     def __init__(self, page, server, logs):
         self.page, self.server, self.log = page, server, logs / "Ann" / "Ann-1.txt"
 
-    def begin(self, *conditions):
-        self.server.start(*conditions)
-        self.page.goto(self.server.addresses.page)
-        self.page.get_by_label("Name or participant id").fill("Ann")
-        self.press("Start")
+    def begin(self, *conditions, **options):
+        self.server.start(*conditions, **options)
+        self.give_name("Ann")
         expect(self.page.locator("#who")).to_have_text("Ann-1")
         return self
+
+    def give_name(self, name):
+        self.page.goto(self.server.addresses.page)
+        self.page.get_by_label("Name or participant id").fill(name)
+        self.press("Start")
+
+    def save(self):
+        """The name and the text of the file."""
+        with self.page.expect_download() as download:
+            self.press("Save")
+        return download.value.suggested_filename, download.value.path().read_text()
+
+    def open_file(self, name, text):
+        with self.page.expect_file_chooser() as chooser:
+            self.press("Open…")
+        chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+        expect(self.page.locator("#file")).to_have_value("")  # which it is once the server has read the file
+
+    def review(self):
+        """The turns that can be chosen, and the list of the one that is."""
+        self.screen()
+        if not self.page.locator("#review").is_visible():
+            return [], []
+        return self.page.locator("#turns option").all_text_contents(), self.rows.all_text_contents()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

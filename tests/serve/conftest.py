@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from mrin.explain.explainer import Explainer
 from mrin.finished import FinishedRun
 from mrin.layout import Results
-from mrin.levels.level import Level
-from mrin.logs.records import TurnRecord
+from mrin.levels.level import Level, Object
+from mrin.logs.records import Asked, TurnRecord
 from mrin.serve.conditions import Allocation
 from mrin.serve.groups import group_additions
 from mrin.serve.live import LiveRun
@@ -45,9 +45,10 @@ def serve(live_run, logs):
     """A context in which a server runs in this process, on free loopback ports."""
 
     @contextmanager
-    def start(*conditions, port=0, seed=0, logs=logs, learn=False):
-        allocation = Allocation(conditions or ("both",), seed, learn)
-        server = serving(live_run, open_ports("127.0.0.1", port, 0), logs=logs, allocation=allocation)
+    def start(*conditions, port=0, seed=0, logs=logs, learn=False, predict=0, public=False):
+        allocation = Allocation(conditions or ("both",), seed, learn, predict)
+        ports = open_ports("127.0.0.1", port, 0)._replace(public=public)
+        server = serving(live_run, ports, logs=logs, allocation=allocation)
         started, stop = Future(), Event()
 
         async def run():
@@ -96,7 +97,10 @@ def seat(sit):
 
 @pytest.fixture
 def offers(live_run, monkeypatch):
-    """The agent adds `OFFERS` to its window, so that a test knows where they are. They borrow real teachers."""
+    """The agent adds `OFFERS` to its window, so that a test knows where they are. They borrow real teachers.
+
+    Under --predict, the real turn is always the third candidate.
+    """
 
     async def turn(number, level, start, *, never, real=live_run.turn, **options):
         best = (await real(number, Level(FLOOR), 0, never=(), **options)).additions[0]
@@ -104,4 +108,9 @@ def offers(live_run, monkeypatch):
         legal = [each for each in moved if each not in never and level.fits(each)]
         return TurnRecord(number, start, [replace(best, object=each) for each in legal], group_additions(legal))
 
+    async def question(turn, level, **_):
+        wrong = [[Object("Coin", turn.start + 3 * at, 10)] for at in range(3)]
+        return Asked(turn.number, turn.start, [*wrong[:2], [each.object for each in turn.additions], wrong[2]], 2)
+
     monkeypatch.setattr(live_run, "turn", turn)
+    monkeypatch.setattr(live_run, "question", question)

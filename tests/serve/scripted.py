@@ -37,9 +37,14 @@ class Client:
             assert not thread.submit(asyncio.run, self.session.perform(actions, self._now)).result()
         return self.session.view()
 
-    def end_turn(self):
+    def end_turn(self, knows=lambda: True):
+        """If the session asks a question, the answer is right whenever the participant `knows` it."""
         self.act("endturn")
-        turn = self.send()["turns"][-1]
+        if question := (view := self.send())["question"]:
+            choice = (self.session._question.answer + (not knows())) % len(question["candidates"])
+            self.act("predict", 8, turn=question["turn"], choice=choice)
+            view = self.send()
+        turn = view["turns"][-1]
         self.act("show", 0.2, turn=turn["number"])
         return turn
 
@@ -65,6 +70,7 @@ class Habits(NamedTuple):
     regrets: float = 0.1  # a decision, in the next turn
     looks: float = 0.6
     seconds: float = 4.0
+    predicts: float = 0.3  # rightly, if asked
 
 
 def take_part(folder, name, habits, *, turns, seed=0):
@@ -77,7 +83,7 @@ def take_part(folder, name, habits, *, turns, seed=0):
     for step in range(turns):
         floor = [Object("Ground", 14 * step + x, y) for x in range(rng.randint(6, 12)) for y in (0, 1)]
         client.act("edit", 10, by="paint", add=floor)
-        earlier, decided, turn = decided, [], client.end_turn()
+        earlier, decided, turn = decided, [], client.end_turn(lambda: rng.random() < means.predicts)
         for group in turn["groups"]:
             if rng.random() < looks:
                 client.look(turn["number"], group[0])

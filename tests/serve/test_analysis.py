@@ -118,6 +118,33 @@ def test_what_is_undone_never_happened(join, logs, steps, outcome):
     assert [name for name in MEASURES[1:3] if level[name]] == outcome.split()[1:]
 
 
+@pytest.mark.parametrize(
+    ("steps", "outcome"),
+    [
+        ("delete paint", "repainted"),
+        ("delete | paint", "repainted"),
+        ("delete paint unpaint repaint", "repainted"),
+        ("delete paint erase", ""),
+        ("delete paint erase restore", "kept false_negatives"),
+        ("delete paint unpaint undo", "kept"),
+        ("| delete paint", "kept false_positives repainted"),
+    ],
+)
+def test_what_a_designer_paints_over_a_deleted_addition_is_their_own(join, logs, steps, outcome):
+    ann = join("Ann")
+    decisions = {"delete": ("deleted", "key"), "undo": ("undecided", "undo"), "restore": ("kept", "button")}
+    edits = {"paint": ("paint", "add"), "erase": ("erase", "remove"), "unpaint": ("undo", "remove")}
+    edits["repaint"] = "redo", "add"
+    for step in steps.split():
+        if step in decisions:
+            ann.decide(1, ENEMY, decisions[step][0], by=decisions[step][1])
+        else:
+            ann.act("edit", by=edits[step][0], **{edits[step][1]: [GOOMBA]}) if step in edits else next_turn(ann)
+    ann.leave()
+    goomba = tables(logs)["additions"][5]
+    assert [name for name in (*MEASURES[:3], "repainted") if goomba[name]] == outcome.split()
+
+
 def test_a_cleared_level_is_judged_as_it_stood(join, logs):
     ann = join("Ann")
     ann.decide(1, ENEMY, "deleted")
@@ -302,6 +329,30 @@ def test_a_planted_difference_is_found_and_with_none_one_interval_in_twenty_excl
     assert 0.025 < sum(excluded) / len(excluded) < 0.065
 
 
+def test_predictions_are_compared_between_conditions(live_run, logs, browser):
+    folder = SessionFolder(logs, live_run, Allocation(("influence", "nothing"), predict=1))
+    for number in range(8):
+        client = Client(folder, f"p{number}")
+        right = (3 if client.session.condition == "influence" else 0) + number // 2 % 2
+        for turn in range(5):  # the first has no question
+            client.end_turn(lambda: turn <= right)  # noqa: B023
+        client.act("endturn")  # and nobody answers the last
+        client.leave(finish=False)
+    found = tables(logs)
+    assert [(row["predicted"], row["questions"]) for row in found["conditions"]] == [(3.5 / 4, 16), (0.5 / 4, 16)]
+    [row] = [each for each in found["differences"] if each["measure"] == "predicted"]
+    # Each side's values are 1/8 from its mean, so the standard error is 1 / √96, with 6 degrees of freedom.
+    assert (row["difference"], row["difference_high"]) == pytest.approx((0.75, 0.75 + 2.4469 / 96**0.5), abs=1e-4)
+    said = " ".join(command(logs.parent, "analyse").split())
+    assert "Turns predicted: +75.0 points" in said and "Guessing would predict 25% of the turns" in said
+    with browser.new_page() as page:
+        page.goto((logs.parent / "analysis" / "conditions.html").as_uri())
+        assert "87.5%" in page.locator("tbody tr").first.locator("td").last.inner_text()
+
+    Client(SessionFolder(logs, live_run, Allocation(("nothing",))), "unasked").leave()
+    assert "Only some sessions were served with --predict" in command(logs.parent, "analyse")
+
+
 def test_formats_2_and_3_are_analysed_alike(join, logs):
     for name in "Ann", "Bo":
         client = join(name)
@@ -310,6 +361,6 @@ def test_formats_2_and_3_are_analysed_alike(join, logs):
     before, records = command(logs.parent, "analyse"), logs / "Bo" / "Bo-1.jsonl"
     people = read_table(logs.parent / "analysis" / "conditions_participants.tsv")
     records.write_text(records.read_text().replace('"format_version":3', '"format_version":2'))
-    assert read_recording(records).format == 2
+    assert read_recording(records).format == 2 and "predicted" not in before
     assert command(logs.parent, "analyse") == before
     assert read_table(logs.parent / "analysis" / "conditions_participants.tsv") == people

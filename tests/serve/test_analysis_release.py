@@ -34,6 +34,7 @@ for name, show in ("Ann", "influence"), ("ann", "nothing"), ("0215", "nothing"):
     session.keep(1, 0)
     now = 20
     session.edit([(False, first[1]), (False, first[2])])
+    session.edit([(True, first[2])])  # painted again, which is not to put it back
     now = 30
     asyncio.run(session.end_turn(2))
     now = 31

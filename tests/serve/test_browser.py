@@ -20,12 +20,6 @@ def ground(*cells):
     return {Object("Ground", *cell) for cell in cells}
 
 
-def open_file(seat, name, text):
-    with seat.page.expect_file_chooser() as chooser:
-        seat.press("Open…")
-    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
-
-
 def test_a_session_from_the_first_stroke_to_the_workflow(seat, tmp_path):
     page = seat.page
     expect(page.get_by_text("trained on simulated data")).to_be_visible()
@@ -275,20 +269,20 @@ def test_a_level_is_saved_as_a_file_and_another_starts_from_it(seat, offers, tmp
     seat.drag((2, 1))
     seat.end_turn()
     first = seat.level()
-    with seat.page.expect_download() as download:
-        seat.press("Save")
-    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+    name, text = seat.save()
+    (saved := tmp_path / name).write_text(text)
     assert (saved.name, set(read_level(saved))) == ("Ann-1.csv", first)
-    assert "100,15\nGround,0,0,1,1\n" in saved.read_text() and "\nPipe,2,1,2,2\n" in saved.read_text()
+    assert "100,15\nGround,0,0,1,1\n" in text and "\nPipe,2,1,2,2\n" in text
 
-    open_file(seat, "<b>bad.csv", "100,15\nYoshi,1,1,1,1\n")
+    seat.open_file("<b>bad.csv", "100,15\nYoshi,1,1,1,1\n")
     expect(seat.banner).to_contain_text("<b>bad.csv, line 2: unknown sprite 'Yoshi'")
     assert seat.level() == first
-    open_file(seat, "wide.txt", ("-" * 103 + "\n") * 14 + "-" * 98 + "X" * 5)
+    seat.open_file("wide.txt", ("-" * 103 + "\n") * 14 + "-" * 98 + "X" * 5)
     expect(seat.banner).to_contain_text("beyond them are left out: 3")
     assert seat.level() == ground((98, 0), (99, 0))
-    open_file(seat, saved.name, saved.read_text())
+    seat.open_file(name, text + "Coin,50,9,1,1\n")
     expect(seat.banner).to_be_hidden()
+    first.add(Object("Coin", 50, 9))
     assert seat.level() == first
 
     seat.end_turn()

@@ -108,7 +108,7 @@ def test_a_closed_tab_asks_and_its_edits_survive(seat, by_link):
     seat.page.goto(address)
     assert seat.level() == {TILE}
     assert seat.edits() == [f"added {TILE}"]
-    assert seat.page.evaluate("localStorage.length") == 0
+    assert seat.page.evaluate("Object.keys(localStorage)") == ["mrin-sessions"]
 
 
 def test_two_tabs_of_one_session_lose_nothing(seat):
@@ -185,7 +185,31 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
         page.reload()
         expect(page.locator("#who")).to_have_text("Ann-1")
 
+    def note():
+        if (screen := seat.screen()) != screens[-1]:
+            screens.append(screen)
+        return screen, seat.review()[0]
+
+    def there_and_back(there, back):
+        """An undo and its redo, or the reverse, leave the level and its turns as they were."""
+        before = note()
+        if seat.button(there).is_enabled():
+            seat.press(there)
+            note()
+            seat.press(back)
+            assert note() == before
+
+    def redo_after_a_turn():
+        for step in rng.choice(edits), lambda: seat.keys("Control+z"), turn:
+            step()
+            note()
+        there_and_back("Redo", "Undo")
+
+    edits = [lambda: seat.press("Clear"), lambda: seat.press("Clear"), lambda: seat.drag(*cells())]
     changes = {
+        lambda: there_and_back("Undo", "Redo"): 3,
+        lambda: there_and_back("Redo", "Undo"): 3,
+        redo_after_a_turn: 1,
         lambda: seat.drag(*cells()): 6,
         lambda: seat.drag(*cells(), button="right"): 3,
         lambda: seat.keys(*rng.choice([".", ",", "........"])): 2,
@@ -197,7 +221,13 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
     }
     mishaps = {server.stop: 3, server.start: 2, seat.lose_next_reply: 3, reload: 2, settle: 1}
     weights = changes | mishaps
-    for step in [seat.lose_next_reply, turn, *rng.choices(list(weights), list(weights.values()), k=45), settle]:
+    for step in [
+        seat.lose_next_reply,
+        turn,
+        redo_after_a_turn,
+        *rng.choices([*weights], [*weights.values()], k=45),
+        settle,
+    ]:
         step()
         if (screen := seat.screen()) != screens[-1]:
             assert step in changes

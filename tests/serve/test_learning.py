@@ -204,6 +204,37 @@ def test_the_conditions_show_own_turns_in_the_same_places_and_the_same_form(serv
     assert all(teacher.turn < turn for own in (mrin, random) for (turn, _), teacher in own.items())
 
 
+def test_the_placebo_of_an_own_turn_shows_the_same_sprite(serve, logs):
+    for show in "influence", "random":
+        with serve(show, learn=True) as server:
+            play(Designer(server.page, show))
+    real, drawn = (own_teachers(logs, show, show) for show in ("influence", "random"))
+    assert real and all(drawn[place].object.name == each.object.name for place, each in real.items())
+
+
+def test_a_question_hides_the_real_turn_among_others_that_fit_and_changes_nothing(serve, logs):
+    with serve("nothing", learn=True) as server:
+        unasked = play(Designer(server.page, "Unasked"), range(7), keeps=lambda each: True)
+    with serve("nothing", learn=True, predict=3) as server:
+        designer, asked = Designer(server.page), []
+        for number, real in enumerate(unasked):
+            designer.edit("add", [Object("Coin", 12 * number + 5, 6), *stretch(number)])
+            view = designer.act("endturn")
+            if question := view["question"]:
+                asked.append(number + 1)
+                candidates = [[Object(*each) for each in turn] for turn in question["candidates"]]
+                assert question.keys() == {"turn", "start", "candidates"} and len(view["turns"]) == number
+                assert len(set(map(tuple, candidates))) == 4 and candidates.count(sorted(real)) == 1
+                level = designer.level()
+                assert all(len(Level([*level, *turn])) == len(level) + len(turn) for turn in candidates)
+                view = designer.act("predict", turn=number + 1, choice=0)
+                assert designer.act("predict", turn=number + 1, choice=1)["refusals"] == [
+                    "this question is no longer open"
+                ]
+            assert [Object(*each) for each in view["turns"][-1]["additions"]] == real
+    assert [(number - 2) // 3 for number in asked] == [0, 1]
+
+
 def test_the_page_draws_an_own_turn_and_its_object(sit, logs):
     seat = sit()
     seat.server.start(learn=True)

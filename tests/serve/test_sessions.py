@@ -1,6 +1,8 @@
 import errno
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from urllib.error import HTTPError
 from urllib.request import Request
 
@@ -9,13 +11,15 @@ import pytest
 from mrin.levels.level import Level, Object
 from mrin.logs.events import read_events
 from mrin.logs.folder import find_logs
+from mrin.logs.recording import read_start
 from mrin.logs.records import Kept, Opened
 from mrin.logs.replay import current_level, replay_log
 from mrin.logs.source import Source
 from mrin.logs.study import read_study
-from mrin.serve import folder, journal, session
-from mrin.serve.groups import group_additions
+from mrin.serve import catalogue, folder, journal, session
+from mrin.serve.groups import find_stacks, group_additions
 from mrin.serve.guards import MAX_BODY_BYTES
+from mrin.serve.server import open_ports
 from mrin.serve.strength import strength
 from tests.serve.clients import DIRECT, FLOOR, Designer, post, read_records
 
@@ -192,6 +196,63 @@ def test_rows_and_stairs_are_groups():
     row, stair = [Object("Block", x, 5) for x in (3, 5, 4)], [Object("Stair", 6 + at, 5 + at) for at in range(2)]
     pipes = [Object("Pipe", x, 2) for x in (20, 22, 25)]
     assert group_additions([row[0], *stair, *row[1:], *pipes]) == [[0, 3, 4], [1, 2], [5, 6], [7]]
+
+
+def test_sprites_that_never_stand_alone_are_grouped_with_what_they_need():
+    floor = [Object("Ground", x, 1) for x in range(40)]
+    tall = [Object("PipeBody", 3, 2), Object("PipeBody", 3, 3), Object("Pipe", 3, 4)]
+    rest = [
+        Object("Pipe", 9, 2),
+        Object("Goomba", 12, 2),
+        *(Object("Block", x, 6) for x in (15, 16)),
+        Object("Coin", 15, 7),
+    ]
+    level = [*floor, *tall, *rest, Object("Coin", 20, 9)]
+    stacks = find_stacks([level] * 3)
+    assert stacks == {("PipeBody", "Pipe")} and not find_stacks([level]) and not find_stacks([])
+    assert group_additions([*tall, *rest, Object("Pipe", 30, 4), floor[12]], stacks) == [
+        [0, 1, 2],
+        [3],
+        [4],
+        [5, 6],
+        [7],
+        [8],
+        [9],
+    ]
+
+
+def test_only_the_invited_begin_a_session_on_a_network(serve, logs):
+    for host, public in ("localhost", False), ("0.0.0.0", True):
+        ports = open_ports(host, 0, 0)
+        with ports.page, ports.editor:
+            assert ports.public is public
+    with serve(public=True) as server:
+        page, _, invite = server.page.partition("?invite=")
+        body = {"name": "Ann", "key": "k" * 24, "keys": []}
+        for call, wrong in product(("admit", "returning", "begin"), ({}, {"invite": "é"}, {"invite": invite[:-1]})):
+            assert refusal(post, page, call, body | wrong).startswith("403 this address is incomplete")
+        assert not list(logs.rglob("*.txt"))
+        with DIRECT.open(page) as response:
+            assert invite not in response.read().decode() + server.follow
+        post(page, "begin", body | {"invite": invite})
+    assert [log.id for log in find_logs(logs)] == ["Ann-1"]
+    shutil.rmtree(logs / ".keys")
+    with serve(public=True) as server:
+        assert invite not in server.page
+
+
+def test_a_new_session_reads_only_new_files_and_notices_those_that_were_moved(serve, logs, monkeypatch):
+    read = []
+    monkeypatch.setattr(catalogue, "read_start", lambda path: read.append(path.stem) or read_start(path))
+    with serve("mrin", "nothing") as server:
+        for name in "a", "b", "c":
+            Designer(server.page, name)
+        assert read == ["a-1", "b-1"]
+        gone = read_start(logs / "a" / "a-1.txt").condition
+        for name in "a", "c":
+            shutil.move(logs / name, logs.parent / name)
+        Designer(server.page, "d")
+    assert read_start(logs / "d" / "d-1.txt").condition == gone
 
 
 def test_the_editors_rules_hold_and_clear_starts_afresh(server):

@@ -30,7 +30,11 @@ def _conditions(context: click.Context, option: click.Parameter, given: tuple[st
 @results_option
 @run_option
 @network_option
-@click.option("--host", default="127.0.0.1", help="The page's address. 0.0.0.0 opens it to your network.")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    help="The page's address. 0.0.0.0 opens it to those on your network who have the printed link.",
+)
 @click.option("--port", default=8015, type=_PORT, help="The page's port. 0 takes a free one.")
 @click.option("--editor-port", default=5015, type=_PORT, help="The Morai Maker editor's port, on loopback.")
 @click.option("--logs", default=SESSIONS, type=click.Path(file_okay=False, path_type=Path), help="Where sessions go.")
@@ -44,6 +48,14 @@ def _conditions(context: click.Context, option: click.Parameter, given: tuple[st
 )
 @click.option("--seed", default=0, help="Of the order in which several conditions are dealt out.")
 @click.option("--learn", is_flag=True, help="The local agent learns from each new session's designer, in a copy.")
+@click.option(
+    "--predict",
+    type=click.IntRange(min=1),
+    is_flag=False,
+    flag_value=3,
+    metavar="[N]",
+    help="Before one in N turns, by default 3, the designer picks the agent's coming turn from four candidates.",
+)
 def command(
     results: Path,
     run: str,
@@ -55,6 +67,7 @@ def command(
     show: tuple[Condition, ...],
     seed: int,
     learn: bool,
+    predict: int | None,
 ) -> None:
     """Be the Morai Maker editor's agent, and offer an editor in the browser that explains each addition."""
     if find_spec("aiohttp") is None:
@@ -72,14 +85,19 @@ def command(
     with ports.page, ports.editor, suppress(KeyboardInterrupt):
         click.echo(f"Loading the agent from {finished.results.root}…")
         live = LiveRun(finished)
+        if "random" in show:
+            live.prepare_placebo()
         if live.simulated:
             click.echo("It was trained on simulated data.")
         study = "" if show == ("both",) else f", under the condition{'s' * (len(show) > 1)} {', '.join(show)}"
         click.echo(f"Sessions are logged in {logs}{study}.")
         if learn:
             click.echo("It learns in each new session in the browser, and not from the Morai Maker editor.")
+        if predict:
+            click.echo(f"In new sessions, the designer is asked to predict one turn in {predict}.")
+        allocation = Allocation(show, seed, learn, predict or 0)
         with noted(live.root, logs, live.fingerprint):
-            asyncio.run(_until_stopped(serving(live, ports, logs=logs, allocation=Allocation(show, seed, learn))))
+            asyncio.run(_until_stopped(serving(live, ports, logs=logs, allocation=allocation)))
 
 
 async def _until_stopped(server: "AbstractAsyncContextManager[Addresses]") -> None:

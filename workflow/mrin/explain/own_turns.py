@@ -46,9 +46,11 @@ def voted_turns(agent: AdaptedAgent, action: Action) -> list[Source]:
     return [_source(agent, index, votes) for index, votes in zip(vote.instances, vote.votes, strict=True)]
 
 
-def drawn_turn(agent: AdaptedAgent, rng: Random) -> Source:
-    """Any that it has learned from."""
-    return _source(agent, rng.choice(np.flatnonzero(agent.sums().any(axis=(1, 2))).tolist()), 0)
+def drawn_turn(agent: AdaptedAgent, sprite: str, rng: Random) -> Source:
+    """Any turn after which the designer kept or placed that `sprite`, with one such object. Failing that, any turn."""
+    wanted = [[each for each in (*turn.kept, *turn.placed) if each.name == sprite] for turn in agent.turns]
+    index = rng.choice([at for at, objects in enumerate(wanted) if objects] or range(len(wanted)))
+    return _source(agent, index, 0, rng.choice(wanted[index]) if wanted[index] else None)
 
 
 def _source(agent: AdaptedAgent, index: int, score: float, placed: Object | None = None) -> Source:

@@ -7,9 +7,11 @@ from msgspec import Meta, Struct
 from mrin.levels.level import Object
 from mrin.logs.source import Source
 
+CANDIDATES = 4  # of a question, of which one is the real turn
+
 Index = Annotated[int, Meta(ge=0, lt=2**31)]
 EditCause = Literal["paint", "erase", "file", "undo", "redo"]
-DecisionCause = Literal["button", "key", "rest", "erase", "undo", "redo"]
+DecisionCause = Literal["button", "key", "rest", "erase", "file", "undo", "redo"]
 SelectionCause = Literal["list", "level", "key", "next", "undo", "redo"]
 
 
@@ -21,6 +23,8 @@ class Start(Struct, tag="start"):
     mrin_version: str
     format_version: int = 1
     learns: bool = False  # whether the agent adapts to this session
+    predicts: int = 0  # one in so many turns begins with a question; 0 for none
+    placebo_of: str = "influence"  # the method that the condition `random` imitates
 
 
 class Resumed(Struct, tag="resumed"):
@@ -52,11 +56,25 @@ class TurnRecord(Receipt, tag="turn"):
     start: int  # the window's first column
     additions: list[Addition]
     groups: list[list[int]] = []  # the additions that are explained and decided as one; in format 1, each alone
+    choice: int | None = None  # the candidate that the designer picked, if they were `Asked` about this turn
 
     def __post_init__(self) -> None:
         self.groups = self.groups or [[index] for index in range(len(self.additions))]
         if sorted(at for group in self.groups for at in group) != list(range(len(self.additions))):
             raise ValueError("this turn’s groups are not of its additions")
+
+
+class Asked(Receipt, tag="asked"):
+    """Before a turn, the designer was asked to pick it from some candidates."""
+
+    number: int  # of the coming turn
+    start: int
+    candidates: list[list[Object]]  # in the order on the screen
+    answer: Index  # the real one
+
+    def __post_init__(self) -> None:
+        if self.answer >= len(self.candidates):
+            raise ValueError("this question’s answer is not among its candidates")
 
 
 class Edited(Receipt, tag="edited"):
@@ -119,5 +137,5 @@ class Undecided(Decided, tag="undecided"):
 
 Looked = Shown | Selected | Opened | Closed
 Decision = Kept | Deleted | Undecided
-ActionRecord = TurnRecord | Edited | Cleared | Restored | Finished | Looked | Decision
+ActionRecord = TurnRecord | Asked | Edited | Cleared | Restored | Finished | Looked | Decision
 Record = Start | Resumed | ActionRecord

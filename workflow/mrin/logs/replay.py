@@ -18,16 +18,20 @@ MAX_TURNS = 5_000  # each has its own tensors, so the work grows with turns time
 
 def replay_log(path: Path) -> Replay:
     """Replay a log as the editor played it."""
-    return _replay(path)[0]
+    return replay_events(*read_events(path), path)
+
+
+def replay_events(marked: Sequence[Event], warnings: Sequence[str], path: Path) -> Replay:
+    """The same, for a caller that has the result of `read_events(path)` already."""
+    return _replay(marked, list(warnings), path)[0]
 
 
 def current_level(path: Path) -> Level | None:
     """The level on the editor's screen where a log stops, or None if a load has made it unknown."""
-    return _replay(path)[1]
+    return _replay(*read_events(path), path)[1]
 
 
-def _replay(path: Path) -> tuple[Replay, Level | None]:
-    marked, warnings = read_events(path)
+def _replay(marked: Sequence[Event], warnings: list[str], path: Path) -> tuple[Replay, Level | None]:
     events = [event for event in marked if event.kind is not Kind.SIMULATED]
     hand_overs = [event.line for event in events if event.kind is Kind.ENDED_TURN]
     if len(hand_overs) > MAX_TURNS:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from mrin.evaluation.conditions.participants import PREDICTED
 from mrin.evaluation.conditions.tables import name_of, table_name
 from mrin.evaluation.estimate import Estimate
+from mrin.logs.records import CANDIDATES
 from mrin.report.contents import grouped
 from mrin.report.wording import count, interval, number
 from mrin.tables import TextRow, read_table
@@ -21,12 +23,13 @@ class _Format(NamedTuple):
     unit: str
 
 
-FORMATS = {
+_FORMATS = {
     "kept": _Format("Kept", ".1%", 100, "points"),
     "false_positives": _Format("False positives", ".1%", 100, "points"),
     "false_negatives": _Format("False negatives", ".1%", 100, "points"),
     "opened": _Format("Explanations opened", ".1%", 100, "points"),
     "seconds": _Format("Seconds to decide", ".1f", 1, "seconds"),
+    PREDICTED: _Format("Turns predicted", ".1%", 100, "points"),
 }
 
 
@@ -48,6 +51,12 @@ class Analysed:
             return "partly simulated" if False in simulated else "simulated"
         trained = any(row["simulated_training"] == "True" for row in recorded)
         return "real sessions, simulated training data" if trained else "real"
+
+    @property
+    def measures(self) -> dict[str, _Format]:
+        """Those that the study has: predictions only if anyone made one."""
+        asked = any(row.get(PREDICTED) for row in self.conditions)
+        return {name: form for name, form in _FORMATS.items() if asked or name != PREDICTED}
 
     @property
     def pairs(self) -> dict[str, dict[str, TextRow]]:
@@ -94,6 +103,11 @@ class Analysed:
                 f"The sessions are of {len(agents)} different agents. Only participants who met the same are compared, "
                 "so a difference need not be that of the two means."
             )
+        if PREDICTED in self.measures:
+            counts = (f"{row['questions']} under {row['condition']}" for row in self.conditions)
+            yield f"Guessing would predict {1 / CANDIDATES:.0%} of the turns. Questions answered: {', '.join(counts)}."
+        if len({row.get("predicting") for row in self.sessions if row["condition"]}) > 1:
+            yield "Only some sessions were served with --predict. Being asked may change how people decide."
         if any(row["format"] == "1" for row in self.sessions):
             yield "In sessions of release 0.1, each tile is decided alone, and an explanation is opened once selected."
         yield from (f"{row['warnings']}." for row in self.sessions if row["warnings"])
@@ -114,13 +128,13 @@ def is_clear(row: TextRow) -> bool:
 
 def mean_cell(row: TextRow, measure: str) -> tuple[str, str]:
     """A condition's or a participant's value, and its interval."""
-    estimate, form = Estimate.of(row, measure), FORMATS[measure].form
+    estimate, form = Estimate.of(row, measure), _FORMATS[measure].form
     return number(estimate.value, form), interval(estimate.low, estimate.high, form)
 
 
 def scaled_difference(row: TextRow) -> Estimate:
     """In its measure's `unit`."""
-    scale = FORMATS[row["measure"]].scale
+    scale = _FORMATS[row["measure"]].scale
     return Estimate(*(None if each is None else each * scale for each in Estimate.of(row, "difference")))
 
 
@@ -131,7 +145,7 @@ def difference_cell(row: TextRow | None) -> tuple[str, str]:
 
 
 def _told(row: TextRow) -> str:
-    measure, (size, margins) = FORMATS[row["measure"]], difference_cell(row)
+    measure, (size, margins) = _FORMATS[row["measure"]], difference_cell(row)
     return f"{measure.title}: {size} {measure.unit} {margins} under {row['condition']}, against {row['versus']}."
 
 

@@ -6,10 +6,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from mrin.evaluation.conditions.participants import SHARES, shown_under
+from mrin.evaluation.conditions.participants import PREDICTED, shown_under
 from mrin.evaluation.estimate import Estimate
+from mrin.logs.records import CANDIDATES
 from mrin.report.charts import PALETTE, method_colour, style
-from mrin.report.conditions import FORMATS, Analysed, scaled_difference
+from mrin.report.conditions import Analysed, scaled_difference
 from mrin.report.wording import one_line
 
 _ROOM = 0.06  # beyond the outermost marks, as a share of an axis
@@ -20,11 +21,11 @@ def conditions_chart(analysed: Analysed) -> Figure:
     labels = [[f"{row['condition']} (n = {row['participants']})" for row in analysed.conditions], list(pairs)]
     heights = [0.42 * max(1, len(labels[0])), *([0.26 * len(pairs) + 0.1] if pairs else [])]  # inches
     with style():
-        figure = Figure(figsize=(10, 1.1 + sum(heights) + 0.45 * len(heights)))
+        figure = Figure(figsize=(2 * len(analysed.measures), 1.1 + sum(heights) + 0.45 * len(heights)))
         title = f"Conditions of {one_line(analysed.study)} ({analysed.origin})"
         figure.suptitle(title, x=0.01, ha="left", size=11, weight="bold")
         grid = figure.subplots(
-            len(heights), len(FORMATS), squeeze=False, height_ratios=heights, gridspec_kw={"wspace": 0.06}
+            len(heights), len(analysed.measures), squeeze=False, height_ratios=heights, gridspec_kw={"wspace": 0.06}
         )
         for row, names in zip(grid, labels, strict=False):
             for axes in row:
@@ -36,7 +37,7 @@ def conditions_chart(analysed: Analysed) -> Figure:
                 axes.spines.left.set_visible(False)
             row[0].set_yticks(range(len(names)), list(map(one_line, names)))
             row[0].tick_params(axis="y", length=0, labelsize=9, labelcolor=PALETTE["ink"])
-        for column, (name, measure) in zip(grid.T, FORMATS.items(), strict=True):
+        for column, (name, measure) in zip(grid.T, analysed.measures.items(), strict=True):
             column[0].set_title(measure.title, fontsize=9.5, fontweight="normal", loc="center")
             _means(column[0], analysed, name)
             if pairs:
@@ -66,9 +67,12 @@ def _means(axes: Axes, analysed: Analysed, measure: str) -> None:
         _mark(axes, y - 0.12, estimate := Estimate.of(row, measure), colour)
         # The interval of two or three participants can be so long as to squeeze all else into a corner.
         highest = max(highest, *values, min(estimate.high or 0, 3 * max([0.02, *values])))
-    highest = 1 if measure in ("kept", "opened") else highest or 1
+    highest = 1 if measure in ("kept", "opened", PREDICTED) else highest or 1
     axes.set_xlim(-_ROOM * highest, (1 + _ROOM) * highest)
-    if measure in SHARES:
+    if measure == PREDICTED:
+        axes.axvline(1 / CANDIDATES, color=PALETTE["muted"], linewidth=1, linestyle=":")
+        axes.set_xlabel("dotted: guessing", size=8.5)
+    if measure != "seconds":
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if highest > 0.03 else 1))
 
 

@@ -10,7 +10,7 @@ from mrin.evaluation.conditions.tables import name_of, write_tables
 from mrin.layout import NAMES, Results
 from mrin.logs.folder import LogFile
 from mrin.report.charts import inline_svg, stacked, to_svg
-from mrin.report.conditions import FORMATS, Analysed, difference_cell, is_clear, mean_cell, read_analyses
+from mrin.report.conditions import Analysed, difference_cell, is_clear, mean_cell, read_analyses
 from mrin.report.conditions_chart import conditions_chart
 from mrin.report.pages import render
 from mrin.report.pdf import to_pdf
@@ -39,4 +39,4 @@ def conditions_section(results: Results) -> Markup:
 def _section(analyses: Sequence[Analysed], charts: Sequence[str]) -> Markup:
     cells = {"mean_cell": mean_cell, "difference_cell": difference_cell, "is_clear": is_clear, "name_of": name_of}
     studies = list(zip(analyses, map(inline_svg, charts), strict=True))
-    return Markup(render("report_conditions.html", studies=studies, measures=FORMATS, **cells))
+    return Markup(render("report_conditions.html", studies=studies, **cells))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from mrin.report.conditions import FORMATS, Analysed, mean_cell
+from mrin.report.conditions import Analysed, mean_cell
 from mrin.report.wording import one_line
 
 
@@ -15,7 +15,7 @@ def conditions_text(analyses: Sequence[Analysed]) -> str:
         lines = [["participants", *(row["participants"] for row in each.conditions)]]
         lines += [
             [measure.title.lower(), *(" ".join(mean_cell(row, name)) for row in each.conditions)]
-            for name, measure in FORMATS.items()
+            for name, measure in each.measures.items()
         ]
         table = tabulate(lines, ["", *(one_line(row["condition"]) for row in each.conditions)], disable_numparse=True)
         parts.append(

@@ -1,5 +1,6 @@
 """All that the page can do to a session. Each action has a number, so it counts once however often it is sent."""
 
+from math import inf
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -12,6 +13,11 @@ class Numbered(Struct, tag=str.lower, kw_only=True):
     sender: Annotated[str, Meta(max_length=40)]  # one load of the page
     serial: Index  # rises with each of that sender's actions
     age: Annotated[float, Meta(ge=0)] = 0.0  # seconds from the action to its sending
+    made: float | None = None  # the server's `time.time()` at the action, as far as the page knows that clock
+
+    def time(self, arrived: float) -> float:
+        """When it was made. Its age alone makes it too late by however long the request had to wait."""
+        return min(arrived - self.age, inf if self.made is None else self.made)
 
 
 class Stroke(Numbered, tag="edit"):
@@ -34,6 +40,13 @@ class Restore(Numbered):
 
 class EndTurn(Numbered):
     pass
+
+
+class Predict(Numbered):
+    """The answer to a question, after which the agent takes its turn."""
+
+    turn: Index
+    choice: Index
 
 
 class Finish(Numbered):
@@ -67,4 +80,4 @@ class Decide(OnAddition):
     by: DecisionCause
 
 
-PageAction = Stroke | Clear | Restore | EndTurn | Finish | Show | Select | Open | Close | Decide
+PageAction = Stroke | Clear | Restore | EndTurn | Predict | Finish | Show | Select | Open | Close | Decide

@@ -15,6 +15,12 @@ class Allocation(NamedTuple):
     conditions: tuple[Condition, ...] = ("both",)
     seed: int = 0
     learn: bool = False  # whether the agent learns in new sessions, under every condition
+    predict: int = 0  # in new sessions, one in so many turns begins with a question
+
+    @property
+    def placebo_of(self) -> str:
+        """The method that `random` imitates, which is the first of the study's."""
+        return next((each for each in self.conditions if each in SHOWN), "influence")
 
     def assign(self, participant: str, earlier: Iterable[tuple[str, Condition]]) -> Condition:
         """The condition that they had last, or else one of those with the fewest participants.

@@ -1,11 +1,12 @@
 """The level on a designer's screen, and those that an undo of Clear can still bring back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mrin.levels.level import Level, Object
 from mrin.logs.events import Event, Kind
-from mrin.logs.records import TurnRecord
+from mrin.logs.recording import Recording
+from mrin.logs.records import Decided, Deleted, Kept, TurnRecord
 
 
 @dataclass
@@ -15,14 +16,38 @@ class Draft:
     level: Level = field(default_factory=Level)
     seen: set[Object] = field(default_factory=set)  # all that has stood in it, which the agent never offers again
     turns: dict[int, TurnRecord] = field(default_factory=dict)  # by number
+    decisions: dict[tuple[int, int], Decided] = field(default_factory=dict)  # the last, by turn and addition
+
+    def is_deleted(self, turn: int, addition: int) -> bool:
+        """If the level holds the object all the same, the designer has painted it again, and it is their own."""
+        return isinstance(self.decisions.get((turn, addition)), Deleted)
 
     def window_start(self) -> int:
         """The first column that the agent will look at, which follows the designer's last object and not its own."""
-        offered = {each.object for turn in self.turns.values() for each in turn.additions}
-        return Level([each for each in self.level if each not in offered][-1:]).window_start()
+        agents = {
+            each.object
+            for number, turn in self.turns.items()
+            for index, each in enumerate(turn.additions)
+            if not self.is_deleted(number, index)
+        }
+        return Level([each for each in self.level if each not in agents][-1:]).window_start()
+
+    def view(self) -> dict:
+        return {
+            "objects": list(self.level),
+            "turns": [turn_view(turn) for turn in self.turns.values()],
+            "kept": sorted(key for key, last in self.decisions.items() if isinstance(last, Kept)),
+            "deleted": sorted(key for key in self.decisions if self.is_deleted(*key)),
+        }
 
 
-def drafts_in(events: Iterable[Event], turns: Mapping[int, TurnRecord]) -> list[Draft]:
+def turn_view(turn: TurnRecord) -> dict:
+    """A turn as the page gets it, which is the same under every condition."""
+    additions = [each.object for each in turn.additions]
+    return {"number": turn.number, "start": turn.start, "additions": additions, "groups": turn.groups}
+
+
+def drafts_in(events: Iterable[Event], recording: Recording) -> list[Draft]:
     """From a log that the server wrote: those cleared since the agent's last turn, and then the one on the screen."""
     drafts, number = [Draft()], 0
     for event in events:
@@ -37,6 +62,20 @@ def drafts_in(events: Iterable[Event], turns: Mapping[int, TurnRecord]) -> list[
                 drafts.append(Draft())
             case Kind.ENDED_TURN:
                 drafts, number = [draft], number + 1
-                if number in turns:  # format 1 saved a turn's record after its lines
-                    draft.turns[number] = turns[number]
+                if number in recording.turns:  # format 1 saved a turn's record after its lines
+                    draft.turns[number] = recording.turns[number]
+    decided = (each for each in recording.records if isinstance(each, Decided) and each.turn in drafts[0].turns)
+    drafts[0].decisions = {(each.turn, each.addition): each for each in decided}  # no later draft has a turn
     return drafts
+
+
+def is_earlier_state(objects: Collection[Object], events: Sequence[Event]) -> bool:
+    """Whether the level on the screen has at some time held exactly these objects."""
+    begin = max((at for at, event in enumerate(events) if event.kind is Kind.GRID_CLEARED), default=0)
+    differing = set(objects)
+    for event in events[begin:] if objects else []:
+        if event.object:  # the server logs only edits that happened, so each one toggles its object
+            differing ^= {event.object}
+            if not differing:
+                return True
+    return False

@@ -3,6 +3,8 @@
 import hashlib
 import unicodedata
 from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -12,15 +14,15 @@ from mrin import __version__
 from mrin.errors import InputError
 from mrin.files import FORMAT_VERSION, atomic, sync
 from mrin.logs.folder import name_log
-from mrin.logs.recording import read_start
 from mrin.logs.records import Start
-from mrin.serve.conditions import Allocation, Condition
+from mrin.serve.catalogue import Catalogue, Entry, participant_key
+from mrin.serve.conditions import Allocation
 from mrin.serve.journal import Journal
 from mrin.serve.live import LiveRun
-from mrin.serve.open_sessions import KEYS
+from mrin.serve.open_sessions import KEYS, is_finished
 from mrin.serve.runs import LiveRuns
 from mrin.serve.session import Session
-from mrin.text import fold, safe_name
+from mrin.text import fold
 
 MAX_NAME_LENGTH = 40
 MAX_SESSIONS = 1000  # begun since the server started
@@ -39,11 +41,6 @@ def checked_name(text: str) -> str:
     return name
 
 
-def _participant(path: Path) -> str:
-    """Whose file it is, alike for all spellings that share their rounds."""
-    return fold(safe_name(name_log(path).participant))
-
-
 class SessionFolder:
     def __init__(self, root: Path, run: LiveRun, allocation: Allocation) -> None:
         self._root, self._run, self._allocation = root, run, allocation
@@ -54,6 +51,8 @@ class SessionFolder:
         # One that is still at work when it drops out of the recent ones must not be loaded a second time.
         self._loaded: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._begun = 0
+        self._catalogue = Catalogue(root)
+        self._catalogue.entries()  # so that the first participant does not wait while every session is read
 
     def begin(self, name: str, key: str) -> None:
         """Start a participant's next round under `key`, unless it has begun: the page may ask twice."""
@@ -61,12 +60,14 @@ class SessionFolder:
             return
         if self._begun >= MAX_SESSIONS:
             raise InputError(f"the server is at its limit of {MAX_SESSIONS:,} sessions; start it again")
-        log = self._new_log(checked_name(name))
+        name, entries, allocation = checked_name(name), self._catalogue.entries(), self._allocation
+        log = self._new_log(name, entries)
         self._begun += 1
-        condition = self._allocation.assign(_participant(log), self._conditions())
+        earlier = sorted((each.start.date, each.participant, each.start.condition) for each in entries if each.start)
+        condition = allocation.assign(participant_key(name), (each[1:] for each in earlier))
         date = datetime.now(UTC).isoformat(timespec="milliseconds")
         start = Start(condition, self._run.fingerprint, self._run.simulated, date, __version__, FORMAT_VERSION)
-        start.learns = self._allocation.learn
+        start.learns, start.predicts, start.placebo_of = allocation.learn, allocation.predict, allocation.placebo_of
         Journal(log).save([start])
         self._hold(key, Session(log, self._runs))
         with atomic(self._key_file(key)) as scratch:
@@ -76,11 +77,28 @@ class SessionFolder:
     def find(self, key: str) -> Session | None:
         if (session := self._loaded.get(key)) is None:
             try:
-                session = Session(self._root / self._key_file(key).read_text(encoding="utf-8"), self._runs)
+                session = Session(self._log_of(key), self._runs)
             except FileNotFoundError:
                 return None
         self._hold(key, session)
         return session
+
+    def unfinished(self, name: str, keys: Sequence[str]) -> dict:
+        """For someone who gives a `name`: the last of their browser's `keys` that leads to an open session of theirs.
+
+        Failing that, it says whether they have one elsewhere.
+        """
+        participant = participant_key(checked_name(name))
+        own = [each for each in self._catalogue.entries() if each.start and each.participant == participant]
+        logs = [log for each in own if (log := each.path.with_suffix(".txt")).is_file() and not is_finished(log)]
+        for key in reversed(keys):
+            with suppress(FileNotFoundError):  # it is of another server's
+                if (log := self._log_of(key)) in logs:
+                    return {"key": key, "name": log.stem}
+        return {"elsewhere": bool(logs)}
+
+    def _log_of(self, key: str) -> Path:
+        return self._root / self._key_file(key).read_text(encoding="utf-8")
 
     def _hold(self, key: str, session: Session) -> None:
         self._loaded[key] = self._recent[key] = session
@@ -88,22 +106,12 @@ class SessionFolder:
         if len(self._recent) > MAX_LOADED:
             self._recent.popitem(last=False)
 
-    def _conditions(self) -> list[tuple[str, Condition]]:
-        """Each session's participant and condition, oldest first. The files are the only account of this."""
-        starts = [
-            (start.date, _participant(path), start.condition)
-            for path in self._root.rglob("*.jsonl")
-            if (start := read_start(path))
-        ]
-        return [(participant, condition) for _, participant, condition in sorted(starts)]
-
     def _key_file(self, key: str) -> Path:
         """Named by a digest, so that whoever is given the logs is not given the keys."""
         return self._keys / hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
-    def _new_log(self, name: str) -> Path:
-        # By the reader's ids, under which `Ann B-1` and `ann_b-1` are one log.
-        taken = {fold(name_log(path).id) for path in self._root.rglob("*.*")}
+    def _new_log(self, name: str, entries: Sequence[Entry]) -> Path:
+        taken = {each.id for each in entries}
         rounds = (self._root / name / f"{name}-{number}.txt" for number in count(1))
         log = next(path for path in rounds if fold(name_log(path).id) not in taken)
         log.parent.mkdir(exist_ok=True)

@@ -1,9 +1,10 @@
 """A finished run at work: its turns, and who taught each addition, as far as a condition allows."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
+from typing import TypeVar
 
 from mrin.agent.local.experience import OwnTurn
 from mrin.agent.local.learning import AdaptedAgent
@@ -12,16 +13,21 @@ from mrin.attribution.threads import blas_threads
 from mrin.explain.explainer import Explainer
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
-from mrin.logs.records import Addition, TurnRecord
+from mrin.logs.records import Addition, Asked, TurnRecord
 from mrin.serve.conditions import Condition
-from mrin.serve.groups import group_additions
+from mrin.serve.groups import find_stacks, group_additions
 from mrin.serve.holders import results_around
+from mrin.serve.other_states import OtherStates
 from mrin.serve.pictures import TrainingPictures, own_picture
 from mrin.serve.pointing import look_alike
+from mrin.serve.questions import draw_candidates
 from mrin.serve.rankings import Ranker
 from mrin.serve.strength import strength
 
 _ABOUT_OWN = "The turns, yours too, that did most to raise the value of this very addition."
+_STACK_LEVELS = 200  # that are searched for sprites that belong together
+
+T = TypeVar("T")
 
 
 class LiveRun:
@@ -34,8 +40,16 @@ class LiveRun:
         self.root, self.network = results_around(run.results.root), run.network  # to find and open other runs
         self.simulated = run.teachers.simulated
         self.fingerprint = explainer.agent.fingerprint()
-        self._pictures = TrainingPictures(run.studies)
-        self._ranker = Ranker(explainer, run.training.targets.mean() if run.settings.hindsight else 0.0)
+        self._pictures = TrainingPictures(run.studies, self.fingerprint)
+        levels = [level.objects for study in run.studies.values() for level in study.levels.values()]
+        self._stacks = find_stacks(levels[:_STACK_LEVELS])
+        self._others = OtherStates(explainer, run.used_studies, self._stacks)
+        self._ranker = Ranker(explainer, self._others, run.training.targets.mean() if run.settings.hindsight else 0.0)
+
+    def prepare_placebo(self) -> None:
+        """Do now what the first turn under `random` would otherwise wait for."""
+        with blas_threads(1):
+            _ = self._others.offers
 
     async def turn(
         self,
@@ -47,6 +61,7 @@ class LiveRun:
         show: Condition,
         seed: str,
         own: Sequence[OwnTurn] | None = None,
+        placebo_of: str = "influence",
     ) -> TurnRecord:
         """The agent's additions, each with its teachers. It learns first from the designer's `own` turns, if given.
 
@@ -61,20 +76,26 @@ class LiveRun:
             else:
                 action = explainer.act(level, start, never=never)
             additions = [Addition(each.object, each.q, {}) for each in action.suggestions]
-            groups = group_additions([each.object for each in additions])
+            groups = group_additions([each.object for each in additions], self._stacks)
             objects = [[additions[at].object for at in group] for group in groups]
             rng = Random(f"{settings.seed}/{seed}/{number}")
-            for method, rankings in self._ranker.shown(show, action, objects, adapted, rng).items():
+            for method, rankings in self._ranker.shown(show, placebo_of, action, objects, adapted, rng).items():
                 for group, (teachers, support) in zip(groups, rankings, strict=True):
                     for at in group:  # which is explained as one
                         additions[at].teachers[method], additions[at].support[method] = teachers, support
             return TurnRecord(number, start, additions, groups)
 
-        def on_one_thread() -> TurnRecord:
-            with blas_threads(1):  # on a busy machine, more of them spin for one another and take four times as long
-                return take()
+        return await self._queued(take)
 
-        return await asyncio.get_running_loop().run_in_executor(self._worker, on_one_thread)
+    async def question(self, turn: TurnRecord, level: Level, *, never: Collection[Object], seed: str) -> Asked | None:
+        """About a `turn` that is yet to be made on `level`. None if there are too few distinct candidates."""
+        real, rng = [each.object for each in turn.additions], Random(f"question/{seed}/{turn.number}")
+        candidates = await self._queued(
+            lambda: draw_candidates(self._explainer, self._others, real, level, turn.start, never, rng)
+        )
+        if not candidates:
+            return None
+        return Asked(turn.number, turn.start, [sorted(each) for each in candidates], candidates.index(real))
 
     def explanation(self, addition: Addition, show: Condition, own: Sequence[OwnTurn] = ()) -> list[dict]:
         """What the page is told of an addition: an answer for each method on show. `own` is as it was for its turn.
@@ -99,8 +120,9 @@ class LiveRun:
             answers.append(answer)
         return answers
 
+    async def _queued(self, work: Callable[[], T]) -> T:
+        def on_one_thread() -> T:
+            with blas_threads(1):  # on a busy machine, more of them spin for one another and take four times as long
+                return work()
 
-def turn_view(turn: TurnRecord) -> dict:
-    """A turn as the page gets it, which is the same under every condition."""
-    additions = [each.object for each in turn.additions]
-    return {"number": turn.number, "start": turn.start, "additions": additions, "groups": turn.groups}
+        return await asyncio.get_running_loop().run_in_executor(self._worker, on_one_thread)

@@ -65,7 +65,11 @@ def _is_held(note: Path) -> bool:
 def _agents_of_unfinished(folder: Path) -> Iterator[str]:
     """A session without a key cannot be taken up again."""
     for key in folder.glob(f"{KEYS}/*"):
-        with suppress(OSError, ValueError):  # its session was moved away
+        with suppress(OSError, ValueError):  # its session was moved away, or the file is no key
             log = folder / key.read_text(encoding="utf-8")
-            if Kind.STUDY_END.value.encode() not in log.read_bytes().lower() and (start := read_start(log)):
+            if not is_finished(log) and (start := read_start(log)):
                 yield start.run
+
+
+def is_finished(log: Path) -> bool:
+    return Kind.STUDY_END.value.encode() in log.read_bytes().lower()

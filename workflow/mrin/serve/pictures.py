@@ -7,24 +7,25 @@ from mrin.levels.level import near_columns
 from mrin.levels.sprites import GRID_WIDTH
 from mrin.logs.source import Source
 from mrin.logs.study import Study
+from mrin.serve.pseudonyms import pseudonyms
 
 
 class TrainingPictures:
-    def __init__(self, studies: Mapping[str, Study]) -> None:
-        self._studies = studies
+    def __init__(self, studies: Mapping[str, Study], seed: str) -> None:
+        self._studies, self._shown_as = studies, pseudonyms(studies, seed)
         self._instances = {(study.name, each.id): each for study in studies.values() for each in study.instances}
 
     def of(self, source: Source) -> dict:
         study, instance = self._studies[source.study], self._instances[source.study, source.instance]
         level = study.levels[source.level]
         return {
-            "instance": instance.id,
+            "instance": self._shown_as[study.name, instance.id],
             "start": instance.start,
             "state": study.state_objects(instance),
             "additions": instance.additions,
             "kept": instance.kept,
             "cut": study.of_levels,
-            "level": level.id,
+            "level": self._shown_as[study.name, level.id],
             "width": level.width,
             "objects": level.objects,
         }

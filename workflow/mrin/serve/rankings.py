@@ -1,6 +1,5 @@
 """The teachers that each condition shows for a turn's additions."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
@@ -14,6 +13,8 @@ from mrin.explain.explainer import Explainer, Groups
 from mrin.explain.own_turns import drawn_turn, influential_turns, trained_rise, voted_turns
 from mrin.logs.source import Source
 from mrin.serve.conditions import Condition
+from mrin.serve.other_states import OtherStates
+from mrin.serve.placebo import placebo_teachers
 
 
 class Ranking(NamedTuple):
@@ -22,36 +23,40 @@ class Ranking(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, explainer: Explainer, base_rate: float) -> None:
+    def __init__(self, explainer: Explainer, others: OtherStates, base_rate: float) -> None:
         """`base_rate` is the mean training target, which only an agent that learns needs."""
-        self._explainer, self._base_rate, trained = explainer, base_rate, explainer.teachers
-        by_level = defaultdict(list)
-        for study, instance, level in zip(trained.studies, trained.ids, trained.levels, strict=True):
-            by_level[study, level].append(Source(study, instance, level, 0.0))
-        self._by_level = list(by_level.values())
+        self._explainer, self._others, self._base_rate = explainer, others, base_rate
 
     def shown(
-        self, show: Condition, action: Action, groups: Groups, adapted: AdaptedAgent | None, rng: Random
+        self,
+        show: Condition,
+        placebo_of: str,
+        action: Action,
+        groups: Groups,
+        adapted: AdaptedAgent | None,
+        rng: Random,
     ) -> dict[str, list[Ranking]]:
         """For each method on `show`, a ranking for each of the `groups`. `adapted` took the action, if it learns."""
         if show == "nothing" or not groups:
             return {}
         if show == "both":
-            return {method: self._ranked(method, action, groups, adapted, rng) for method in SHOWN}
-        rankings = self._ranked(show, action, groups, adapted, rng)
+            return {method: self._ranked(method, action, groups, adapted) for method in SHOWN}
+        if show == "random":
+            drawn = placebo_teachers(self._explainer, self._others, placebo_of, action, groups, rng)
+            rankings = [Ranking(teachers, 0.0) for teachers in drawn]
+        else:
+            rankings = self._ranked(show, action, groups, adapted)
         if adapted and adapted.turns and show in ("mrin", "random"):
             # An own turn would give `influence` away. So these choose among those wherever it would show one.
             voted = voted_turns(adapted, action) if show == "mrin" else []
             for at, (best, _) in enumerate(self._with_own_turns(action, groups, adapted)):
-                if best and best[0].turn and (own := voted if show == "mrin" else [drawn_turn(adapted, rng)]):
-                    rankings[at] = Ranking(own, sum(each.score for each in own))
+                if best and best[0].turn:
+                    sprite = (best[0].object or groups[at][0]).name
+                    if own := voted if show == "mrin" else [drawn_turn(adapted, sprite, rng)]:
+                        rankings[at] = Ranking(own, sum(each.score for each in own))
         return {show: [Ranking(teachers[:1], support) for teachers, support in rankings]}  # a list's length would, too
 
-    def _ranked(
-        self, method: str, action: Action, groups: Groups, adapted: AdaptedAgent | None, rng: Random
-    ) -> list[Ranking]:
-        if method not in SHOWN:  # a level, then one of its turns
-            return [Ranking([rng.choice(rng.choice(self._by_level))], 0.0) for _ in groups]
+    def _ranked(self, method: str, action: Action, groups: Groups, adapted: AdaptedAgent | None) -> list[Ranking]:
         if adapted and method == "influence":
             return list(self._with_own_turns(action, groups, adapted))
         return self._of_training(method, action, groups)

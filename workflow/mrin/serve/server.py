@@ -5,6 +5,7 @@ import errno
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from yarl import URL
 from mrin.errors import InputError
 from mrin.serve.conditions import Allocation
 from mrin.serve.folder import SessionFolder
+from mrin.serve.invitation import invitation_of
 from mrin.serve.live import LiveRun
 from mrin.serve.unity import EditorAgent
 from mrin.serve.web import Site
@@ -25,6 +27,7 @@ class Ports(NamedTuple):
     host: str
     page: socket.socket
     editor: socket.socket
+    public: bool  # whether other machines can reach the page
 
 
 class Addresses(NamedTuple):
@@ -37,7 +40,8 @@ def open_ports(host: str, port: int, editor_port: int) -> Ports:
     """The editor's is always on loopback: it connects nowhere else, and its protocol has no keys."""
     page = _listen(host, port, "--port")
     try:
-        return Ports(host, page, _listen(LOOPBACK, editor_port, "--editor-port"))
+        public = not ip_address(page.getsockname()[0]).is_loopback
+        return Ports(host, page, _listen(LOOPBACK, editor_port, "--editor-port"), public)
     except InputError:
         page.close()
         raise
@@ -46,7 +50,8 @@ def open_ports(host: str, port: int, editor_port: int) -> Ports:
 @asynccontextmanager
 async def serving(run: LiveRun, ports: Ports, *, logs: Path, allocation: Allocation) -> AsyncIterator[Addresses]:
     editor = EditorAgent(run, allocation.conditions[0])  # it never says who is designing, so nothing is learned
-    site = Site(SessionFolder(logs, run, allocation), editor, simulated=run.simulated)
+    sessions, invitation = SessionFolder(logs, run, allocation), invitation_of(logs) if ports.public else ""
+    site = Site(sessions, editor, simulated=run.simulated, invitation=invitation)
     runner = web.AppRunner(site.application(ports.host), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -54,7 +59,8 @@ async def serving(run: LiveRun, ports: Ports, *, logs: Path, allocation: Allocat
         async with await asyncio.start_server(editor.answer, sock=ports.editor):
             host = socket.gethostname() if ports.host in ("", "0.0.0.0", "::") else ports.host
             page = URL.build(scheme="http", host=host, port=ports.page.getsockname()[1], path="/")
-            yield Addresses(str(page), f"{page}#follow={site.follow_key}", ports.editor.getsockname()[1])
+            link = page.with_query(invite=invitation) if invitation else page
+            yield Addresses(str(link), f"{page}#follow={site.follow_key}", ports.editor.getsockname()[1])
     finally:
         await runner.cleanup()
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from datetime import datetime
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from weakref import proxy
@@ -15,15 +16,16 @@ from mrin.files import FORMAT_VERSION
 from mrin.levels.level import Object, checked_object
 from mrin.logs import records
 from mrin.logs.events import Kind, read_events
-from mrin.logs.records import Addition, Receipt, Record, Resumed, TurnRecord
-from mrin.logs.replay import MAX_TURNS, current_level, replay_log
+from mrin.logs.history import Replay
+from mrin.logs.records import Addition, Asked, Receipt, Record, Resumed, TurnRecord
+from mrin.logs.replay import MAX_TURNS, replay_events
 from mrin.logs.writer import LoggedEditor
 from mrin.serve import actions
 from mrin.serve.actions import PageAction
 from mrin.serve.conditions import CONDITIONS
-from mrin.serve.drafts import Draft, drafts_in
+from mrin.serve.drafts import Draft, drafts_in, is_earlier_state
 from mrin.serve.journal import CHANGED, Journal
-from mrin.serve.live import turn_view
+from mrin.serve.questions import is_asked
 from mrin.serve.runs import LiveRuns
 
 _TICK = 0.001  # seconds, the log's last digit. No two actions share a time, so times give their order.
@@ -49,16 +51,20 @@ class Session:
         if not start or start.condition not in CONDITIONS:
             raise InputError(CHANGED)
         self._journal.mend(stored)
-        if current_level(self._journal.log) is None:
-            raise InputError(CHANGED)
         events, _ = read_events(self._journal.log)
         kinds = [event.kind for event in events]
-        self.condition, self._agent = start.condition, start.run
+        if Kind.LOAD_START in kinds:  # the server writes no such line, and the level after it is unknown
+            raise InputError(CHANGED)
+        self.condition, self._start = start.condition, start
         self._finished, self._format = Kind.STUDY_END in kinds, recording.format
         self._turn_count = kinds.count(Kind.ENDED_TURN)
-        *self._cleared, self._draft = drafts_in(events, recording.turns)
-        self._decisions = {(r.turn, r.addition): r for r in stored if isinstance(r, records.Decided)}
-        self._experience = _experience_in(self._journal.log, self._draft.turns) if start.learns else None
+        *self._cleared, self._draft = drafts_in(events, recording)
+        self._experience = None
+        if start.learns:
+            self._experience = _experience_in(replay_events(events, [], self._journal.log), self._draft.turns)
+        changes = [each for each in stored if not isinstance(each, records.Looked)]
+        self._question = changes[-1] if isinstance(changes[-1], Asked) else None  # that awaits its answer
+        self._last_asked = max((each.number for each in changes if isinstance(each, Asked)), default=0)
 
         receipts = [each for each in stored if isinstance(each, Receipt)]
         self._serials = {each.sender: each.serial for each in receipts if each.serial is not None}
@@ -76,22 +82,27 @@ class Session:
         self.stale = False
 
     def view(self) -> dict:
-        kept = (key for key, last in self._decisions.items() if isinstance(last, records.Kept))
-        return {
+        question = self._question
+        return self._draft.view() | {
             "name": self._journal.log.stem,
-            "objects": list(self._editor.level),
-            "turns": [turn_view(turn) for turn in self._draft.turns.values()],
-            "kept": sorted(key for key in kept if key[0] in self._draft.turns),
+            "cleared": [each.view() for each in self._cleared],
+            "played": self._turn_count,
             "start": self._draft.window_start(),
             "explained": self.condition != "nothing",
             "finished": self._finished,
+            "question": question
+            and {"turn": question.number, "start": question.start, "candidates": question.candidates},
         }
+
+    def has_held(self, objects: Collection[Object]) -> bool:
+        """Whether these objects are an earlier state of the level on the screen, such as one that was saved."""
+        return is_earlier_state(objects, read_events(self._journal.log)[0])
 
     async def explain(self, turn: int, index: int) -> list[dict]:
         """This records nothing: the page says when the answer is in view."""
         addition = self._addition(turn, index)
         own = self._experience.own_turns_at(turn) if self._experience else []
-        return (await self._runs.find(self._agent)).explanation(addition, self.condition, own)
+        return (await self._runs.find(self._start.run)).explanation(addition, self.condition, own)
 
     async def perform(self, queue: Sequence[PageAction], arrived: float) -> list[str]:
         """Do and save those actions that are new, in order. Returns why any were refused.
@@ -106,7 +117,7 @@ class Session:
             if action.serial <= self._serials.get(action.sender, -1):
                 continue
             self._serials[action.sender] = action.serial
-            self._time = round(max(self._time + _TICK, arrived - action.age - self._began), 3)
+            self._time = round(max(self._time + _TICK, action.time(arrived) - self._began), 3)
             try:
                 if full and not (isinstance(action, actions.Finish) and not self._finished):
                     raise InputError("this session’s files are at their limit; press Finish")
@@ -126,12 +137,14 @@ class Session:
         return refusals
 
     async def _perform(self, action: PageAction) -> records.ActionRecord:
-        """An action's record. One that is refused has changed nothing."""
+        """An action's record. One that is refused has not changed the level."""
         match action:
             case actions.Show():
                 return records.Shown(self._turn(action.turn).number)
             case actions.Select() | actions.Open() | actions.Close():
                 return self._observe(action)
+        question, self._question = self._question, None  # whatever changes the level outdates it
+        match action:
             case _ if self._finished:
                 raise InputError("this session is finished")
             case actions.Stroke():
@@ -140,6 +153,10 @@ class Session:
                 return self._decide(action)
             case actions.EndTurn():
                 return await self._end_turn()
+            case actions.Predict():
+                if not question or question.number != action.turn or action.choice >= len(question.candidates):
+                    raise InputError("this question is no longer open")
+                return await self._end_turn(action.choice)
             case actions.Clear():
                 self._clear()
                 return records.Cleared()
@@ -191,25 +208,32 @@ class Session:
 
     def _decide(self, action: actions.Decide) -> records.Decision:
         placed = self._addition(action.turn, action.addition).object
+        there = placed in self._editor.level and not self._draft.is_deleted(action.turn, action.addition)
         if action.fate == "deleted":
-            if placed in self._editor.level:
+            if there:
                 self._editor.remove(placed)
-        elif placed not in self._editor.level and not self._editor.add(placed):
+        elif not there and not self._editor.add(placed):
             raise InputError(f"{placed} cannot come back: something else is in its place")
         record = _DECISIONS[action.fate](action.turn, action.addition, action.by)
-        self._decisions[action.turn, action.addition] = record
+        self._draft.decisions[action.turn, action.addition] = record
         return record
 
-    async def _end_turn(self) -> TurnRecord:
+    async def _end_turn(self, choice: int | None = None) -> TurnRecord | Asked:
+        """The agent's turn, or first a question about it. `choice` is the answer to that."""
         if self._turn_count >= MAX_TURNS:
             raise InputError(f"this session is at its limit of {MAX_TURNS:,} turns; press Finish")
-        run = await self._runs.find(self._agent)
-        level, number = self._editor.level, self._turn_count + 1
-        start = self._draft.window_start()
+        run = await self._runs.find(self._start.run)
+        level, number, seed = self._editor.level, self._turn_count + 1, self._journal.log.stem
+        start, never = self._draft.window_start(), self._draft.seen
         own = self._experience.own_turns(level) if self._experience else None
-        turn = await run.turn(
-            number, level, start, never=self._draft.seen, show=self.condition, seed=self._journal.log.stem, own=own
-        )
+        take = partial(run.turn, number, level, start, never=never, seed=seed, own=own)
+        if number > self._last_asked and is_asked(number, self._start.predicts, seed):
+            self._question = await run.question(await take(show="nothing"), level, never=never, seed=seed)
+            if self._question:
+                self._last_asked = number
+                return self._question
+        turn = await take(show=self.condition, placebo_of=self._start.placebo_of)
+        turn.choice = choice
         additions = [each.object for each in turn.additions]
         if self._experience:
             self._experience.add_turn(number, level, start, additions)
@@ -243,10 +267,10 @@ def _checked(objects: Sequence[Object]) -> list[Object]:
         raise InputError(str(error)) from None
 
 
-def _experience_in(log: Path, uncleared: Container[int]) -> Experience:
+def _experience_in(replay: Replay, uncleared: Container[int]) -> Experience:
     """As it was gathered while the log was written. The turns `uncleared` are those of the level on the screen."""
     experience = Experience()
-    for level in replay_log(log).levels:
+    for level in replay.levels:
         for turn, state in level.states():
             experience.add_turn(turn.number, state, turn.start, turn.additions)
         if level.turns[-1].number not in uncleared:

@@ -10,7 +10,8 @@ from mrin.errors import InputError
 from mrin.levels.level import Level, Object, in_window
 from mrin.logs.records import TurnRecord
 from mrin.serve.conditions import Condition
-from mrin.serve.live import LiveRun, turn_view
+from mrin.serve.drafts import turn_view
+from mrin.serve.live import LiveRun
 from mrin.serve.protocol import Window, encode_reply, read_request
 
 FORGET_SECONDS = 15 * 60

@@ -28,7 +28,16 @@ _PAGE = Path(__file__).resolve().parent / "page"
 T = TypeVar("T")
 
 
-class Begin(Struct):
+class Invited(Struct, kw_only=True):
+    invite: str = ""  # from the printed link
+
+
+class Returning(Invited):
+    name: str
+    keys: Annotated[list[str], Meta(max_length=100)]  # of the sessions that this browser has had open
+
+
+class Begin(Invited):
     name: str
     key: Annotated[str, Meta(min_length=24, max_length=64)]  # the page draws it, so a lost reply loses nothing
 
@@ -52,7 +61,9 @@ class Upload(Call):
 
 
 class Site:
-    def __init__(self, sessions: SessionFolder, editor: EditorAgent, *, simulated: bool) -> None:
+    def __init__(self, sessions: SessionFolder, editor: EditorAgent, *, simulated: bool, invitation: str) -> None:
+        """With an `invitation`, only those who have it can begin a session."""
+        self._invitation = invitation
         self.follow_key = secrets.token_urlsafe(9)  # the Unity editor's level is as private as any other
         self._sessions, self._editor = sessions, editor
         self._page = render_file(
@@ -66,15 +77,24 @@ class Site:
 
     def application(self, host: str) -> web.Application:
         app = web.Application(middlewares=[own_pages_only(host), plain_errors], client_max_size=MAX_BODY_BYTES)
-        calls = [self.begin, self.act, self.explain, self.upload, self.editor_view, self.editor_explain]
+        calls = [self.admit, self.returning, self.begin, self.act, self.explain, self.upload]
+        calls += [self.editor_view, self.editor_explain]
         app.add_routes([web.get("/", self.page), *(web.post(f"/api/{call.__name__}", call) for call in calls)])
         return app
 
     async def page(self, _request: web.Request) -> web.Response:
         return web.Response(text=self._page, content_type="text/html")
 
+    async def admit(self, request: web.Request) -> web.Response:
+        self._check_invitation(await _body(request, Invited))
+        return _reply({})
+
+    async def returning(self, request: web.Request) -> web.Response:
+        self._check_invitation(call := await _body(request, Returning))
+        return _reply(self._sessions.unfinished(call.name, call.keys))
+
     async def begin(self, request: web.Request) -> web.Response:
-        call = await _body(request, Begin)
+        self._check_invitation(call := await _body(request, Begin))
         self._sessions.begin(call.name, call.key)
         return _reply({})
 
@@ -94,8 +114,9 @@ class Site:
     async def upload(self, request: web.Request) -> web.Response:
         """Read a level file for the page, which then places its objects like any others."""
         call = await _body(request, Upload)
-        async with self._session(call):
-            return _reply(await asyncio.to_thread(uploaded_level, call.name, call.content))
+        async with self._session(call) as session:
+            level = await asyncio.to_thread(uploaded_level, call.name, call.content)
+            return _reply(level | {"earlier": await asyncio.to_thread(session.has_held, level["objects"])})
 
     async def editor_view(self, request: web.Request) -> web.Response:
         return _reply(self._followed(await _body(request, Call)).view())
@@ -103,6 +124,12 @@ class Site:
     async def editor_explain(self, request: web.Request) -> web.Response:
         call = await _body(request, Explain)
         return _reply(self._followed(call).explain(call.turn, call.addition))
+
+    def _check_invitation(self, call: Invited) -> None:
+        if self._invitation and not secrets.compare_digest(call.invite.encode(), self._invitation.encode()):
+            raise web.HTTPForbidden(
+                text="this address is incomplete or out of date. Open the whole link that you were sent"
+            )
 
     def _followed(self, call: Call) -> EditorAgent:
         if not secrets.compare_digest(call.key.encode(), self.follow_key.encode()):
@@ -125,4 +152,5 @@ async def _body(request: web.Request, kind: type[T]) -> T:
 
 
 def _reply(content: object) -> web.Response:
-    return web.Response(body=msgspec.json.encode(content), content_type="application/json")
+    headers = {"Server-Time": f"{time.time():.3f}"}  # by which the page dates its actions
+    return web.Response(body=msgspec.json.encode(content), content_type="application/json", headers=headers)

@@ -24,7 +24,7 @@ def seconds_to_decide(
     """For each (turn, group) that was decided on before the next turn: the seconds up to its first decision.
 
     They run from the designer's last edit or decision, or from when the turn came on the screen, if that is later.
-    What went with others in one sweep, by the eraser or by "Delete the undecided", has no time of its own.
+    What went with others in one sweep, by the eraser, "Delete the undecided" or a file, has no time of its own.
     `groups` has the group of each turn's additions.
     """
     seconds: dict[tuple[int, int], float] = {}
@@ -34,7 +34,7 @@ def seconds_to_decide(
         turn, gap = act.turn or turn, round(act.time - last.time, 3)
         if act.object and (turn, act.object) in groups and (key := (turn, groups[turn, act.object])) not in decided:
             decided.add(key)
-            swept = act.by == "rest" or (act.by == last.by == "erase" and gap < _ONE_STROKE)
+            swept = act.by in ("rest", "file") or (act.by == last.by == "erase" and gap < _ONE_STROKE)
             if gap > 0 and not swept:
                 seconds[key] = gap
         last = act

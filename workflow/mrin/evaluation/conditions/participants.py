@@ -12,6 +12,7 @@ from mrin.text import fold, safe_name
 
 SHARES = ("kept", "false_positives", "false_negatives", "opened")  # of the additions
 MEASURES = (*SHARES, "seconds")
+PREDICTED = "predicted"  # a further measure under --predict: the share of questions answered rightly
 LEARNING = "+learn"  # after a condition's name, in a study in which only some agents learned
 _RANKS = {"both": -1, "random": 1, "nothing": 2}  # a method's is 0: a difference is an explanation's less a control's
 
@@ -38,6 +39,10 @@ class Participant(Struct, dict=True):
         return [each.seconds for each in self.groups if each.seconds is not None]
 
     @cached_property
+    def predictions(self) -> list[bool]:
+        return [each for session in self.sessions for each in session.predictions]
+
+    @cached_property
     def agent(self) -> str:
         """The fingerprints of those whose additions they judged."""
         judged = [session for session in self.sessions if session.outcomes] or self.sessions
@@ -47,7 +52,12 @@ class Participant(Struct, dict=True):
     def values(self) -> dict[str, float]:
         """By measure, those that they have. Times have a long tail of pauses, hence the median."""
         shares = {name: fmean(getattr(each, name) for each in self.outcomes) for name in SHARES if self.outcomes}
+        shares |= {PREDICTED: fmean(self.predictions)} if self.predictions else {}
         return shares | ({"seconds": median(self.times)} if self.times else {})
+
+    def trials(self, measure: str) -> int | None:
+        """The number of separate decisions behind a share. A time has none."""
+        return len(self.predictions) if measure == PREDICTED else len(self.groups) if measure in SHARES else None
 
 
 def gather(sessions: Sequence[RecordedSession]) -> list[Participant]:

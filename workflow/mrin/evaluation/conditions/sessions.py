@@ -15,8 +15,8 @@ from mrin.logs.folder import LogFile
 from mrin.logs.history import Replay, Turn
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE, labelling_errors
 from mrin.logs.recording import Recording, read_recording, records_path
-from mrin.logs.records import Kept, Opened
-from mrin.logs.replay import replay_log
+from mrin.logs.records import Asked, Kept, Opened
+from mrin.logs.replay import replay_events
 from mrin.logs.undoing import Undoing
 
 _FINGERPRINT = 12  # digits that are shown
@@ -33,6 +33,7 @@ class Outcome(Struct):
     false_negatives: bool
     opened: bool
     seconds: float | None  # its group's
+    repainted: bool  # deleted, but the designer's own copy is in the final level
 
 
 class RecordedSession(Struct, kw_only=True):
@@ -47,6 +48,8 @@ class RecordedSession(Struct, kw_only=True):
     date: str = ""
     format: int | None = None
     outcomes: list[Outcome] = []
+    predicting: bool = False  # whether it was served with --predict
+    predictions: list[bool] = []  # for each question that was answered, whether rightly
     unanswered: int = 0  # additions of a last turn, after which the log stops or the level is cleared
     warnings: list[str] = []
 
@@ -55,7 +58,8 @@ def read_session(log: LogFile) -> RecordedSession:
     """From a log and the records beside it, if there are any."""
     path = Path(log.path)
     # A server that is running writes the records first, so those that are read last cover all of the log.
-    replay, events = replay_log(path), read_events(path)[0]
+    events, warnings = read_events(path)
+    replay = replay_events(events, warnings, path)
     session = RecordedSession(
         log=log,
         status="finished" if replay.status == "closed" else "abandoned",
@@ -72,6 +76,10 @@ def read_session(log: LogFile) -> RecordedSession:
         return session
     session.condition, session.agent, session.learning = start.condition, start.run[:_FINGERPRINT], start.learns
     session.simulated_training, session.date, session.format = start.simulated, start.date, start.format_version
+    session.predicting = bool(start.predicts)
+    choices = {number: turn.choice for number, turn in recording.turns.items() if turn.choice is not None}
+    asked = (each for each in recording.records if isinstance(each, Asked) and each.number in choices)
+    session.predictions = [choices[each.number] == each.answer for each in asked]
     turns = [turn for level in replay.levels for turn in level.turns]
     for turn in _cleared_away(replay, events, recording):
         turn.end = None
@@ -112,11 +120,14 @@ def _outcomes(
         for record in recording.records
         if isinstance(record, Opened) and (record.time or 0) <= finished  # a later look changes no decision
     }
-    for level in map(Undoing(events, recording).as_meant, replay.levels):
+    undoing = Undoing(events, recording)
+    for logged in replay.levels:
+        level = undoing.as_decided(logged)
+        repainted = {*logged.objects} - {*level.objects}
         errors = {(error.turn.number, error.object): error.kind for error in labelling_errors(level)}
         for turn in (each for each in level.turns if each.end is not None):
             kept = level.kept(turn)
             for placed in turn.additions:
                 group, error = (turn.number, groups[turn.number, placed]), errors.get((turn.number, placed))
                 judged = placed in kept, error == FALSE_POSITIVE, error == FALSE_NEGATIVE
-                yield Outcome(*group, placed, *judged, group in opened, seconds.get(group))
+                yield Outcome(*group, placed, *judged, group in opened, seconds.get(group), placed in repainted)

@@ -10,6 +10,7 @@ from mrin.evaluation.conditions.intervals import Value, difference, holm, mean_i
 from mrin.evaluation.conditions.participants import (
     LEARNING,
     MEASURES,
+    PREDICTED,
     SHARES,
     Participant,
     by_condition,
@@ -30,6 +31,7 @@ COLUMNS = {
         *("study", "condition", "participants"),
         *(name + end for name in MEASURES for end in ("", "_low", "_high")),
         *("timed_participants", "enrolled", "sessions", "abandoned", "additions", "agents", *_ORIGIN),
+        *(PREDICTED, f"{PREDICTED}_low", f"{PREDICTED}_high", "asked_participants", "questions"),
     ),
     "differences": (
         *("study", "measure", "condition", "versus", "difference", "difference_low", "difference_high", "p", "p_holm"),
@@ -37,13 +39,13 @@ COLUMNS = {
     ),
     "participants": (
         *(*_WHO, *MEASURES, "additions", *(f"n_{name}" for name in SHARES), "groups", "timed"),
-        *("sessions", "abandoned", "turns", "conditions", "agent", *_ORIGIN),
+        *("sessions", "abandoned", "turns", "conditions", "agent", *_ORIGIN, PREDICTED, "n_predicted", "questions"),
     ),
     "sessions": (
         *(*_WHO, "session", "date", "status", "turns", "additions", "left_out", "warnings", "format", "agent"),
-        *_ORIGIN,
+        *(*_ORIGIN, "predicting", "questions"),
     ),
-    "additions": (*_WHO, "session", "turn", "group", "sprite", "x", "y", *MEASURES, "simulated"),
+    "additions": (*_WHO, "session", "turn", "group", "sprite", "x", "y", *MEASURES, "simulated", "repainted"),
 }
 
 
@@ -92,7 +94,8 @@ def differences(conditions: Mapping[str, Sequence[Participant]]) -> list[Row]:
         for one, other in combinations(conditions, 2)
         if shown_under(one) == shown_under(other) or one.endswith(LEARNING) == other.endswith(LEARNING)
     ]
-    for measure in MEASURES:
+    asked = any(each.predictions for people in conditions.values() for each in people)
+    for measure in [*MEASURES, *[PREDICTED] * asked]:
         for pair in pairs:
             one, other = pair[::-1] if pair[1] == pair[0] + LEARNING else pair
             if measure == "opened" and not (explains(one) and explains(other)):
@@ -109,7 +112,7 @@ def differences(conditions: Mapping[str, Sequence[Participant]]) -> list[Row]:
 def values_of(people: Sequence[Participant], measure: str) -> list[Value]:
     """Of those who have one."""
     return [
-        Value(each.name, each.values[measure], len(each.groups) if measure in SHARES else None, each.agent)
+        Value(each.name, each.values[measure], each.trials(measure), each.agent)
         for each in people
         if measure in each.values
     ]
@@ -123,7 +126,8 @@ def _condition(name: str, people: Sequence[Participant]) -> Row:
     sessions = [session for each in people for session in each.sessions]
     row = {"condition": name, "enrolled": len(people), "agents": len({each.agent for each in sessions})}
     row |= {"participants": len(values_of(people, "kept")), "timed_participants": len(values_of(people, "seconds"))}
-    for measure in MEASURES:
+    row["asked_participants"] = len(values_of(people, PREDICTED))
+    for measure in *MEASURES, PREDICTED:
         values = values_of(people, measure)
         interval = mean_interval(values) if values else None
         row |= _cells(measure, Estimate(0.0) if values and measure == "opened" and not explains(name) else interval)
@@ -140,12 +144,13 @@ def _who(person: Participant) -> Row:
 
 def _participant(person: Participant) -> Row:
     counts = {f"n_{name}": sum(getattr(each, name) for each in person.outcomes) for name in SHARES}
+    counts["n_predicted"] = sum(person.predictions)
     sizes = {"groups": len(person.groups), "timed": len(person.times), "agent": person.agent}
     return _who(person) | person.values | counts | sizes | _totals(person.sessions)
 
 
 def _session(session: RecordedSession) -> Row:
-    row = {name: getattr(session, name) for name in ("date", "status", "format", "agent")}
+    row = {name: getattr(session, name) for name in ("date", "status", "format", "agent", "predicting")}
     left_out = f"{session.unanswered} of an unanswered last turn" if session.unanswered else ""
     if not session.condition:
         left_out = "all: it has no records"
@@ -159,7 +164,7 @@ def _additions(person: Participant) -> Iterator[Row]:
     for session in person.sessions:
         for each in session.outcomes:
             row = {"session": session.log.id, "turn": each.turn, "group": each.group, "simulated": session.simulated}
-            row |= dict(zip(("sprite", "x", "y"), each.object, strict=True))
+            row |= dict(zip(("sprite", "x", "y"), each.object, strict=True), repainted=int(each.repainted))
             yield _who(person) | row | {name: int(getattr(each, name)) for name in SHARES} | {"seconds": each.seconds}
 
 
@@ -169,6 +174,7 @@ def _totals(sessions: Sequence[RecordedSession]) -> Row:
         "abandoned": sum(each.status == "abandoned" for each in sessions),
         "turns": sum(each.turns for each in sessions),
         "additions": sum(len(each.outcomes) for each in sessions),
+        "questions": sum(len(each.predictions) for each in sessions),
     }
 
 

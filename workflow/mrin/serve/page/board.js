@@ -7,6 +7,7 @@ class Board {
   over = false; // locked for good
   cell = [0, 0]; // under the pointer, or where the arrow keys are
   pointing = false; // whether the cursor shows
+  aimed = false; // whether a key has moved the cursor since an addition was last selected
   stroke = null; // the drag under way: its tool, the objects that it has touched, and the grid as it would leave it
   #drawn = null; // what the level shows
   #mapped = null; // and the overview, which waits for a stroke's end
@@ -71,6 +72,21 @@ class Board {
     const x = Math.max(first, Math.min(last, this.cell[0]));
     this.point([Math.max(0, Math.min(WIDTH - 1, x + dx)), Math.max(0, Math.min(Levels.HEIGHT - 1, this.cell[1] + dy))]);
     this.reveal([this.cell[0]]);
+  }
+
+  /** Scroll by the columns in sight, in the direction ±1, and take the cursor along. */
+  page(direction) {
+    this.step([0, 0]);
+    const [first, last] = this.#columnsInSight();
+    const columns = direction * (last - first);
+    this.point([Math.max(0, Math.min(WIDTH - 1, this.cell[0] + columns)), this.cell[1]]);
+    $("stage").scrollLeft += (columns / WIDTH) * $("stage").scrollWidth;
+  }
+
+  /** Focus it on the page's own account. The cursor stays hidden, so a key that was meant for a button paints nothing. */
+  takeFocus() {
+    $("board").focus({ preventScroll: true });
+    this.point(null);
   }
 
   begin(tool = this.tool) {

@@ -5,6 +5,15 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 const textNode = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 const randomHex = (bytes) => Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 
+/** Storage may be forbidden or full. Then this returns null. */
+function withStorage(use) {
+  try {
+    return use();
+  } catch {
+    return null;
+  }
+}
+
 /** Only when it differs, since a screen reader announces each change. */
 function setText(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;

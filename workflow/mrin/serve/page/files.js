@@ -8,7 +8,7 @@ function saveLevel(name, objects) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** The server reads it, as it does all level files. Resolves to { objects, beyond }. */
+/** The server reads it, as it does all level files. Resolves to { objects, beyond, earlier }. */
 async function readLevel(key, file) {
   const limit = Number($("file").dataset.limit);
   if (file.size > limit) throw new Error(`${file.name} is over the limit of ${limit / 1024} KiB`);

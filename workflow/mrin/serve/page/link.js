@@ -5,8 +5,23 @@ const RETRY = 500; // milliseconds
 /** The server has understood and said no. Any other failure of a call may pass. */
 class Refusal extends Error {}
 
+/** The server's clock, on which an action is dated when it is made. A request may wait for seconds, as in a restart. */
+const ServerClock = {
+  lead: null, // seconds by which it is ahead of this machine's
+
+  /** It read `time` at some moment between `sent` and now. The estimate moves only as far as that requires. */
+  heard(time, sent) {
+    const [least, most] = [time - Date.now() / 1000, time - sent / 1000];
+    if (time) this.lead = Math.min(most, Math.max(least, this.lead ?? least));
+  },
+
+  now() {
+    return this.lead === null ? null : Date.now() / 1000 + this.lead;
+  },
+};
+
 async function call(name, fields) {
-  const body = JSON.stringify(fields);
+  const [body, sent] = [JSON.stringify(fields), Date.now()];
   let response;
   try {
     response = await fetch(`api/${name}`, {
@@ -16,6 +31,7 @@ async function call(name, fields) {
       signal: AbortSignal.timeout(20_000),
       keepalive: document.hidden && body.length < 10_000, // the tab may be closing; such calls must be small
     });
+    ServerClock.heard(Number(response.headers.get("Server-Time")), sent);
     if (response.ok) return await response.json();
   } catch {
     throw new Error("the server does not answer");

@@ -2,10 +2,16 @@
 "use strict";
 const CELL = 16; // the sheet's units
 
+/** Such as "Pipe + 2 × PipeBody at 8, 2", from the top down. The place is that of the leftmost, lowest object. */
 function describe(objects) {
-  const [name, x, y] = objects.reduce((a, b) => ((a[1] - b[1] || a[2] - b[2]) <= 0 ? a : b));
-  return `${objects.length > 1 ? `${objects.length} × ` : ""}${name} at ${x}, ${y}`;
+  const [, x, y] = objects.reduce((a, b) => ((a[1] - b[1] || a[2] - b[2]) <= 0 ? a : b));
+  const counts = new Map();
+  for (const [name] of fromTheTop(objects)) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return `${[...counts].map(([name, count]) => `${count > 1 ? `${count} × ` : ""}${name}`).join(" + ")} at ${x}, ${y}`;
 }
+
+const fromTheTop = (objects) => [...objects].sort((a, b) => b[2] - a[2]);
+const iconOf = (objects) => Levels.icon(fromTheTop(objects)[0][0]);
 
 /** One line around all of `objects`, in a picture that begins at column `start`. */
 function outline(objects, className, start = 0) {

@@ -19,12 +19,12 @@ class Outbox {
   }
 
   add(fields) {
-    const action = { ...fields, sender: this.#sender, serial: ++this.#serial, at: Date.now() };
+    const action = { ...fields, sender: this.#sender, serial: ++this.#serial, at: Date.now(), made: ServerClock.now() };
     this.waiting.push(action);
-    Outbox.#withStorage((storage) => storage.setItem(this.#nameOf(action), JSON.stringify(action)));
+    withStorage(() => localStorage.setItem(this.#nameOf(action), JSON.stringify(action))); // failing that, the tab asks before it closes
   }
 
-  /** The oldest actions, as the server takes them. Their ages spare it any trust in this machine's clock. */
+  /** The oldest actions, as the server takes them. It believes no time that is later than their ages allow. */
   batch() {
     const batch = [];
     for (let size = 0; size < Outbox.BATCH && batch.length < this.waiting.length; ) {
@@ -36,7 +36,7 @@ class Outbox {
   }
 
   confirm(count) {
-    for (const action of this.waiting.splice(0, count)) Outbox.#withStorage((storage) => storage.removeItem(this.#nameOf(action)));
+    for (const action of this.waiting.splice(0, count)) withStorage(() => localStorage.removeItem(this.#nameOf(action)));
   }
 
   #nameOf({ sender, serial }) {
@@ -44,16 +44,7 @@ class Outbox {
   }
 
   static #stored() {
-    const entries = Outbox.#withStorage(Object.entries) ?? [];
+    const entries = withStorage(() => Object.entries(localStorage)) ?? [];
     return entries.filter(([name]) => name.startsWith(Outbox.PREFIX)).sort(([a], [b]) => (a < b ? -1 : 1));
-  }
-
-  /** Storage may be forbidden or full. Then the tab alone holds the actions, and it asks before it closes. */
-  static #withStorage(use) {
-    try {
-      return use(localStorage);
-    } catch {
-      return null;
-    }
   }
 }

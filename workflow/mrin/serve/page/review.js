@@ -11,6 +11,7 @@ class Review {
     this.explanation = new Explanation(link);
     $("turns").onchange = () => this.#turnTo(Number($("turns").value));
     document.addEventListener("visibilitychange", () => this.#reportShown());
+    new ResizeObserver(() => this.#makeRoom()).observe($("detail"));
   }
 
   get turn() { return this.link.state.turn(this.number); }
@@ -64,7 +65,7 @@ class Review {
     const rows = choices($("additions"), this.groups, {
       chosen: this.index,
       label: (group) => `${describe(this.objects(group))} ${this.#fateOf(group)}`.trim(),
-      content: (group) => [Levels.icon(this.objects(group)[0][0]), textNode("span", describe(this.objects(group))), textNode("small", this.#fateOf(group))],
+      content: (group) => [iconOf(this.objects(group)), textNode("span", describe(this.objects(group))), textNode("small", this.#fateOf(group))],
       choose: (index) => this.#select(index, "list"),
     });
     rows.forEach((row, index) => (row.dataset.fate = this.#fateOf(this.groups[index])));
@@ -74,7 +75,7 @@ class Review {
     setText("unselected", this.groups.length ? `${invitation}${locked ? "" : " It stays unless you delete it."}` : "The AI had nothing to add.");
     if (this.index < 0) return;
     const gone = this.#fateOf(this.selected) === "deleted";
-    $("chosen").replaceChildren(Levels.icon(this.objects(this.selected)[0][0]), describe(this.objects(this.selected)));
+    $("chosen").replaceChildren(iconOf(this.objects(this.selected)), describe(this.objects(this.selected)));
     setText("keep-label", gone ? "Put back" : "Keep");
     [$("keep").disabled, $("delete").disabled] = [locked, locked || gone];
     this.explanation.drawCloseUp();
@@ -103,15 +104,26 @@ class Review {
 
   async #select(index, by) {
     const [again, subject] = [index === this.index, { turn: this.number, addition: this.groups[index][0] }];
-    this.index = index;
+    [this.index, this.board.aimed] = [index, false];
     this.board.reveal(this.objects(this.selected).map(([, x]) => x));
     if (!again) this.link.act({ type: "select", ...subject, by });
     this.changed({ now: true });
-    const [list, row] = [$("additions"), $("additions").children[index]];
-    list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
-    list.scrollLeft = Math.min(row.offsetLeft, Math.max(list.scrollLeft, row.offsetLeft + 1.2 * row.offsetWidth - list.clientWidth));
+    this.#revealRow();
     if (!again && this.link.state.explained) await this.explanation.show(subject);
-    // Only a small screen has to scroll for it.
-    if (this.index === index) $(this.link.state.explained ? "lesson" : "verdict").scrollIntoView({ block: "nearest" });
+    if (this.index === index) $(this.link.state.explained ? "lesson" : "verdict").scrollIntoView({ block: "nearest" }); // on a small screen
+  }
+
+  /** editor.css fits the list into what the explanation leaves. It keeps that size while nothing is selected. */
+  #makeRoom() {
+    if (!$("detail").offsetHeight) return;
+    $("additions").style.setProperty("--detail", `${$("detail").offsetHeight}px`);
+    this.#revealRow();
+  }
+
+  #revealRow() {
+    const [list, row] = [$("additions"), $("additions").children[this.index]];
+    if (!row) return;
+    list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight + 1 - list.clientHeight));
+    list.scrollLeft = Math.min(row.offsetLeft, Math.max(list.scrollLeft, row.offsetLeft + 1.2 * row.offsetWidth - list.clientWidth));
   }
 }

@@ -23,6 +23,10 @@ class Grid {
     return this.#objects.has(String(object));
   }
 
+  holdsJust(objects) {
+    return objects.length === this.#objects.size && objects.every((object) => this.has(object));
+  }
+
   fits(object) {
     const inside = Grid.cells(object).every(([x, y]) => x < WIDTH && y < Levels.HEIGHT);
     return inside && !Grid.#places(object).some((place) => this.#covered.has(place));
@@ -47,41 +51,65 @@ class Grid {
 
 class State {
   awaited = null; // "endturn" or "finish", whose outcome only the server knows
+  #draft; // the level on the screen
+  #cleared; // those that an undo can bring back with their turns, the latest last
 
-  constructor({ name, objects, turns, kept = [], start, explained, finished }) {
-    Object.assign(this, { name, turns, start, explained, finished });
-    this.grid = new Grid(objects);
-    this.kept = new Set(kept.map(String));
+  constructor({ name, start, explained, finished, played, question, cleared = [], ...draft }) {
+    Object.assign(this, { name, start, explained, finished, played, question });
+    [this.#draft, this.#cleared] = [State.#draftOf(draft), cleared.map(State.#draftOf)];
   }
+
+  get grid() { return this.#draft.grid; }
+  get turns() { return this.#draft.turns; }
 
   turn(number) {
     return this.turns.find((turn) => turn.number === number);
   }
 
-  /** The { turn, addition } by which the AI placed an object, or null. */
+  /** The { turn, addition } in which the AI offered an object, or null. */
+  offer(object) {
+    return this.#draft.offers.get(String(object)) ?? null;
+  }
+
+  /** The same for an object on the grid, unless the designer deleted the AI's and painted their own. */
   origin(object) {
-    for (const { number, additions } of this.turns) {
-      const addition = additions.findIndex((each) => String(each) === String(object));
-      if (addition >= 0) return { turn: number, addition };
-    }
-    return null;
+    const offer = this.offer(object);
+    return offer && this.fate(offer.turn, offer.addition) !== "deleted" ? offer : null;
   }
 
   fate(turn, addition) {
     if (!this.grid.has(this.turn(turn).additions[addition])) return "deleted";
-    return this.kept.has(`${turn},${addition}`) ? "kept" : "undecided";
+    return this.#draft.fates.get(`${turn},${addition}`) ?? "undecided";
+  }
+
+  /** Whether restoring these objects brings back the level that was cleared last. Otherwise it begins a new one. */
+  wasCleared(objects) {
+    return Boolean(this.#cleared.at(-1)?.grid.holdsJust(objects));
   }
 
   apply({ type, remove = [], add = [], turn, addition, fate }) {
     if (type === "endturn" || type === "finish") this.awaited = type;
-    if (type === "clear" || type === "restore") [this.grid, this.turns] = [new Grid(add), []]; // the server brings turns back
+    if (type === "predict") [this.awaited, this.question] = ["endturn", null];
+    if (type === "restore" && this.wasCleared(add)) {
+      this.#draft = this.#cleared.pop();
+    } else if (type === "clear" || type === "restore") {
+      this.#cleared.push(this.#draft);
+      this.#draft = State.#draftOf({ objects: add });
+    }
     if (type === "edit") {
       for (const object of remove) this.grid.remove(object);
       for (const object of add) this.grid.add(object);
     }
     if (type === "decide" && this.turn(turn)) {
-      this.grid[fate === "deleted" ? "remove" : "add"](this.turn(turn).additions[addition]);
-      this.kept[fate === "kept" ? "add" : "delete"](`${turn},${addition}`);
+      const [object, there] = [this.turn(turn).additions[addition], this.fate(turn, addition) !== "deleted"];
+      if (fate === "deleted" && there) this.grid.remove(object);
+      if (fate === "deleted" || there || this.grid.add(object)) this.#draft.fates.set(`${turn},${addition}`, fate);
     }
+  }
+
+  static #draftOf({ objects, turns = [], kept = [], deleted = [] }) {
+    const offers = turns.flatMap(({ number, additions }) => additions.map((object, addition) => [String(object), { turn: number, addition }]));
+    const fates = [...kept.map((key) => [String(key), "kept"]), ...deleted.map((key) => [String(key), "deleted"])];
+    return { grid: new Grid(objects), turns, offers: new Map(offers), fates: new Map(fates) };
   }
 }

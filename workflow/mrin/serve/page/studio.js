@@ -9,7 +9,7 @@ class Studio {
 
   get state() { return this.link.state; }
   get over() { return Boolean(this.link.watching || this.state.finished); }
-  get locked() { return Boolean(this.over || this.state.awaited || this.link.refused); }
+  get locked() { return Boolean(this.over || this.state.awaited || this.state.question || this.link.refused); }
 
   /** Once the link is open. */
   show() {
@@ -25,6 +25,8 @@ class Studio {
       changed,
     });
     this.review = new Review(link, this.board, changed);
+    this.question = new Question(link);
+    if (!this.over) Visited.note(link.key, { open: true });
     listenToPointers(this.board);
     listenToKeys(this);
     Press.once({ keep: () => this.decide("kept", "button"), delete: () => this.decide("deleted", "button") });
@@ -32,14 +34,14 @@ class Studio {
     $("delete-rest").onclick = () => this.#change(() => this.changes.decide(this.review.number, this.review.with("undecided"), "deleted", "rest"));
     $("undo").onclick = () => this.retrace("undo");
     $("redo").onclick = () => this.retrace("redo");
-    $("clear").onclick = () => this.#change(() => confirm("Empty the whole level?") && this.changes.replace([]));
+    $("clear").onclick = () => this.#change(() => confirm("Empty the whole level?") && this.changes.clear());
     $("finish").onclick = () => this.#change(() => confirm("Finish? The level cannot be changed afterwards.") && link.act({ type: "finish" }));
     $("save").onclick = () => saveLevel(this.state.name ?? "level", this.state.grid.objects);
     $("open").onclick = () => $("file").click();
     $("file").onchange = () => this.#openFile();
     addEventListener("resize", () => (this.changed({ now: true }), this.review.explanation.draw()));
     this.changed({ now: true });
-    $("board").focus({ preventScroll: true });
+    this.board.takeFocus();
   }
 
   /** Keep takes a group as it stands, without what was erased from it. A group that is all gone is put back. */
@@ -69,12 +71,13 @@ class Studio {
 
   /** The locks and the status are true at once. The pictures are drawn once, however much comes before the next frame. */
   changed({ now = false } = {}) {
-    if (!this.review) return;
+    if (!this.question) return;
     this.review.keepUp();
     const { state, locked, over, board } = this;
     board.over = over;
     board.lock(locked);
-    if (state.finished && location.hash) this.changes.forget(), leaveNoTrace();
+    if (state.finished && location.hash) this.changes.forget(), Visited.note(this.link.key, { open: false }), leaveNoTrace();
+    if (this.question.keepUp()) board.takeFocus();
     $("studio").classList.toggle("locked", locked);
     $("studio").classList.toggle("over", over);
     setText("saved", board.stroke?.touched.length && this.link.status === "Saved" ? "Saving…" : this.link.status);
@@ -96,12 +99,13 @@ class Studio {
     const focused = document.activeElement;
     setText("who", state.name ?? "Following the Morai Maker editor");
     const advice = "Paint some ground and whatever else you like, then end your turn. The AI adds near what you placed last.";
-    setText("waiting", this.link.watching ? "End a turn in the editor, and its additions appear here." : state.finished ? "The AI added nothing to this level." : advice);
+    const idle = state.played ? "The AI has had no turn since this level was last cleared or opened." : "The AI has had no turn.";
+    setText("waiting", this.link.watching ? "End a turn in the editor, and its additions appear here." : state.finished ? idle : advice);
     $("done").hidden = !state.finished;
     [$("undo").disabled, $("redo").disabled] = [locked || !this.changes.done.length, locked || !this.changes.undone.length];
     this.board.draw({
       added: review.objects(review.with("undecided")),
-      removed: review.objects(review.with("deleted", review.selected)),
+      removed: review.objects(review.selected).filter((object) => !state.grid.has(object)),
       selected: review.objects(review.selected),
       start: this.over || this.link.status === "Not saved yet" ? null : state.start, // only the server knows it
     });
@@ -111,7 +115,7 @@ class Studio {
 
   /** A button that has just been disabled would leave the keyboard nowhere. */
   #rescueFocus(focused) {
-    if (focused.disabled) $("board").focus({ preventScroll: true });
+    if (focused.disabled) this.board.takeFocus();
   }
 
   /** Whatever changes the level goes through here. It also outdates the word on the last such thing. */
@@ -130,9 +134,11 @@ class Studio {
     if (!level) return;
     if (this.locked) return Banner.set("action", "the level was not opened, since the board is locked");
     this.#change(() => {
-      if (this.state.grid.objects.length && !confirm(`Replace the whole level with ${file.name}?`)) return;
-      this.changes.replace(level.objects);
-      $("stage").scrollLeft = 0;
+      const { grid } = this.state;
+      if (grid.holdsJust(level.objects)) return Banner.set("action", `${file.name} is this level as it stands, so nothing has changed`);
+      if (grid.objects.length && !confirm(level.earlier ? `Go back to this level as it is in ${file.name}?` : `Replace the whole level with ${file.name}?`)) return;
+      this.changes.open(level);
+      if (!level.earlier) $("stage").scrollLeft = 0;
       if (level.beyond) Banner.set("action", `the grid has ${WIDTH} columns; objects beyond them are left out: ${level.beyond}`);
     });
   }
