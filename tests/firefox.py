@@ -23,7 +23,7 @@ class Firefox(Marionette):
         return Wait(self, PATIENCE).until(displayed, message=f"waiting for {selector}")
 
     def evaluate(self, expression):
-        """The value of a JavaScript expression, in the page's own scope."""
+        """The value of a JavaScript expression."""
         return self.execute_script(f"return ({expression})", sandbox=None)
 
     def wait_for(self, expression):

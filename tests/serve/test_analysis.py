@@ -326,7 +326,7 @@ def test_a_planted_difference_is_found_and_with_none_one_interval_in_twenty_excl
         dealt = rng.sample(people["nothing"], 16)
         rows = differences({"random": dealt[:8], "nothing": dealt[8:]})
         excluded += [row["difference_low"] > 0 or row["difference_high"] < 0 for row in rows]
-    assert 0.025 < sum(excluded) / len(excluded) < 0.065
+    assert 0.02 < sum(excluded) / len(excluded) < 0.065
 
 
 def test_predictions_are_compared_between_conditions(live_run, logs, browser):

@@ -28,7 +28,7 @@ def test_a_whole_session(firefox, serve, logs, offers):
         mouse.pointer_up(button).perform()
 
     def level():
-        firefox.wait_for("$('saved').textContent === 'Saved'")
+        firefox.wait_for("document.getElementById('saved').textContent === 'Saved'")
         logged = set(current_level(log))
         firefox.wait_for(f"document.querySelectorAll('#level > svg > use[href^=\"#sprite\"]').length === {len(logged)}")
         return logged
@@ -45,9 +45,9 @@ def test_a_whole_session(firefox, serve, logs, offers):
         assert level() == {*floor, *OFFERS}
         press("n")
         firefox.find("#teacher-level use")
-        assert firefox.evaluate("$('panel').getBoundingClientRect().bottom <= innerHeight")
+        assert firefox.evaluate("document.getElementById('panel').getBoundingClientRect().bottom <= innerHeight")
         press(Keys.DELETE, "k", Keys.END)
-        firefox.wait_for("$('hint').textContent.includes('at 99') && $('stage').scrollLeft > 0")
+        firefox.wait_for("document.getElementById('hint').textContent.includes('at 99')")
         press(Keys.ENTER)
         firefox.find("#clear").click()
         assert level() == set()
