@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from tabulate import tabulate
 
-from mrin.evaluation.conditions.intervals import mean_interval
+from mrin.evaluation.conditions.intervals import Value, difference, mean_interval
 from mrin.evaluation.conditions.participants import MEASURES, by_condition, gather
 from mrin.evaluation.conditions.sessions import read_session
 from mrin.evaluation.conditions.tables import differences, values_of
@@ -30,11 +30,11 @@ PLANTED = Habits(keeps=0.8, regrets=0.03, looks=0.8, seconds=6)
 
 def recorded(run, logs, habits):
     if not logs.exists():
-        folder = SessionFolder(logs, run, Allocation(("random",)))
+        folder = SessionFolder(logs, run, Allocation(("mrin",)))  # which is the quickest to explain
         for number in range(PEOPLE):
-            take_part(folder, f"{logs.name}{number}", {"random": habits}, turns=TURNS)
+            take_part(folder, f"{logs.name}{number}", {"mrin": habits}, turns=TURNS)
         mark_as_simulated(logs)
-    return by_condition(gather(list(map(read_session, find_logs(logs)))))["random"]
+    return by_condition(gather(list(map(read_session, find_logs(logs)))))["mrin"]
 
 
 def rates(plain, planted, size, rng):
@@ -59,6 +59,17 @@ def rates(plain, planted, size, rng):
         yield what, size, *(f"{fmean(each):.1%}" if each else "" for each in shares)
 
 
+def predictions(size, questions, accuracy, rng):
+    """How often an interval excludes zero, where one condition predicts with that mean `accuracy` and another 30%."""
+
+    def values(name, mean):
+        chances = (rng.betavariate(15 * mean, 15 * (1 - mean)) for _ in range(size))
+        shares = (fmean(rng.random() < chance for _ in range(questions)) for chance in chances)
+        return [Value(f"{name}{number}", share, questions) for number, share in enumerate(shares)]
+
+    return f"{fmean(difference(values('a', accuracy), values('b', 0.3)).p < 0.05 for _ in range(STUDIES)):.1%}"
+
+
 def main(results, folder):
     run, rng = LiveRun(FinishedRun.open(results, "local")), Random(0)
     plain, planted = recorded(run, folder / "plain", PLAIN), recorded(run, folder / "planted", PLANTED)
@@ -66,6 +77,8 @@ def main(results, folder):
     for name, pool in ("mean, plain", plain), ("mean, planted", planted):
         rows.append((name, len(pool), *(f"{mean_interval(values_of(pool, each)).value:.3f}" for each in MEASURES)))
     print(tabulate(rows, ["simulated studies", "n", *MEASURES, "any, after Holm"]))
+    rows = [(n, q, *(predictions(n, q, each, rng) for each in (0.3, 0.5))) for n in (10, 20, 40) for q in (3, 10)]
+    print(tabulate(rows, ["n", "questions each", "30% against 30%, excludes 0", "50% against 30%"]))
 
 
 if __name__ == "__main__":

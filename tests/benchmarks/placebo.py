@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -75,6 +76,24 @@ async def explanations(live, states, show, method):
     return zip(*found, strict=True)
 
 
+def uniform_draw(explainer, _others, _method, _action, groups, rng):
+    """In the placebo's place, to show what the classifier can find."""
+    scores = ([rng.random() for _ in explainer.teachers.ids] for _ in groups)
+    return [explainer.teachers.scored(np.array(each), 1).instances for each in scores]
+
+
+def received(live, states, method):
+    """Each addition's designer, and its features under the method, under the placebo and under a uniform draw."""
+    who, real = asyncio.run(explanations(live, states, method, method))
+    _, placebo = asyncio.run(explanations(live, states, "random", method))
+    with mock.patch("mrin.serve.rankings.placebo_teachers", uniform_draw):
+        return who, real, placebo, asyncio.run(explanations(live, states, "random", method))[1]
+
+
+def agreement(real, other, field):
+    return fmean(a.get(field) == b.get(field) for a, b in zip(real, other, strict=True))
+
+
 async def questions(live, states):
     found = []
     for who, at, level in states:
@@ -98,16 +117,17 @@ def accuracy(rule, asked):
     return fmean((own[q.answer] == own.max()) / (own == own.max()).sum() for own, q in zip(scores, asked, strict=True))
 
 
-def main(results, name="local", method="influence", designers=24):
+def main(results, name="local", method="influence", designers=16):
     run = FinishedRun.open(Path(results), name)
     live, states = LiveRun(run), list(hand_overs(run, int(designers)))
-    (who, real), (_, placebo) = (asyncio.run(explanations(live, states, each, method)) for each in (method, "random"))
-    print(f"{len(real)} additions in {len(states)} turns of {designers} simulated designers, {method} against random")
-    print("  area under the ROC curve: {:.2f} ({:.2f} to {:.2f})".format(*told_apart(real, placebo, who)))
-    print("  the same sprite:", *(f"{fmean(e.get('same sprite', 0) for e in side):.0%}" for side in (real, placebo)))
-    for field in "instance", "level":
+    who, real, placebo, uniform = received(live, states, method)
+    print(f"{len(real)} additions in {len(states)} turns of {designers} simulated designers")
+    print(f"{method}: the same sprite as the addition {fmean(each.get('same sprite', 0) for each in real):.0%}")
+    for title, other in ("placebo", placebo), ("uniform draw", uniform):
         print(
-            f"  the same {field}: {fmean(a.get(field) == b.get(field) for a, b in zip(real, placebo, strict=True)):.0%}"
+            f"{title}: the same sprite {fmean(each.get('same sprite', 0) for each in other):.0%},",
+            f"the same teacher as {method} {agreement(real, other, 'instance'):.0%},",
+            "area under the ROC curve {:.2f} ({:.2f} to {:.2f})".format(*told_apart(real, other, who)),
         )
     asked = list(filter(None, asyncio.run(questions(live, states))))
     print(f"{len(asked)} of the turns could have a question. How often the real turn is")

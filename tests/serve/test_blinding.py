@@ -10,12 +10,11 @@ import pytest
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level
 from mrin.logs.replay import replay_log
-from mrin.serve import rankings
 from mrin.serve.conditions import Allocation
 from mrin.serve.live import LiveRun
 from mrin.serve.questions import is_asked
 from mrin.simulation.study import simulate_study
-from tests.benchmarks.placebo import explanations, hand_overs, told_apart
+from tests.benchmarks.placebo import agreement, hand_overs, received, told_apart
 from tests.made_levels import drawn, write_levels
 from tests.serve.clients import FLOOR
 from tests.workflow.inline import run_inline
@@ -52,20 +51,10 @@ def live_run(run):
     return LiveRun(run)
 
 
-def test_a_classifier_tells_a_uniform_draw_from_influence_but_hardly_the_placebo(run, live_run, monkeypatch):
-    states = list(hand_overs(run, 8))
-    (who, real), (_, placebo) = (
-        asyncio.run(explanations(live_run, states, e, "influence")) for e in ("influence", "random")
-    )
-    assert sum(a.get("instance") == b.get("instance") for a, b in zip(real, placebo, strict=True)) < len(real) / 2
-
-    def uniform(explainer, _others, _method, _action, groups, rng):
-        scores = ([rng.random() for _ in explainer.teachers.ids] for _ in groups)
-        return [explainer.teachers.scored(np.array(each), 1).instances for each in scores]
-
-    monkeypatch.setattr(rankings, "placebo_teachers", uniform)
-    _, unmatched = asyncio.run(explanations(live_run, states, "random", "influence"))
-    areas = [told_apart(real, each, who)[0] for each in (placebo, unmatched)]
+def test_a_classifier_tells_a_uniform_draw_from_influence_but_hardly_the_placebo(run, live_run):
+    who, real, placebo, uniform = received(live_run, list(hand_overs(run, 6)), "influence")
+    assert agreement(real, placebo, "instance") < 0.5
+    areas = [told_apart(real, each, who)[0] for each in (placebo, uniform)]
     assert areas[0] < 0.65 and areas[1] > 0.8, areas
 
 

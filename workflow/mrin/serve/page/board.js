@@ -7,7 +7,7 @@ class Board {
   over = false; // locked for good
   cell = [0, 0]; // under the pointer, or where the arrow keys are
   pointing = false; // whether the cursor shows
-  aimed = false; // whether a key has moved the cursor since an addition was last selected
+  aimed = false; // whether the keys put the cursor where it is, after an addition was last selected
   stroke = null; // the drag under way: its tool, the objects that it has touched, and the grid as it would leave it
   #drawn = null; // what the level shows
   #mapped = null; // and the overview, which waits for a stroke's end

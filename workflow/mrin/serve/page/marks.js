@@ -34,7 +34,7 @@ function outline(objects, className, start = 0) {
 
 function windowMark(start) {
   const group = shape("g", { id: "window", "data-start": start });
-  const label = shape("text", { x: (start + Levels.WINDOW / 2) * CELL, y: 13 });
+  const label = shape("text", { x: start * CELL + 5, y: 13 });
   label.append("The AI will look at these columns");
   group.append(shape("path", { d: `M${start * CELL + 1} 9V2h${Levels.WINDOW * CELL - 2}V9` }), label);
   return group;

@@ -23,6 +23,7 @@ function listenToPointers(board) {
   };
   surface.onpointermove = (event) => {
     const last = fingers.get(event.pointerId);
+    board.aimed = false;
     if (last) fingers.set(event.pointerId, event);
     if (last && (scrolling || board.over || board.tool === "select")) {
       $("stage").scrollLeft += (last.clientX - event.clientX) / fingers.size;
