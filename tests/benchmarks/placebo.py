@@ -73,7 +73,7 @@ async def explanations(live, states, show, method):
         turn = await live.turn(at.number, level, at.start, never=(), show=show, seed=who, placebo_of=method)
         for first in (turn.additions[group[0]] for group in turn.groups):
             found.append((who, features(first.object, live.explanation(first, show)[0])))
-    return zip(*found, strict=True)
+    return tuple(zip(*found, strict=True))
 
 
 def uniform_draw(explainer, _others, _method, _action, groups, rng):
