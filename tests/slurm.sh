@@ -80,7 +80,9 @@ run() {
   mrin run "$@" >output.txt 2>&1 || { tail -n 60 output.txt && exit 1; }
 }
 run local
-run slurm --profile slurm --cores 2 --slurm-status-command squeue
+mkdir "$work/mine" && echo 'cores: 2' >"$work/mine/config.yaml"
+slurm=(--profile slurm --profile "$work/mine" --slurm-status-command squeue)
+run slurm "${slurm[@]}"
 generic=(--profile cluster --cores 2 --cluster-generic-submit-cmd
   'sbatch --parsable --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}')
 run generic "${generic[@]}"
@@ -97,21 +99,27 @@ done
 
 start_training() {
   set -m # so that it hears Ctrl-C in the background
-  mrin run train "${generic[@]}" --config training.epochs=5000 runs=[] >"$1.txt" 2>&1 &
+  mrin run train "$@" --config training.epochs=5000 runs=[] >stopped.txt 2>&1 &
   set +m
-  timeout 120 bash -c 'until squeue --noheader --format %T | grep -q RUNNING; do sleep 1; done'
+  timeout 180 bash -c 'until grep -q "Training on" stopped.txt; do sleep 1; done'
 }
-queue_empties() { timeout 60 bash -c 'while [ -n "$(squeue --noheader)" ]; do sleep 1; done'; }
+ends_and_leaves_no_job() {
+  timeout 180 tail --pid $! -f /dev/null || { cat stopped.txt && kill -KILL -- -$! && exit 1; }
+  timeout 60 bash -c 'while [ -n "$(squeue --noheader)" ]; do sleep 1; done'
+}
+stop_trainings() {
+  cd "$work/$1"
+  start_training "${@:2}"
+  scancel --user root
+  ends_and_leaves_no_job
+  if wait $!; then exit 1; fi
+  echo "$1: a job that the scheduler killed ends the run."
 
-start_training killed
-scancel --user root
-timeout 120 tail --pid $! -f /dev/null
-if wait $!; then exit 1; fi
-echo "generic: a job that the scheduler killed ends the run."
-queue_empties
-
-start_training interrupted
-kill -INT $!
-queue_empties
-wait $! || true
-echo "generic: Ctrl-C cancels the jobs."
+  start_training "${@:2}"
+  kill -INT -- -$! # as a terminal does, to the whole process group
+  ends_and_leaves_no_job
+  wait $! || test $? = 130
+  echo "$1: Ctrl-C cancels the jobs and ends the run."
+}
+stop_trainings generic "${generic[@]}"
+stop_trainings slurm "${slurm[@]}"

@@ -75,7 +75,7 @@ def test_the_examples_parse(page, tmp_path, monkeypatch):
         ("sh", "mrin explain level.csv --strat 20", "--strat"),
         ("sh", "mrin explian level.csv", "no such command"),
         ("sh", "mrin run evalute", "no such target"),
-        ("sh", "mrin run --coers 2", "does not take"),
+        ("sh", "mrin run --coers 2", "unrecognized arguments"),
         ("sh", "mrin run --config training.epoch=2", "epoch"),
         ("sh", "make tset", "no such target"),
         ("sh", "rsync a b", "not among"),

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mrin.attribution.library.api import attribute, load, track
     from mrin.attribution.library.checkpoints import Checkpoints
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = ["Checkpoints", "attribute", "load", "track"]
 _MODULES = ("blackbox", "errors")
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mrin.store.parts import Job, Part
 
-# These still compute what they did in that release, as tests/workflow/test_upgrade.py checks.
+# These still compute what they did in that release, as tests/workflow/test_upgrade_2.py checks.
 _UNCHANGED = {"simulate", "cocreate", "replay", "tensors", "training-set", "train", "fit", "rank", "export"}
 _UNCHANGED |= {"activations", "explain-study", "evaluate", "conditions"}
 _UNCHANGED |= {"retrain", "attribute", "measure", "faithfulness"}

@@ -39,7 +39,7 @@ def prepare_cluster(executor: str, settings: Any) -> None:
 
 
 def slurm_status(job: str) -> str:
-    """`running`, `success` or `failed`. A job that Slurm has forgotten has ended, and its seal will tell how."""
+    """`running`, `success` or `failed`. A job that Slurm has forgotten has ended, and its outputs will tell how."""
     number = job.partition(";")[0]  # --parsable may add the cluster's name
     command = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={number}"]
     asked = subprocess.run(command, capture_output=True, text=True, check=False)
