@@ -98,8 +98,8 @@ for profile in slurm generic; do
 done
 
 start_training() {
-  set -m # so that it hears Ctrl-C in the background
-  mrin run train "$@" --config training.epochs=5000 runs=[] >stopped.txt 2>&1 &
+  set -m # a process group of its own, which hears Ctrl-C even if this script was started to ignore it
+  env --default-signal=INT mrin run train "$@" --config training.epochs=5000 runs=[] >stopped.txt 2>&1 &
   set +m
   timeout 180 bash -c 'until grep -q "Training on" stopped.txt; do sleep 1; done'
 }
