@@ -54,6 +54,23 @@ def deleting(client, *groups):
     client.leave()
 
 
+def goomba_after(client, steps, logs):
+    """Its row of the table of additions. Among the `steps`, `|` is the next turn."""
+    decisions = {"delete": ("deleted", "key"), "undo": ("undecided", "undo"), "redo": ("deleted", "redo")}
+    decisions |= {"restore": ("kept", "button"), "unrestore": ("deleted", "undo")}
+    edits = {"paint": ("paint", "add"), "unpaint": ("undo", "remove"), "repaint": ("redo", "add")}
+    edits |= {"erase": ("erase", "remove"), "unerase": ("undo", "add")}
+    for step in steps.split():
+        if step in decisions:
+            client.decide(1, ENEMY, decisions[step][0], by=decisions[step][1])
+        elif step in edits:
+            client.act("edit", by=edits[step][0], **{edits[step][1]: [GOOMBA]})
+        else:
+            next_turn(client)
+    client.leave()
+    return tables(logs)["additions"][5]
+
+
 def restart(records, **changes):
     start, rest = records.read_text().split("\n", 1)
     records.write_text(f"{json.dumps(json.loads(start) | changes)}\n{rest}")
@@ -98,21 +115,11 @@ def test_one_sweep_of_the_eraser_is_timed_once(join, logs):
         ("delete | restore unrestore", ""),
         ("delete restore unrestore undo", "kept"),
         ("delete | undo redo", ""),
-        ("delete undo | repaint-erase repaint-undo", "kept"),
+        ("delete undo | erase unerase", "kept"),
     ],
 )
 def test_what_is_undone_never_happened(join, logs, steps, outcome):
-    ann = join("Ann")
-    decisions = {"delete": ("deleted", "key"), "undo": ("undecided", "undo"), "redo": ("deleted", "redo")}
-    decisions |= {"restore": ("kept", "button"), "unrestore": ("deleted", "undo")}
-    edits = {"repaint-erase": {"by": "erase", "remove": [GOOMBA]}, "repaint-undo": {"by": "undo", "add": [GOOMBA]}}
-    for step in steps.split():
-        if step in decisions:
-            ann.decide(1, ENEMY, decisions[step][0], by=decisions[step][1])
-        else:
-            ann.act("edit", **edits[step]) if step in edits else next_turn(ann)
-    ann.leave()
-    goomba = tables(logs)["additions"][5]
+    goomba = goomba_after(join("Ann"), steps, logs)
     assert [name for name in MEASURES[:3] if goomba[name]] == outcome.split()
     [level] = json.loads(command(logs, "inspect", "--json", "Ann/Ann-1.txt"))["levels"]
     assert [name for name in MEASURES[1:3] if level[name]] == outcome.split()[1:]
@@ -131,17 +138,7 @@ def test_what_is_undone_never_happened(join, logs, steps, outcome):
     ],
 )
 def test_what_a_designer_paints_over_a_deleted_addition_is_their_own(join, logs, steps, outcome):
-    ann = join("Ann")
-    decisions = {"delete": ("deleted", "key"), "undo": ("undecided", "undo"), "restore": ("kept", "button")}
-    edits = {"paint": ("paint", "add"), "erase": ("erase", "remove"), "unpaint": ("undo", "remove")}
-    edits["repaint"] = "redo", "add"
-    for step in steps.split():
-        if step in decisions:
-            ann.decide(1, ENEMY, decisions[step][0], by=decisions[step][1])
-        else:
-            ann.act("edit", by=edits[step][0], **{edits[step][1]: [GOOMBA]}) if step in edits else next_turn(ann)
-    ann.leave()
-    goomba = tables(logs)["additions"][5]
+    goomba = goomba_after(join("Ann"), steps, logs)
     assert [name for name in (*MEASURES[:3], "repainted") if goomba[name]] == outcome.split()
 
 

@@ -41,7 +41,7 @@ class OtherStates:
     @cached_property
     def filled(self) -> np.ndarray:
         """(states, x, y): whether any object is anchored there."""
-        return self.states.any(axis=-1)
+        return self.states.max(axis=-1) > 0
 
     @cached_property
     def offers(self) -> dict[str, list[Offer]]:
