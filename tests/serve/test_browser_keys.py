@@ -90,4 +90,4 @@ def test_nine_things_and_an_explanation_fit_1280_by_800(sit, offers, live_run, m
     seat.page.set_viewport_size({"width": 1280, "height": 640})  # where the list gives way, and scrolls
     seat.keys("b", "b")
     for part in seat.rows.last, seat.page.locator("#panel"):
-        expect(part).to_be_in_viewport(ratio=0.99)
+        expect(part).to_be_in_viewport(ratio=0.98)  # a list scrolls by whole pixels

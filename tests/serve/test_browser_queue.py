@@ -244,6 +244,8 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
             (level.add if logged[-1][0] else level.remove)(event.object)
     for before, after in pairwise(screens):
         change = {(each in after, each) for each in before ^ after}
+        if before & after and set(logged[: len(before)]) == {(False, each) for each in before}:
+            change = {(False, each) for each in before} | {(True, each) for each in after}  # one level for another
         assert set(logged[: len(change)]) == change
         del logged[: len(change)]
     assert not logged and not warnings

@@ -44,7 +44,9 @@ def test_a_mistyped_condition(text):
 
 
 def test_a_killed_server_loses_nothing(results, logs, serve):
-    with server_process(results.root, logs, "--show", "mrin,random", "--show", "influence", "--seed", "5") as server:
+    with server_process(
+        results.root, logs, "--show", "mrin,random", "--show", "influence", "--seed", "5", "--predict"
+    ) as server:
         assert server.page.startswith("http://127.0.0.1:")
         assert editor_turn(server.editor_port, FLOOR, 10)
         designer = Designer(server.page)
@@ -56,6 +58,8 @@ def test_a_killed_server_loses_nothing(results, logs, serve):
             Designer(server.page, name)
     dealt = {read_records(path)[0].condition for path in logs.rglob("*.jsonl")}
     assert dealt == {"mrin", "random", "influence"}
+    start = read_records(logs / "Bo" / "Bo-1.jsonl")[0]
+    assert (start.predicts, start.placebo_of) == (3, "mrin")
     assert list(current_level(logs / "Ann" / "Ann-1.txt")) == FLOOR + additions[1:]
     with serve() as server:
         designer.page = server.page
