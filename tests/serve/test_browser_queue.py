@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from playwright.sync_api import expect
 
-from mrin.levels.level import Level, Object
+from mrin.levels.level import Object
 from mrin.logs.events import iter_events
 from mrin.logs.folder import find_logs
 from mrin.logs.records import Decided, Opened, Receipt, TurnRecord
@@ -233,22 +233,21 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
             assert step in changes
             screens.append(screen)
 
-    level, logged = Level(), []
-    warnings = []
-    for event in list(iter_events(seat.log, warnings))[2:]:
-        if event.kind.value == "grid cleared":
-            logged += [(False, each) for each in level]
-            level = Level()
-        elif event.object:
-            logged.append((event.kind.value == "added", event.object))
-            (level.add if logged[-1][0] else level.remove)(event.object)
+    # The log passes through every screen in turn, by the fewest edits. Only a swap of two levels may take more,
+    # since it removes the objects that they share and adds them again.
+    level, warnings, swapping = set(), [], False
+    events = iter(list(iter_events(seat.log, warnings))[2:])
     for before, after in pairwise(screens):
-        change = {(each in after, each) for each in before ^ after}
-        if before & after and set(logged[: len(before)]) == {(False, each) for each in before}:
-            change = {(False, each) for each in before} | {(True, each) for each in after}  # one level for another
-        assert set(logged[: len(change)]) == change
-        del logged[: len(change)]
-    assert not logged and not warnings
+        edits, swapping = 0, swapping and not before
+        while level != after:
+            if (event := next(events)).kind.value == "grid cleared":
+                level, swapping = set(), True
+            elif event.object:
+                assert (event.object in level) == (event.kind.value == "remove")
+                level, edits = level ^ {event.object}, edits + 1
+        assert swapping or edits == len(before ^ after)
+    rest = [event for event in events if event.object or event.kind.value == "grid cleared"]
+    assert not warnings and (not rest or swapping or not rest[0].object)
     receipts = seat.records(Receipt)
     assert [each.number for each in receipts if isinstance(each, TurnRecord)] == turns
     assert all(earlier.time < later.time for earlier, later in pairwise(receipts))
