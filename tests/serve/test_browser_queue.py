@@ -1,7 +1,7 @@
 """Every action arrives once and in order, whatever befalls the server, the line or the tab."""
 
 import os
-from itertools import pairwise
+from itertools import groupby, pairwise
 from random import Random
 
 import pytest
@@ -236,18 +236,19 @@ def test_the_log_equals_the_screen_whatever_happens(seat, seed):
     # The log passes through every screen in turn, by the fewest edits. Only a swap of two levels may take more,
     # since it removes the objects that they share and adds them again.
     level, warnings, swapping = set(), [], False
-    events = iter(list(iter_events(seat.log, warnings))[2:])
+    actions = (list(lines) for _, lines in groupby(list(iter_events(seat.log, warnings))[2:], lambda each: each.time))
     for before, after in pairwise(screens):
         edits, swapping = 0, swapping and not before
         while level != after:
-            if (event := next(events)).kind.value == "grid cleared":
-                level, swapping = set(), True
-            elif event.object:
-                assert (event.object in level) == (event.kind.value == "remove")
-                level, edits = level ^ {event.object}, edits + 1
+            for event in next(actions):
+                if event.kind.value == "grid cleared":
+                    level, swapping = set(), True
+                elif event.object:
+                    assert (event.object in level) == (event.kind.value == "remove")
+                    level, edits = level ^ {event.object}, edits + 1
         assert swapping or edits == len(before ^ after)
-    rest = [event for event in events if event.object or event.kind.value == "grid cleared"]
-    assert not warnings and (not rest or swapping or not rest[0].object)
+    rest = [event for lines in actions for event in lines if event.object or event.kind.value == "grid cleared"]
+    assert not warnings and (not rest or not rest[0].object)
     receipts = seat.records(Receipt)
     assert [each.number for each in receipts if isinstance(each, TurnRecord)] == turns
     assert all(earlier.time < later.time for earlier, later in pairwise(receipts))
