@@ -1,5 +1,5 @@
 rule score:
-    """Score each method's explanations, and the controls, by both of the paper's evaluations."""
+    """Score each method's explanations, and the controls, by the paper's evaluations, the swap test and a stand-in."""
     input:
         instances=output_of("training_set", "instances"),
         studies=output_of("study_tensors", "tensors", "study", each=study),
@@ -11,6 +11,7 @@ rule score:
         explainability=STORE / "evaluate/{key}/evaluation/explainability.tsv",
         labelling_error=STORE / "evaluate/{key}/evaluation/labelling_error.tsv",
         agent=STORE / "evaluate/{key}/evaluation/agent.tsv",
+        prediction=STORE / "evaluate/{key}/evaluation/prediction.tsv",
         settings=STORE / "evaluate/{key}/evaluation/settings.json",
     log:
         LOGS / "evaluate/{key}.log",
@@ -58,7 +59,7 @@ rule conditions:
 rule compare:
     """Put the runs' scores side by side."""
     input:
-        scores=output_of("score", "summary", "agent", each=compared_run),
+        scores=output_of("score", "summary", "agent", "prediction", each=compared_run),
     output:
         comparison=STORE / "compare/{key}/comparison.tsv",
     log:

@@ -11,9 +11,6 @@ from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.settings import Evaluation
 
-EXPLAINABILITY = "explainability"
-LABELLING_ERROR = "labelling_error"
-
 
 class Case(NamedTuple):
     instance: Instance  # whose state is explained
@@ -26,7 +23,7 @@ class Case(NamedTuple):
 def explainability_cases(study: Study, settings: Evaluation, *, test: bool = True) -> Iterator[Case]:
     """Instances whose action has more than 10 objects."""
     instances = [each for each in study.instances if each.test == test]
-    pairs = _with_next_turn(instances) if settings.action == "next_turn" else ((one, one) for one in instances)
+    pairs = with_next_turn(instances) if settings.action == "next_turn" else ((one, one) for one in instances)
     for instance, action in pairs:
         if len(action.additions) > settings.more_than:
             yield Case(
@@ -45,7 +42,7 @@ def labelling_error_cases(study: Study, settings: Evaluation) -> Iterator[Case]:
         yield Case(instance, None, d_state, error.kind, error.object)
 
 
-def _with_next_turn(instances: list[Instance]) -> Iterator[tuple[Instance, Instance]]:
+def with_next_turn(instances: list[Instance]) -> Iterator[tuple[Instance, Instance]]:
     """Each instance, with the first instance of the next turn on its level that has one."""
     turns = (list(turn) for _, turn in groupby(instances, key=lambda each: (each.level, each.turn)))
     for turn, (following, *_) in pairwise(turns):

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
+from mrin.evaluation.columns import PREDICTION, SWAP_WIN_RATE, with_intervals
 from mrin.layout import Results
 from mrin.tables import Row, read_table, write_table
 
 OF_THE_AGENT = ("relative_error", "precision_at_10", "detail_precision")
-_AVERAGED = ("overlap", "win_rate", *OF_THE_AGENT)
+_OF_THE_TEST_SET = (*OF_THE_AGENT, "test_digest")
+_OF_THE_STAND_IN = with_intervals("gain")
+_AVERAGED = ("overlap", "win_rate", *OF_THE_AGENT, SWAP_WIN_RATE, "gain")
 _ALIKE = ("group", "variant", "study", "evaluation", "method")  # rows that differ only in their seeds
-_TEXT = ("study", "evaluation", "method", "simulated")
+_TEXT = ("study", "evaluation", "method", "simulated", "test_digest")
 
 
 def write_comparison(path: Path, runs: Iterable[tuple[Mapping[str, object], Results]]) -> None:
@@ -19,10 +22,13 @@ def write_comparison(path: Path, runs: Iterable[tuple[Mapping[str, object], Resu
     columns: dict[str, None] = {}
     for about, results in runs:
         agent = {row["study"]: row for row in read_table(results.evaluation("agent")) if row["predictor"] == "agent"}
+        predicted = {(row["study"], row["method"]): row for row in read_table(results.evaluation(PREDICTION))}
         header = results.evaluation("summary").read_text("utf-8").partition("\n")[0].split("\t")
-        columns |= dict.fromkeys([*about, *header, *OF_THE_AGENT])
+        columns |= dict.fromkeys([*about, *header, *_OF_THE_TEST_SET, *_OF_THE_STAND_IN])
         for row in read_table(results.evaluation("summary")):
-            scores = row | {key: agent[row["study"]][key] for key in OF_THE_AGENT}
+            scores = row | {key: agent[row["study"]][key] for key in _OF_THE_TEST_SET}
+            gains = predicted.get((row["study"], row["method"]), {})  # the paper's controls have none
+            scores |= {key: gains.get(key, "") for key in _OF_THE_STAND_IN}
             rows.append({**about, **{key: text if key in _TEXT else _number(text) for key, text in scores.items()}})
     groups: dict[tuple, list[Row]] = {}
     for each in rows:

@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from random import Random
 
+import numpy as np
+from scipy import sparse
+
 from mrin.attribution.controls import jaccard
 from mrin.data.examples import Examples
 from mrin.levels.overlap import Patches, patches
@@ -22,6 +25,19 @@ class Pool:
                 final = study.levels[level]
                 self.patches[study.name, level] = patches(final.objects, final.width, size=patch_size)
         self._keys = list(self.patches)
+        self.positions = {key: at for at, key in enumerate(self._keys)}
+        self._rows: dict[bytes, int] = {}  # of each patch in `_copies`
+        rows = [self._rows.setdefault(patch, len(self._rows)) for level in self.patches.values() for patch in level]
+        columns = [at for at, level in enumerate(self.patches.values()) for _ in level]
+        copies = [count for level in self.patches.values() for count in level.values()]
+        self._copies = sparse.csr_array((copies, (rows, columns)), (len(self._rows), len(self._keys)))
+
+    def overlaps(self, action: Patches) -> np.ndarray:
+        """An action's local overlap ratio with every level, in the order of `positions`."""
+        known = [patch for patch in action if patch in self._rows]
+        found = self._copies[np.array([self._rows[patch] for patch in known], int)]
+        wanted = np.repeat([action[patch] for patch in known], np.diff(found.indptr))
+        return np.bincount(found.indices, np.minimum(found.data, wanted), len(self._keys)) / action.total()
 
     def draw(self, count: int, seed: str) -> list[LevelKey]:
         """Distinct levels, or all if there are fewer."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from tabulate import tabulate
 
 from mrin.attribution.methods import SHOWN
-from mrin.evaluation.cases import LABELLING_ERROR
+from mrin.evaluation.columns import LABELLING_ERROR
 from mrin.evaluation.comparison import OF_THE_AGENT
 from mrin.evaluation.paper import published
 from mrin.layout import Results

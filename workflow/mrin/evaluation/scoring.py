@@ -4,28 +4,23 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
+import numpy as np
+
 from mrin.evaluation.cases import Case
 from mrin.evaluation.pool import LevelKey, Pool
 from mrin.evaluation.statistics import mean_with_interval
-from mrin.levels.overlap import local_overlap_ratio
+from mrin.evaluation.swapping import swap_win_rate
 from mrin.settings import Settings
 from mrin.tables import Row
 
 Answers = Mapping[str, Mapping[str, Sequence[LevelKey]]]  # method → instance → responsible levels
 
-EXAMPLE_COLUMNS = (
-    *("study", "participant", "instance", "action", "kind", "object", "method", "level_study", "level"),
-    *("overlap", "random_overlap", "outcome", "simulated"),
-)
-SUMMARY_COLUMNS = (
-    *("study", "evaluation", "method", "n", "overlap", "random_overlap", "win_rate"),
-    *(f"{name}_{end}" for name in ("overlap", "random_overlap", "win_rate") for end in ("low", "high")),
-    *("ties", "distinct", "participants", "skipped", "simulated"),
-)
-
 
 def score_cases(study: str, cases: Iterable[Case], answers: Answers, pool: Pool, settings: Settings) -> Iterator[Row]:
-    """A row for each case and method. Every method meets the same random levels. Empty cases are `skipped`."""
+    """A row for each case and method. Every method meets the same random levels. Empty cases are `skipped`.
+
+    For the swap test, a row also has the case's `overlaps` with all levels, and the positions of those `named`.
+    """
     for case in cases:
         instance = case.instance
         about = {
@@ -39,10 +34,12 @@ def score_cases(study: str, cases: Iterable[Case], answers: Answers, pool: Pool,
             yield from (about | {"method": method, "outcome": "skipped"} for method in answers)
             continue
         drawn = pool.draw(settings.evaluation.random_levels, f"{settings.seed}/{instance.id}/{case.object}")
-        chance = _mean_overlap(case, drawn, pool)
+        overlaps = pool.overlaps(case.patches)
+        chance = _mean_overlap(overlaps, [pool.positions[level] for level in drawn])
         for method, responsible in answers.items():
             levels = responsible[instance.id][: settings.evaluation.responsible_levels]
-            overlap = _mean_overlap(case, levels, pool)
+            named = tuple(pool.positions[level] for level in levels)
+            overlap = _mean_overlap(overlaps, named)
             level_study, level = levels[0] if levels else (None, None)
             yield {
                 **about,
@@ -52,6 +49,8 @@ def score_cases(study: str, cases: Iterable[Case], answers: Answers, pool: Pool,
                 "overlap": overlap,
                 "random_overlap": chance,
                 "outcome": "tie" if math.isclose(overlap, chance) else "win" if overlap > chance else "loss",
+                "overlaps": overlaps,
+                "named": named,
             }
 
 
@@ -73,9 +72,9 @@ def summarise(rows: Sequence[Row], settings: Settings) -> Row:
         summary |= mean_with_interval(
             name, values, participants, resamples=resamples, seed=settings.seed, share=name == "win_rate"
         )
-    return summary
+    return summary | swap_win_rate([row["overlaps"] for row in scored], [row["named"] for row in scored], participants)
 
 
-def _mean_overlap(case: Case, levels: Sequence[LevelKey], pool: Pool) -> float:
+def _mean_overlap(overlaps: np.ndarray, levels: Sequence[int]) -> float:
     """A method that names no level overlaps with nothing."""
-    return fmean(local_overlap_ratio(case.patches, pool.patches[level]) for level in levels) if levels else 0.0
+    return fmean(overlaps[list(levels)]) if levels else 0.0

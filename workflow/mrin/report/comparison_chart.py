@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
+from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
 from mrin.report.charts import PALETTE, method_colour, style
 from mrin.report.comparison import Compared, Spread, Variant
 from mrin.report.wording import count, method, one_line

@@ -9,7 +9,7 @@ import numpy as np
 
 from mrin.attribution.methods import SHOWN
 from mrin.attribution.voting import count_votes
-from mrin.evaluation.tables import TABLES
+from mrin.evaluation.columns import TABLES
 from mrin.explain.explanation import InstanceExplanation, read_explanation
 from mrin.finished import FinishedRun
 from mrin.hdf5 import open_file, read_texts

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
-from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
+from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
 from mrin.explain.explanation import Answer, InstanceExplanation, Lesson, ScoredAnswer
 from mrin.levels.level import Object
 from mrin.levels.sprites import HEIGHT, STATE_CHANNELS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mrin.attribution.methods import SHOWN
-from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
+from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
 from mrin.logs.study import Study
 from mrin.report.checks import CHECKS, Checked
 from mrin.report.contents import Contents, kind_of

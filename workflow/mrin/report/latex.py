@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
+from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
 from mrin.evaluation.estimate import Estimate
 from mrin.report.checks import Checked
 from mrin.report.comparison import Compared, Spread, Variant

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mrin.evaluation.cases import EXPLAINABILITY, LABELLING_ERROR
+from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
 from mrin.evaluation.estimate import Estimate
 from mrin.evaluation.paper import published
 from mrin.report.contents import Contents, grouped

@@ -10,7 +10,7 @@ from mrin.store.parts import Job, Part
 
 # These still compute what they did in that release, as tests/workflow/test_upgrade.py checks.
 _UNCHANGED = {"simulate", "cocreate", "replay", "tensors", "training-set", "train", "fit", "rank", "export"}
-_UNCHANGED |= {"activations", "explain-study", "evaluate", "conditions"}
+_UNCHANGED |= {"activations", "explain-study", "conditions"}
 _UNCHANGED |= {"retrain", "attribute", "measure", "faithfulness"}
 _ID = re.compile(r"[\w-]+/(\w+-)?[0-9a-f]{20}")
 
