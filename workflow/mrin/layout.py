@@ -82,6 +82,10 @@ class Results:
     def comparison(self) -> Path:
         return self.path("comparison.tsv")
 
+    def excerpt(self, run: str) -> Path:
+        """What the main run's report shows of a named run."""
+        return self.path(f"excerpts/{run}.json")
+
     def trial(self, name: str) -> Path:
         return self.path(f"faithfulness/trials/{name}.h5")
 

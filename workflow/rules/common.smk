@@ -52,6 +52,10 @@ def compared_run(job):
     return map(Subject, MRIN.request.compared())
 
 
+def other_run(job):
+    return [each for each in compared_run(job) if each.run is not job.run] if if_main(job) else []
+
+
 def ranked_run(job):
     return [each for each in compared_run(job) if each.run.is_ranked]
 

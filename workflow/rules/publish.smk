@@ -4,7 +4,8 @@
 WITHIN = {
     "simulated/{study}": r".+\.txt",
     "explanations/{study}": r"[^/]+\.json",
-    "figures": r"(?:explanation|explainability|labelling_error|loss|agent|comparison|faithfulness)\.(?:svg|pdf|tex)",
+    "figures": r"(?:explanation|explainability|labelling_error|loss|prediction|agent|comparison|faithfulness)\.(?:svg|pdf|tex)",
+    "excerpts": r"[^/]+\.json",
     "blackbox/figures": r"[^/]+\.(?:svg|pdf)",
 }
 

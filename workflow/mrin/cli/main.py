@@ -47,6 +47,7 @@ _FOR_RULES = (
     "rank",
     "compare",
     "rankings",
+    "excerpt",
     "conditions",
     "publish",
     "blackbox-tables",

@@ -1,7 +1,6 @@
 from mrin.cli.steps import step
 from mrin.finished import FinishedRun
-from mrin.layout import NAMES
-from mrin.report.checks import CHECKS
+from mrin.report.checks import tables_in
 from mrin.report.document import write_report
 from mrin.store.manifest import Published
 from mrin.store.work import Work
@@ -11,6 +10,6 @@ from mrin.store.work import Work
 def command(work: Work, _threads: int) -> None:
     """Write report.html and the figures, with some tables of the FAITHFULNESS target, or else all that the run has."""
     given = work.given
-    tables = work.files or [given.faithfulness(part) for part in CHECKS if given.has(NAMES.faithfulness(part))]
+    tables = work.files or tables_in(given)
     name = given.manifest.run if isinstance(given, Published) else work.details["run"]
     write_report(FinishedRun(given, work.settings, name=name), work.made, tables)

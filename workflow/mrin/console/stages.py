@@ -26,7 +26,7 @@ _TITLES = {  # by step
     **dict.fromkeys(["retrain", "attribute"], "Retraining"),
     **dict.fromkeys(["measure", "faithfulness"], "Measuring faithfulness"),
     **dict.fromkeys(["blackbox-tables", "sprite-importance"], "Running the model-agnostic methods"),
-    **dict.fromkeys(["report", "blackbox-page"], "Writing pages"),
+    **dict.fromkeys(["excerpt", "report", "blackbox-page"], "Writing pages"),
     "publish": "Publishing the results",
     "bench": "Benchmarks",
 }

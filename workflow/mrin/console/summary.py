@@ -3,7 +3,7 @@
 import os
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mrin.attribution.methods import SHOWN
@@ -12,7 +12,7 @@ from mrin.console.invocation import Invocation, options_for
 from mrin.console.logger import LogHandler
 from mrin.faithfulness.schedule import PARTS
 from mrin.layout import MAIN, NAMES, NEXT
-from mrin.report.wording import count, number, one_line
+from mrin.report.wording import count, method, number, one_line
 from mrin.store.manifest import MANIFEST, Published, read_manifest
 from mrin.tables import read_table
 from mrin.wiring.execution import Execution
@@ -92,7 +92,8 @@ def summary(execution: Execution, invocation: Invocation, *, with_tables: bool =
     first, few = told[0], told if len(told) <= _FEW else []
     paragraphs = [_tables(first)] if with_tables and first.name == MAIN and first.is_evaluated else []
     paragraphs.append("\n".join(_studies(first)))
-    paragraphs += ["\n".join(_found(each)) for each in few]
+    paragraphs += _findings(few, (outcomes[run.name] for run in request.runs if run.name in outcomes))
+    paragraphs += ["\n".join(_checks(each)) for each in few]
     paragraphs.append("\n".join(_conditions(first)))
     places = [*_places(told, outcomes, request), *_waiting(list(outcomes.values()))]
     uncompared = first.is_evaluated and len(told) > 1 and MAIN not in outcomes
@@ -135,22 +136,35 @@ def _studies(outcome: _Outcome) -> Iterator[str]:
         yield f"For {len(more)} more studies, see {(outcome.folder / NAMES.intake('_')).parent.resolve()}"
 
 
-def _found(outcome: _Outcome) -> Iterator[str]:
-    if not (outcome.is_evaluated or outcome.checks()):
+def _findings(told: Sequence[_Outcome], outcomes: Iterable[_Outcome]) -> Iterator[str]:
+    """Paragraphs with what the report opens with. Beside the main run, that is the first run of each other agent."""
+    if not any(each.is_evaluated for each in told):
         return
     # These bring NumPy, which planning does without.
     from mrin.finished import FinishedRun
     from mrin.report.checks import read_checks
     from mrin.report.contents import read_contents
-    from mrin.report.finding import finding
+    from mrin.report.finding import GAME, finding, first_of_each_agent, method_descriptions
+
+    if [each.name for each in told] == [MAIN]:
+        told = first_of_each_agent((each.run.settings.agent, each) for each in (*told, *outcomes) if each.is_evaluated)
+    methods = (f"“{method(name)}” {about}" for name, about in method_descriptions(SHOWN).items())
+    yield textwrap.fill(" ".join([GAME, *methods]), _WIDTH)
+    for outcome in (each for each in told if each.is_evaluated):
+        found = finding(read_contents(FinishedRun.open(outcome.root, outcome.name)), read_checks(outcome.checks()))
+        whose = found.agent + f" (run {outcome.name})" * (outcome.name != MAIN)
+        lines = [textwrap.fill(f"The finding for {whose}: {found.headline}", _WIDTH)]
+        lines += [textwrap.fill(each, _WIDTH, initial_indent="- ", subsequent_indent="  ") for each in found.evidence]
+        yield "\n".join(lines)
+
+
+def _checks(outcome: _Outcome) -> Iterator[str]:
+    if not outcome.checks():
+        return
+    from mrin.report.checks import read_checks
 
     whose = "" if outcome.name == MAIN else f" of the run {outcome.name}"
-    if outcome.is_evaluated:
-        found = finding(read_contents(FinishedRun.open(outcome.root, outcome.name)), [])
-        yield f"The finding{whose}: {found.headline}"
-        yield from (textwrap.fill(sentence, _WIDTH) for sentence in found.evidence)
-    if outcome.checks():
-        yield f"The tests of faithfulness{whose}:"
+    yield f"The tests of faithfulness{whose}:"
     for checked in read_checks(outcome.checks()):
         rows = [row for row in checked.rows if row.method in (*SHOWN, "random")]
         values = ", ".join(f"{row.method} {number(row.estimate.value, checked.check.form)}" for row in rows)

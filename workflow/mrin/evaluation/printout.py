@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from tabulate import tabulate
 
 from mrin.attribution.methods import SHOWN
-from mrin.evaluation.columns import LABELLING_ERROR
+from mrin.evaluation.columns import LABELLING_ERROR, PREDICTION, SWAP_WIN_RATE
 from mrin.evaluation.comparison import OF_THE_AGENT
 from mrin.evaluation.paper import published
 from mrin.layout import Results
@@ -15,7 +15,18 @@ _TITLES = {
     "explainability": "Explainability: does the responsible level hold the action? (the paper's Table 1)",
     "labelling_error": "Labelling errors: does it hold the D-state? (the paper's Figure 4)",
 }
-_HEADER = ("test set", "method", "n", "overlap", "random", "wins", "95% interval", "distinct")
+_HEADER = (
+    "test set",
+    "method",
+    "n",
+    "overlap",
+    "random",
+    "wins",
+    "95% interval",
+    "swap wins",
+    "95% interval",
+    "distinct",
+)
 
 
 def summary_text(results: Results, real: Collection[str], of_levels: Collection[str] = ()) -> str:
@@ -24,9 +35,9 @@ def summary_text(results: Results, real: Collection[str], of_levels: Collection[
     `real` names the studies that are not simulated, and `of_levels` those of finished levels, in which no designer
     can have made a labelling error.
     """
-    rows, by_kind, agent_rows = (
+    rows, by_kind, agent_rows, predicted = (
         [row | {"test_set": _test_set(row, real)} for row in read_table(results.evaluation(name))]
-        for name in ("summary", "by_kind", "agent")
+        for name in ("summary", "by_kind", "agent", PREDICTION)
     )
     if not rows:
         return "No study has test participants or levels, so there is nothing to evaluate."
@@ -42,8 +53,7 @@ def summary_text(results: Results, real: Collection[str], of_levels: Collection[
                 f"{p.overlap:.3f}",
                 f"{p.random_overlap:.3f}",
                 f"{p.win_rate:.0%}",
-                "",
-                "",
+                *[""] * 4,
             )
             for p in published()
             if p.evaluation == evaluation
@@ -55,6 +65,13 @@ def summary_text(results: Results, real: Collection[str], of_levels: Collection[
         if row["method"] in SHOWN and row["study"] not in of_levels
     ]
     parts += [_table("Labelling errors by kind", (_HEADER[0], "kind", *_HEADER[1:6]), kinds)] if kinds else []
+    gains = [
+        (row["test_set"], row["method"], row["n"], _number(row["accuracy"], ".1%"), *_estimate(row, "gain", "+z.1%"))
+        for row in predicted
+        if int(row["n"])
+    ]
+    header: tuple[str, ...] = ("test set", "explanation", "n", "accuracy", "gain", "95% interval")
+    parts += [_table("Does an explanation help a stand-in to predict the agent?", header, gains)] if gains else []
     agent = [
         (row["test_set"], row["predictor"], row["n"], *(_number(row[key]) for key in OF_THE_AGENT))
         for row in agent_rows
@@ -68,10 +85,15 @@ def summary_text(results: Results, real: Collection[str], of_levels: Collection[
 
 
 def _line(row: dict[str, str]) -> tuple[object, ...]:
-    low, high = (_number(row[f"win_rate_{end}"], ".0%") for end in ("low", "high"))
-    numbers = _number(row["overlap"]), _number(row["random_overlap"]), _number(row["win_rate"], ".0%")
-    interval = f"{low} to {high}" if row["win_rate_low"] else "-"
-    return row["test_set"], row["method"], row["n"], *numbers, interval, row["distinct"]
+    overlaps = _number(row["overlap"]), _number(row["random_overlap"])
+    rates = *_estimate(row, "win_rate", ".0%"), *_estimate(row, SWAP_WIN_RATE, ".0%")
+    return row["test_set"], row["method"], row["n"], *overlaps, *rates, row["distinct"]
+
+
+def _estimate(row: dict[str, str], name: str, form: str) -> tuple[str, str]:
+    """A value and its interval."""
+    low, high = (_number(row[f"{name}_{end}"], form) for end in ("low", "high"))
+    return _number(row[name], form), f"{low} to {high}" if row[f"{name}_low"] else "-"
 
 
 def _test_set(row: dict[str, str], real: Collection[str]) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mrin.errors import InputError
 from mrin.evaluation.estimate import Estimate
+from mrin.layout import NAMES, Results
 from mrin.tables import read_table
 
 _WILSON = ", widened to Wilson’s interval where that is wider"
@@ -16,6 +17,7 @@ class Check(NamedTuple):
 
     title: str
     question: str
+    finding: str  # how a sentence that lists each method's value begins
     resampled: str  # what the bootstrap draws
     measure: str
     heading: str
@@ -32,24 +34,28 @@ CHECKS = {
         "Linear datamodeling score",
         "Do a method’s scores predict what retraining on a random half of the data does? "
         "0 is chance, and the ceiling is what training noise allows.",
+        "The rank correlation between a method’s scores and what retraining really does is",
         "halves and participants",
         *("lds", "LDS", ".2f", (("distinct", "distinct answers", ".0f"),)),
     ),
     "removal": Check(
         "Removal",
         "How far does Q fall after retraining without a method’s top instances? More than random is better.",
+        "After retraining without the examples that a method names, the value of the suggestions falls by",
         "queries",
         *("fall", "fall in Q", ".1%"),
     ),
     "planted": Check(
         "Planted source",
         "One level has an odd pattern, whose sprites others have too. How often does a method name that level first?",
+        "After retraining with a planted source, the share of answers that name it is",
         "plantings" + _WILSON,
         *("named_first", "named first", ".0%", (("named_object", "with the very object", ".0%"),)),
     ),
     "order": Check(
         "Training order",
         "How often does a method give the same answer under two training seeds?",
+        "After retraining with another seed, the share of answers that stay the same is",
         "participants" + _WILSON,
         *("same_answer", "same answer", ".0%"),
         (("win_rate_min", "lowest win rate", ".0%"), ("win_rate_max", "highest win rate", ".0%")),
@@ -57,6 +63,7 @@ CHECKS = {
     "shapley": Check(
         "Shapley values",
         "Does a method rank the sessions as their Data Shapley values do?",
+        "The rank correlation with the Shapley values that retraining gives is",
         "participants",
         *("correlation", "rank correlation", ".2f"),
     ),
@@ -79,6 +86,10 @@ class Checked(NamedTuple):
     @property
     def origin(self) -> str:
         return "with simulated data" if self.simulated else "supplied" if self.of_levels else "real"
+
+
+def tables_in(results: Results) -> list[Path]:
+    return [results.faithfulness(part) for part in CHECKS if results.has(NAMES.faithfulness(part))]
 
 
 def read_checks(paths: Sequence[Path]) -> list[Checked]:

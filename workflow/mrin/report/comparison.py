@@ -1,6 +1,5 @@
 """The named runs side by side, from the rows of results/comparison.tsv."""
 
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from mrin.evaluation.estimate import Estimate
 from mrin.layout import MAIN
 from mrin.report.contents import Contents, grouped, kind_of, shown_in
 from mrin.report.scores import Scores, scores_of
-from mrin.report.wording import interval, number
+from mrin.report.wording import interval, number, points, points_interval
 from mrin.tables import TextRow
 
 
@@ -24,6 +23,12 @@ class Spread(NamedTuple):
         if len(self.runs) == 1:
             return interval(self.runs[0].low, self.runs[0].high, form)
         return "" if self.sd is None else f"± {number(self.sd, form).rstrip('%')}"
+
+    def margin_in_points(self) -> str:
+        """The same for a difference between two shares."""
+        if len(self.runs) == 1:
+            return points_interval(self.runs[0].low, self.runs[0].high)
+        return "" if self.sd is None else f"± {points(self.sd).lstrip('+')}"
 
 
 class Variant(NamedTuple):
@@ -53,6 +58,16 @@ class Variant(NamedTuple):
         return ", ".join(filter(None, [*(part for part in shared if part not in swept), *swept]))
 
     @property
+    def changed(self) -> dict[str, str]:
+        """Its first run's values for the settings in which that differs from the main run."""
+        return dict(part.partition("=")[::2] for part in self.rows[0]["changes"].split(", "))
+
+    @property
+    def tests(self) -> set[str]:
+        """What its runs were tested on. Runs with an entry in common met the very same turns."""
+        return {row["test_digest"] for row in self.rows}
+
+    @property
     def simulated(self) -> bool:
         return any(row["simulated"] == "True" for row in self.rows)
 
@@ -62,7 +77,7 @@ class Variant(NamedTuple):
         return f"{counts[0]:,}" + f"–{counts[-1]:,}" * (len(counts) > 1)
 
     def score(self, evaluation: str, method: str, measure: str) -> Spread:
-        """The `overlap` or `win_rate` of a method."""
+        """The `overlap`, `win_rate`, `swap_win_rate` or `gain` of a method."""
         return _spread([r for r in self.rows if (r["evaluation"], r["method"]) == (evaluation, method)], measure)
 
     def agent(self, measure: str) -> Spread:
@@ -77,11 +92,37 @@ class Compared(NamedTuple):
     origin: str
     variants: list[Variant]
     methods: list[str]
+    main_agent: str  # the kind that a run has unless it changes that
+
+    @property
+    def agents(self) -> set[str]:
+        return {each.changed.get("agent", self.main_agent) for each in self.variants}
+
+    @property
+    def has_same_targets(self) -> bool:
+        """Whether its agents' squared errors can be compared, since each is measured on the agent's own targets."""
+        targets = {
+            tuple(pair for pair in each.changed.items() if pair[0].startswith("targets.")) for each in self.variants
+        }
+        return self.agents == {"local"} or len(self.agents) == len(targets) == 1
 
     @property
     def mixed(self) -> bool:
         """Whether only some of the runs rest on simulated data."""
         return len({each.simulated for each in self.variants}) > 1
+
+    def alike(self) -> list["Compared"]:
+        """Its variants, divided into those that were tested on the same examples, and so can be compared."""
+        groups: list[list[Variant]] = []
+        for variant in self.variants:
+            same = next((group for group in groups if any(variant.tests & each.tests for each in group)), None)
+            same.append(variant) if same else groups.append([variant])
+        return [self._replace(variants=group) for group in groups]
+
+    def set_numbers(self) -> dict[str, int]:
+        """For each run, which of the sets of examples it met, from 1. It is empty if all runs met the same."""
+        groups = enumerate(alike := self.alike(), 1)
+        return {run: at for at, group in groups for each in group.variants for run in each.runs if alike[1:]}
 
 
 class ComparedRun(NamedTuple):
@@ -92,24 +133,23 @@ class ComparedRun(NamedTuple):
     scores: dict[str, list[Scores]]  # of each evaluation
     agent: dict[str, TextRow]  # on each test set
 
-    @property
-    def report_argument(self) -> str:
-        """What tells `mrin run` to make its own report."""
-        return f"--run {shlex.quote(self.name)}"
-
 
 def compared_test_sets(contents: Contents) -> list[Compared]:
     """Empty where there is no named run."""
     if all(row["run"] == MAIN for row in contents.comparison):
         return []
+    # Format 2 has no digest, but it is known that each agent's own study has other examples.
+    own = {study.name for study in contents.settings.studies if study.needs_agent}
+    table = [{"test_digest": row["run"] * (row["study"] in own)} | row for row in contents.comparison]
     return [
         Compared(
             study,
             _origin(contents, rows),
             [Variant(each) for group in grouped(rows, "group").values() for each in grouped(group, "variant").values()],
             shown_in(rows),
+            contents.settings.agent,
         )
-        for study, rows in grouped(contents.comparison, "study").items()
+        for study, rows in grouped(table, "study").items()
     ]
 
 

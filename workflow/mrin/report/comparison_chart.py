@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
+from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR, SWAP_WIN_RATE
 from mrin.report.charts import PALETTE, method_colour, style
 from mrin.report.comparison import Compared, Spread, Variant
 from mrin.report.wording import count, method, one_line
@@ -18,6 +18,7 @@ from mrin.report.wording import count, method, one_line
 _PANELS = (  # title, evaluation and measure
     ("Overlap with\nthe action", EXPLAINABILITY, "overlap"),
     ("Wins on\nactions", EXPLAINABILITY, "win_rate"),
+    ("Swap wins\non actions", EXPLAINABILITY, SWAP_WIN_RATE),
     ("Wins on\nlabelling errors", LABELLING_ERROR, "win_rate"),
     ("The agent’s error\n(lower is better)", None, "relative_error"),
     ("The agent’s\ndetail precision", None, "detail_precision"),
@@ -25,20 +26,27 @@ _PANELS = (  # title, evaluation and measure
 _LETTERS = 40  # in a line of a label
 _APART = 0.52  # lines of text between two methods' marks
 _PER_FIGURE = 20  # variants, so that a figure fits on a page
-_PANELS_WIDTH, _ABOVE, _BELOW, _LINE, _LETTER = 7.0, 0.8, 0.8, 0.15, 0.072  # inches
+_PANELS_WIDTH, _ABOVE, _BELOW, _LINE, _LETTER = 8.0, 0.8, 0.8, 0.15, 0.072  # inches
 
 
 def comparison_charts(compared: Compared) -> list[Figure]:
-    """One test set, in as many parts as its variants need, all on the same scales."""
+    """One test set. Only runs that met the same examples share a chart, so a run with examples of its own has none."""
+    groups, title = compared.alike(), f"Runs on {compared.study} ({compared.origin})"
+    if len(groups) == 1:
+        return _parts(title, compared)
+    numbered = ((at, group) for at, group in enumerate(groups, 1) if group.variants[1:])
+    return [part for at, group in numbered for part in _parts(f"{title}, with the examples of set {at}", group)]
+
+
+def _parts(title: str, compared: Compared) -> list[Figure]:
+    """As many as the variants need, all on the same scales."""
     variants = compared.variants
     labels = [_label(each, tag=compared.mixed) for each in variants]
     left = 0.25 + _LETTER * max(len(line) for lines in labels for line in lines)
     size = ceil(len(variants) / ceil(len(variants) / _PER_FIGURE))
     parts = [slice(first, first + size) for first in range(0, len(variants), size)]
-    title = f"Runs on {compared.study} ({compared.origin})"
     figures = [
-        _chart(title + ", continued" * (part.start > 0), compared.methods, variants[part], labels[part], left)
-        for part in parts
+        _chart(title + ", continued" * (part.start > 0), compared, variants[part], labels[part], left) for part in parts
     ]
     for column in zip(*(figure.axes for figure in figures), strict=True):
         limits = [limit for axes in column if _has_marks(axes) for limit in axes.get_xlim()]
@@ -52,9 +60,11 @@ def _has_marks(axes: Axes) -> bool:
 
 
 def _chart(
-    title: str, methods: Sequence[str], variants: Sequence[Variant], labels: Sequence[Sequence[str]], left: float
+    title: str, compared: Compared, variants: Sequence[Variant], labels: Sequence[Sequence[str]], left: float
 ) -> Figure:
     """The layout is set by hand, since Matplotlib's own is slow with many labels."""
+    methods = compared.methods
+    shown = [panel for panel in _PANELS if panel[2] != "relative_error" or compared.has_same_targets]
     edges = [
         0.0,
         *accumulate(max(len(lines) + 0.7, _APART * (len(methods) + 1)) for lines in labels),
@@ -65,21 +75,21 @@ def _chart(
         figure = Figure(figsize=(width, height))
         figure.set_layout_engine("none")
         place = {"left": left / width, "right": 0.98, "top": 1 - _ABOVE / height, "bottom": _BELOW / height}
-        panels = figure.subplots(1, len(_PANELS), gridspec_kw=place | {"wspace": 0.22})
+        panels = figure.subplots(1, len(shown), gridspec_kw=place | {"wspace": 0.28})
         figure.text(0.01, 1 - 0.08 / height, one_line(title), va="top", size=11, weight="bold")
-        for axes, (name, evaluation, measure) in zip(panels, _PANELS, strict=True):
+        for axes, (name, evaluation, measure) in zip(panels, shown, strict=True):
             _frame(axes, name, edges)
             if evaluation:
-                for at, compared in enumerate(methods):
+                for at, scored in enumerate(methods):
                     shift = _APART * (at - (len(methods) - 1) / 2)
-                    spreads = [each.score(evaluation, compared, measure) for each in variants]
-                    _marks(axes, spreads, [y + shift for y in middles], method_colour(compared))
+                    spreads = [each.score(evaluation, scored, measure) for each in variants]
+                    _marks(axes, spreads, [y + shift for y in middles], method_colour(scored))
             else:
                 _marks(axes, [each.agent(measure) for each in variants], middles, PALETTE["ink"])
             if not _has_marks(axes):
                 axes.set_xticks([])
                 axes.text(0.5, 0.5, "no examples", transform=axes.transAxes, ha="center", va="center", size=8)
-            elif measure == "win_rate":
+            elif measure in ("win_rate", SWAP_WIN_RATE):
                 axes.set(xlim=(-0.05, 1.05), xticks=[0, 0.5, 1])
                 axes.xaxis.set_major_formatter(PercentFormatter(1))
         for lines, y in zip(labels, middles, strict=True):

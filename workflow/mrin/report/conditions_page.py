@@ -7,7 +7,6 @@ from markupsafe import Markup
 
 from mrin.evaluation.conditions.sessions import read_session
 from mrin.evaluation.conditions.tables import name_of, write_tables
-from mrin.layout import NAMES, Results
 from mrin.logs.folder import LogFile
 from mrin.report.charts import inline_svg, stacked, to_svg
 from mrin.report.conditions import FORMATS, Analysed, difference_cell, is_clear, mean_cell, read_analyses
@@ -26,14 +25,6 @@ def write_analysis(studies: Mapping[str, Sequence[LogFile]], folder: Path) -> li
     (folder / "conditions.svg").write_text(stacked(charts), encoding="utf-8")
     (folder / "conditions.pdf").write_bytes(to_pdf(*charts))
     return analyses
-
-
-def conditions_section(results: Results) -> Markup:
-    """For a run's report. It is empty if none of the run's logs have records."""
-    if not results.has(NAMES.conditions()):
-        return Markup()
-    analyses = read_analyses(results.conditions)
-    return _section(analyses, [to_svg(conditions_chart(each)) for each in analyses])
 
 
 def _section(analyses: Sequence[Analysed], charts: Sequence[str]) -> Markup:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mrin.attribution.methods import SHOWN
 from mrin.attribution.voting import count_votes
-from mrin.evaluation.columns import TABLES
+from mrin.evaluation.columns import PREDICTION, SWAP_WIN_RATE, TABLES
 from mrin.explain.explanation import InstanceExplanation, read_explanation
 from mrin.finished import FinishedRun
 from mrin.hdf5 import open_file, read_texts
@@ -52,6 +52,11 @@ class Contents:
     @cached_property
     def methods(self) -> list[str]:
         return shown_in(self.tables["summary"]) or list(SHOWN)
+
+    @property
+    def has_swap_test(self) -> bool:
+        """Results of formats 1 and 2 have neither that nor the stand-in, until they are evaluated again."""
+        return all(SWAP_WIN_RATE in row for row in self.tables["summary"])
 
     @property
     def has_levels(self) -> bool:
@@ -100,7 +105,9 @@ def read_contents(run: FinishedRun) -> Contents:
         for each in study.instances
         if each.test
     ]
-    tables = {name: read_table(results.evaluation(name)) for name in TABLES}
+    stored = (name for name in TABLES if name != PREDICTION or results.has(NAMES.evaluation(name)))
+    tables = {name: read_table(results.evaluation(name)) for name in stored}
+    tables.setdefault(PREDICTION, [])
     with open_file(results.tracking()) as file:
         keys = list(zip(read_texts(file["studies"]), read_texts(file["ids"]), strict=True))
         filters = {

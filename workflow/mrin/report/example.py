@@ -1,42 +1,33 @@
 """The explanation that stands for a whole run."""
 
-from functools import cache
+from typing import NamedTuple
 
+from mrin.evaluation.columns import EXPLAINABILITY
 from mrin.explain.explanation import InstanceExplanation
-from mrin.levels.overlap import Patches, local_overlap_ratio, patches
-from mrin.levels.sprites import WINDOW
 from mrin.logs.source import Source
 from mrin.report.contents import Contents
 from mrin.report.drawing import Panel, draw_figure
+from mrin.report.held_out import leading_set
 from mrin.report.teaching import MARK_LABELS, teaching_rows
 
 
-def typical_explanation(contents: Contents) -> InstanceExplanation | None:
-    """The one whose overlap under `influence` is the median, so that it is not a lucky one.
+class Typical(NamedTuple):
+    explanation: InstanceExplanation
+    among: int  # the scored examples of which it is the median, or 0 if there are none
 
-    It is taken from the turns large enough to be scored, and then from the agent's own, where there are any.
-    """
-    settings = contents.settings
-    size = settings.evaluation.patch_size
 
-    @cache
-    def level_patches(study: str, level: str) -> Patches:
-        final = contents.studies[study].levels[level]
-        return patches(final.objects, final.width, size=size)
-
-    def preference(each: InstanceExplanation) -> tuple[bool, bool]:
-        additions = contents.instances[each.study, each.instance].additions
-        return len(additions) > settings.evaluation.more_than, settings.study(each.study).needs_agent
-
-    def overlap(each: InstanceExplanation) -> float:
-        instance, source = contents.instances[each.study, each.instance], _teachers(each)[0]
-        action = patches(instance.additions, WINDOW, start=instance.start, size=size)
-        return local_overlap_ratio(action, level_patches(source.study, source.level))
-
-    answered = [each for each in contents.explanations if _teachers(each)]
-    best = max(map(preference, answered), default=None)
-    ranked = sorted((each for each in answered if preference(each) == best), key=overlap)
-    return ranked[len(ranked) // 2] if ranked else None
+def typical_explanation(contents: Contents) -> Typical | None:
+    """Of the examples that the finding describes, the median by overlap under `influence`, and so no lucky one."""
+    answered = {(each.study, each.instance): each for each in contents.explanations if _teachers(each)}
+    lead = leading_set(contents)
+    overlaps = {
+        key: float(row["overlap"])
+        for row in contents.tables[EXPLAINABILITY]
+        if lead and row["method"] == "influence" and (key := (row["study"], row["instance"])) in answered
+        if row["study"] == lead.name and row["outcome"] != "skipped"
+    }
+    ranked = sorted(overlaps, key=overlaps.__getitem__) or list(answered)
+    return Typical(answered[ranked[len(ranked) // 2]], len(overlaps)) if ranked else None
 
 
 def draw_example(contents: Contents, explanation: InstanceExplanation) -> str:

@@ -46,7 +46,7 @@ def _gaps(numbers: Iterable[int]) -> list[int]:
 
 
 def explorer_data(contents: Contents, typical: InstanceExplanation | None) -> dict[str, Any]:
-    """`typical` is the explanation that heads the page."""
+    """`typical` is the explanation that stands for the run."""
     position = next((index for index, each in enumerate(contents.explanations) if each is typical), None)
     return _Builder(contents).build() | {"typical": position}
 
@@ -86,6 +86,7 @@ class _Builder:
             "levels": self.levels.records,
             "origins": {name: contents.origin(name) for name in contents.studies},
             "ofLevels": [name for name, study in contents.studies.items() if study.of_levels],
+            "testSets": [name for name, study in contents.studies.items() if study.is_test_set()],
             "methods": contents.methods,
             "moreThan": settings.evaluation.more_than,
             "nextTurn": settings.evaluation.action == "next_turn",

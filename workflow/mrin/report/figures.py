@@ -1,5 +1,6 @@
 """The report's charts, as figures for a paper."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from mrin.evaluation.columns import SWAP_CHANCE
 from mrin.evaluation.estimate import Estimate
 from mrin.report.charts import PALETTE, method_colour, style
 from mrin.report.scores import Scores
@@ -14,20 +16,21 @@ from mrin.report.wording import INTERVALS, count, method
 
 
 def evaluation_chart(title: str, test_sets: Sequence[Scores]) -> Figure:
-    """A band for each test set, with each method's overlap and win rate."""
+    """A band for each test set, with each method's overlap and both of its win rates."""
     with style():
         heights = [max(len(each.methods), 1) + 0.4 for each in test_sets]
-        figure = Figure(figsize=(7.5, 1.35 + 0.22 * sum(heights) + 0.4 * len(heights)))
+        figure = Figure(figsize=(8.5, 1.5 + 0.22 * sum(heights) + 0.4 * len(heights)))
         figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
-        grid = figure.subplots(len(test_sets), 2, sharex="col", squeeze=False, height_ratios=heights)
-        for (overlaps, wins), scores in zip(grid, test_sets, strict=True):
-            _band(overlaps, wins, scores)
-        overlaps, wins = grid[-1]
+        grid = figure.subplots(len(test_sets), 3, sharex="col", squeeze=False, height_ratios=heights)
+        for row, scores in zip(grid, test_sets, strict=True):
+            _band(row, scores)
+        overlaps, wins, swaps = grid[-1]
         overlaps.set_xlim(left=0)
-        overlaps.set_xlabel("Local overlap ratio (dashed: random levels)")
-        wins.set(xlim=(-0.03, 1.03), xlabel="Wins over random levels")
-        wins.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.supxlabel(f"Lines are {INTERVALS}.".replace("; ", ";\n"), size=9, x=0.01, ha="left")
+        overlaps.set_xlabel("Local overlap ratio\n(dashed: random levels)")
+        for axes, label in (wins, "Wins over random levels"), (swaps, "Wins over swapped levels\n(dashed: chance)"):
+            axes.set(xlim=(-0.03, 1.03), xticks=[0, 0.5, 1], xlabel=label)
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        figure.supxlabel(textwrap.fill(f"Lines are {INTERVALS}.", 110), size=9, x=0.01, ha="left")
     return figure
 
 
@@ -51,14 +54,17 @@ def notice(text: str) -> Figure:
     return figure
 
 
-def _band(overlaps: Axes, wins: Axes, scores: Scores) -> None:
+def _band(panels: Sequence[Axes], scores: Scores) -> None:
+    overlaps, wins, swaps = panels
     for row, score in enumerate(scores.methods):
         _point(overlaps, row, score.overlap, method_colour(score.method))
         _point(wins, row, score.win_rate, method_colour(score.method))
-    if scores.random_overlap.value is not None:
-        overlaps.axvline(scores.random_overlap.value, color=PALETTE["muted"], linestyle="--", linewidth=1)
+        _point(swaps, row, score.swap_win_rate, method_colour(score.method))
+    for axes, chance in (overlaps, scores.random_overlap.value), (swaps, SWAP_CHANCE):
+        if chance is not None:
+            axes.axvline(chance, color=PALETTE["muted"], linestyle="--", linewidth=1)
     names = ["mrin, published" if score.method == "paper" else method(score.method) for score in scores.methods]
-    for axes, labels in (overlaps, names), (wins, []):
+    for axes, labels in (overlaps, names), (wins, []), (swaps, []):
         axes.set(yticks=range(len(labels)), yticklabels=labels, ylim=(max(len(names), 1) - 0.3, -0.7))
         axes.tick_params(axis="y", length=0)
         axes.grid(False)

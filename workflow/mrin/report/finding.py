@@ -1,121 +1,153 @@
-"""What a run found and what it was tested on, in sentences made from its numbers."""
+"""What a run found, in plain sentences made from its numbers. The report and the end of a run both show them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
-from mrin.attribution.methods import SHOWN
-from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
-from mrin.logs.study import Study
-from mrin.report.checks import CHECKS, Checked
-from mrin.report.contents import Contents, kind_of
-from mrin.report.scores import Scores, run_scores
-from mrin.report.wording import WINS, count, listing, method, number
+from mrin.attribution.methods import METHODS, SHOWN
+from mrin.evaluation.columns import EXPLAINABILITY, NONE, PLANTED, SWAP_CHANCE
+from mrin.report.checks import Checked
+from mrin.report.contents import Contents
+from mrin.report.held_out import actions_in, leading_set
+from mrin.report.scores import Predictions, Scores, run_predictions, run_scores
+from mrin.report.wording import WINS, count, listing, method, number, points
 
-_REALISM = ("simulated", "partly simulated", "supplied", "real")
+T = TypeVar("T")
+
+GAME = (
+    "A designer and an AI, called the agent, take turns adding objects to a level of the platform game Super Mario "
+    "Bros. An explanation of the agent’s turn shows the training example most responsible for it, and the level that "
+    "this example became."
+)
+_METHODS = {
+    "mrin": "is the method of the paper Explainability via Responsibility. It names the example that most changed "
+    "the most active filter of the agent’s network.",
+    "influence": "estimates which example, if it were left out of training, would most weaken the agent’s suggestions.",
+}
+_AGENTS = {
+    "paper": ("the paper’s agent", "a large network that learns which additions were kept"),
+    "local": ("the local agent", "a small network that learns from finished levels"),
+}
 
 
 class Finding(NamedTuple):
+    agent: str  # its name in a sentence
+    about: str  # what that agent is
     headline: str
     evidence: list[str]
 
 
-class HeldOutSet(NamedTuple):
-    """One test set."""
+def method_descriptions(methods: Iterable[str]) -> dict[str, str]:
+    """For each method, what follows its name in a sentence that introduces it."""
+    further = {name: f"is a further method. {listed.about or listed.title + '.'}" for name, listed in METHODS.items()}
+    return {name: (further | _METHODS)[name] for name in methods}
 
-    name: str
-    origin: str
-    description: str
+
+def first_of_each_agent(runs: Iterable[tuple[str, T]]) -> list[T]:
+    """From pairs of a kind of agent and a run, the runs whose findings are told."""
+    first: dict[str, T] = {}
+    for agent, run in runs:
+        first.setdefault(agent, run)
+    return list(first.values())
 
 
 def finding(contents: Contents, checks: Sequence[Checked]) -> Finding:
-    """The explainability evaluation on the largest test set, a real one before any simulated."""
-    scored = [each for each in run_scores(contents, EXPLAINABILITY) if each.n]
-    if not scored:
+    """It describes one test set, and mentions the others where their verdicts differ."""
+    agent, retrained = _AGENTS[contents.settings.agent], list(filter(None, map(_retraining, checks)))[:1]
+    if not (lead := leading_set(contents)):
         more_than = count(contents.settings.evaluation.more_than, "object")
         why = f"No test instance has an action of more than {more_than}."
-        return Finding("There is nothing to score.", [why if contents.explanations else "No instance was held out."])
-    lead = max(scored, key=lambda each: (_REALISM.index(kind_of([contents.studies[each.name]])), each.n))
-    of_levels = contents.studies[lead.name].of_levels
-    unit, action = ("level", "what was cut away") if of_levels else ("participant", "the AI’s action")
-    return Finding(_verdict(lead, unit), [_win_rates(lead, action), *filter(None, map(_retraining, checks))])
+        evidence = [why if contents.explanations else "No instance was held out.", *retrained]
+        return Finding(*agent, "There is nothing to score.", evidence)
+
+    predictions = {each.name: each for each in run_predictions(contents)}
+    verdicts = {each.name: _verdicts(each, predictions.get(each.name)) for each in run_scores(contents, EXPLAINABILITY)}
+    told = verdicts.pop(lead.name)
+    headline = " ".join(f"{each[0].upper()}{each[1:]}." for each in told) or _no_verdict(contents, lead)
+    where = f"In the test set {lead.name} ({lead.origin}; {count(lead.n, 'example')})"
+    overlaps = _overlaps(lead, actions_in(contents, lead.name))
+    evidence = [
+        f"{where}, {overlaps[0]}",
+        *(f"In the paper’s own test, {each}" for each in overlaps[1:] if contents.settings.agent == "paper"),
+        *_stand_in(predictions.get(lead.name)),
+        *retrained,
+        *(
+            f"In the test set {name}, {listing(news)}."
+            for name, own in verdicts.items()
+            if (news := _without(own, told))
+        ),
+    ]
+    return Finding(*agent, headline, evidence)
 
 
-def held_out_sets(contents: Contents) -> list[HeldOutSet]:
-    """Who is in each test set, and how its instances become the evaluations' examples."""
-    errors = {each.name: each for each in run_scores(contents, LABELLING_ERROR)}
-    test_sets = []
-    for actions in run_scores(contents, EXPLAINABILITY):
-        study = contents.studies[actions.name]
-        sentences = _who(contents, study), _examples(study, actions, errors[study.name])
-        test_sets.append(HeldOutSet(study.name, actions.origin, " ".join(sentences)))
-    return test_sets
+def _verdicts(scores: Scores, predictions: Predictions | None) -> list[str]:
+    """A clause for each test that has intervals. A result is clear if its whole interval is above chance."""
+    lows = {each.method: each.swap_win_rate.low for each in scores.methods if each.method in SHOWN}
+    clauses = []
+    if any(low is not None for low in lows.values()):
+        fits = {name: (low or 0) > SWAP_CHANCE for name, low in lows.items()}
+        clauses.append(_those_that(fits, "find", "levels that resemble what was added"))
+    if predictions and predictions.n:
+        helps = {name: each.is_clear for name, each in predictions.methods.items() if name in SHOWN}
+        if any(helps.values()) or predictions.methods[PLANTED].is_clear:
+            clauses.append(_those_that(helps, "help", "to predict the agent"))
+    return clauses
 
 
-def _verdict(scores: Scores, unit: str) -> str:
-    """A method clearly beats the controls if its interval of wins lies wholly above each of theirs."""
-    highs = [each.win_rate.high for each in scores.methods if each.method not in SHOWN]
-    if None in highs:
-        return f"One {unit} is too few to rank the methods."
-    bar = max(filter(None, highs), default=0)
-    better = [each.method for each in scores.methods if each.method in SHOWN and (each.win_rate.low or 0) > bar]
-    total = len(scores.methods) - len(highs)
-    if not better:
-        return f"{'Neither' if total == 2 else 'No'} method clearly beats the controls."
-    if len(better) == total:
-        return f"{'Both' if total == 2 else f'All {total}'} methods clearly beat the controls."
-    return f"Only {listing(map(method, better))} clearly beat{'s' * (len(better) == 1)} the controls."
+def _those_that(passed: Mapping[str, bool], verb: str, rest: str) -> str:
+    names = [method(name) for name in passed if passed[name]]
+    if not names:
+        who = "neither method" if len(passed) == 2 else "no method"
+    elif len(names) == len(passed):
+        who = "both methods" if len(passed) == 2 else f"all {len(passed)} methods"
+    else:
+        who = f"only {listing(names)}"
+    return f"{who} clearly {verb}{'s' * (len(names) < 2)} {rest}"
 
 
-def _win_rates(scores: Scores, action: str) -> str:
-    ranked = sorted(scores.methods, key=lambda each: -(each.win_rate.value or 0))
-    wins = {each.method: number(each.win_rate.value, WINS) for each in ranked}
-    first, *others = (name for name in wins if name in SHOWN)
-    control = next(name for name in wins if name not in SHOWN)
-    return (
-        f"In {scores.name} ({scores.origin}; {count(scores.n, 'example')}), {method(first)} names a level that holds "
-        f"more of {action} than random levels do {wins[first]} of the time"
-        + "".join(f", {'and ' * (name == others[-1])}{method(name)} {wins[name]}" for name in others)
-        + f". The better control, “{method(control)}”, does so {wins[control]} of the time."
+def _without(clauses: Sequence[str], told: Sequence[str]) -> list[str]:
+    return [each for each in clauses if each not in told]
+
+
+def _no_verdict(contents: Contents, scores: Scores) -> str:
+    if not contents.has_swap_test:
+        return "These results are from an earlier release, and `mrin run` will add the tests that judge the methods."
+    people = count(scores.participants, "level" if contents.studies[scores.name].of_levels else "participant")
+    return f"With {people}, there is too little data to judge the methods."
+
+
+def _overlaps(scores: Scores, actions: str) -> list[str]:
+    """The swap test where it could be made, and then the paper's own test."""
+    methods = [each for each in scores.methods if each.method in SHOWN]
+    wins = {each.method: number(each.win_rate.value, WINS) for each in scores.methods}
+    rates = _by_method({each.method: wins[each.method] for each in methods}, "of the time")
+    papers = f"the explaining level beats random levels {rates}, but one fixed level scores {wins['best_level']}."
+    if any(each.swap_win_rate.value is None for each in methods):
+        return [f"as a match for {actions}, {papers}"]
+    swaps = {each.method: number(each.swap_win_rate.value, WINS) for each in methods}
+    better = f"{actions} resemble the level that explains them more than one that explains someone else’s turn"
+    return [f"{better} {_by_method(swaps, 'of the time')}. Chance is {SWAP_CHANCE:.0%}.", papers]
+
+
+def _by_method(values: Mapping[str, str], unit: str) -> str:
+    """As in `2 points with mrin and 3 with influence`."""
+    first = next(iter(values))
+    return listing(f"{value}{f' {unit}' * (name == first)} with {method(name)}" for name, value in values.items())
+
+
+def _stand_in(predictions: Predictions | None) -> Iterator[str]:
+    if not (predictions and predictions.n):
+        return
+    rows = predictions.methods
+    gains = _by_method({name: points(each.gain.value) for name, each in rows.items() if name in SHOWN}, "points")
+    yield (
+        "A model that stands in for the designer picks the agent’s next addition out of four "
+        f"{number(rows[NONE].accuracy.value, WINS)} of the time. An explanation of the last turn changes "
+        f"that by {gains}. A planted hint gives {points(rows[PLANTED].gain.value)}"
+        + ("." if rows[PLANTED].is_clear else ", which is not a clear gain, so this test could miss a useful method.")
     )
 
 
 def _retraining(checked: Checked) -> str | None:
-    values = {row.method: row.estimate.value for row in checked.rows if row.method in SHOWN}
-    if checked.check != CHECKS["lds"] or not values:
-        return None
-    listed = listing(f"{number(value, checked.check.form)} for {method(name)}" for name, value in values.items())
-    return f"The rank correlation with what retraining really does (the LDS) is {listed}, where 0 is chance."
-
-
-def _who(contents: Contents, study: Study) -> str:
-    everyone = {log.participant for log in study.intake}
-    tested = {log.participant for log in study.intake if log.split == "test"}
-    people = count(len(everyone), "finished level" if study.of_levels else "participant")
-    share = f"{len(tested):,} of its {people}" if tested != everyone else f"The whole study of {people}"
-    settings = contents.settings.study(study.name)
-    if study.of_levels:
-        partner = "No AI took part: an action is what was cut away from a window of the level."
-    elif settings.simulate and settings.simulate.learn:
-        partner = (
-            "The AI in their logs is the trained agent as it learned from each of them. The suggestions and "
-            "explanations here are of the agent as it was trained, which has learned from none of them."
-        )
-    elif settings.needs_agent:
-        partner = "The AI in their logs is the trained agent itself."
-    elif settings.simulate:
-        partner = "The AI in their logs is a script, not the trained agent."
-    else:
-        partner = "The AI in their logs is the partner that they had at the time."
-    return f"{share}, held out of training. {partner}"
-
-
-def _examples(study: Study, actions: Scores, errors: Scores) -> str:
-    instances, skipped = sum(each.test for each in study.instances), len(study.errors) - errors.n
-    if study.of_levels:
-        return f"It has {count(instances, 'instance')}, {actions.n:,} of them large enough."
-    return (
-        f"It has {count(instances, 'instance')}, {actions.n:,} of them large enough, "
-        f"and {count(len(study.errors), 'labelling error')}"
-        + f", {skipped:,} of them unscored for an empty D-state" * (skipped > 0)
-        + "."
-    )
+    values = {row.method: row.estimate.value for row in checked.rows if row.method in (*SHOWN, "random")}
+    listed = [f"{number(value, checked.check.form)} for {method(name)}" for name, value in values.items()]
+    return f"{checked.check.finding} {listing(listed)}." if listed else None

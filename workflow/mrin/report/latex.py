@@ -2,13 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
+from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR, PREDICTION
 from mrin.evaluation.estimate import Estimate
 from mrin.report.checks import Checked
 from mrin.report.comparison import Compared, Spread, Variant
 from mrin.report.contents import Contents
-from mrin.report.scores import TITLES, paper_scores, run_scores
-from mrin.report.wording import INTERVALS, OVERLAP, WINS, count, interval, method, number, one_line
+from mrin.report.scores import TITLES, paper_scores, run_predictions, run_scores
+from mrin.report.wording import (
+    ACCURACY,
+    INTERVALS,
+    JACKKNIFE,
+    OVERLAP,
+    WINS,
+    count,
+    interval,
+    method,
+    number,
+    one_line,
+    points,
+    points_interval,
+)
 
 Line = str | Sequence[str]  # a heading across the table, or a row's cells
 
@@ -28,6 +41,8 @@ _MARGINS = f"Several seeds give their mean ± standard deviation. One run gives 
 def latex_tables(contents: Contents, checks: Sequence[Checked], comparison: Sequence[Compared]) -> dict[str, str]:
     """Each file's name and text."""
     tables = {name: _evaluation(contents, name) for name in TITLES} | {"agent": _agent(contents)}
+    if contents.tables[PREDICTION]:
+        tables[PREDICTION] = _prediction(contents)
     if checks:
         tables["faithfulness"] = "\n".join(map(_check, checks))
     if comparison:
@@ -48,12 +63,32 @@ def _evaluation(contents: Contents, evaluation: str) -> str:
         lines.append(f"{scores.name} ({scores.origin}), {count(scores.n, 'example')}")
         for each in scores.methods:
             name = "mrin, published" if each.method == "paper" else method(each.method)
-            distinct = number(each.distinct, ".0f")
-            lines.append([name, _estimate(each.overlap, OVERLAP), _estimate(each.win_rate, WINS), distinct])
+            rates = _estimate(each.win_rate, WINS), _estimate(each.swap_win_rate, WINS)
+            lines.append([name, _estimate(each.overlap, OVERLAP), *rates, number(each.distinct, ".0f")])
         if scores.n:
-            lines.append(["random levels", _estimate(scores.random_overlap, OVERLAP), "", ""])
-    caption = f"{TITLES[evaluation]} Nearest state and best level are controls. In brackets: {INTERVALS}."
-    return _table(evaluation, caption, "lllr", [["method", "overlap", "wins", "distinct levels"]], lines)
+            lines.append(["random levels", _estimate(scores.random_overlap, OVERLAP), "", "", ""])
+    caption = (
+        f"{TITLES[evaluation]} Nearest state and best level are controls. Wins are over random levels. Swap wins are "
+        f"over the levels named for other participants, where any fixed level has 50%. In brackets: {INTERVALS}."
+    )
+    return _table(evaluation, caption, "llllr", [["method", "overlap", "wins", "swap wins", "levels"]], lines)
+
+
+def _prediction(contents: Contents) -> str:
+    lines: list[Line] = []
+    for predictions in run_predictions(contents):
+        lines.append(f"{predictions.name} ({predictions.origin}), {count(predictions.n, 'question')}")
+        for name, each in predictions.methods.items() if predictions.n else ():
+            gains = (
+                f"{points(gain.value)} {points_interval(*gain[1:])}" for gain in (each.gain, each.gain_over_placebo)
+            )
+            lines.append([method(name), _estimate(each.accuracy, ACCURACY), *gains])
+    caption = (
+        "How often a stand-in for the designer picks the agent’s next addition out of four, given an explanation of "
+        f"the last turn. Gains are in percentage points. In brackets: {JACKKNIFE}."
+    )
+    header = ["explanation", "accuracy", "gain over none", "gain over placebo"]
+    return _table(PREDICTION, caption, "llll", [header], lines)
 
 
 def _agent(contents: Contents) -> str:
@@ -88,30 +123,34 @@ def _check(checked: Checked) -> str:
 def _compared(compared: Compared, position: int) -> Iterator[str]:
     """A float cannot break across pages, so many runs make several."""
     about = f"Runs on {compared.study} ({compared.origin})."
+    if sets := compared.set_numbers():
+        about += " Only runs with the same set of examples can be compared."
+    names = {each.runs[0]: _name(each, sets.get(each.runs[0]), tag=compared.mixed) for each in compared.variants}
     for part, first in enumerate(range(0, len(compared.variants), _VARIANTS_ON_A_PAGE), 1):
         variants = compared.variants[first : first + _VARIANTS_ON_A_PAGE]
         header = [["", "actions", "", "labelling errors", ""], ["", "overlap", "wins", "overlap", "wins"]]
-        lines = [line for each in variants for line in _variant(each, compared.methods, tag=compared.mixed)]
+        lines = [line for each in variants for line in _variant(each, compared.methods, names[each.runs[0]])]
         yield _table(
             f"comparison-{position}-{part}", f"{about} {_MARGINS}", "lllll", header, lines, size="footnotesize"
         )
-        agents = [[_name(each, tag=compared.mixed), *_agent_cells(each)] for each in variants]
+        agents = [[names[each.runs[0]], *_agent_cells(each)] for each in variants]
         header = [["run", "detail precision", "squared error", "precision at 10"]]
         caption = f"{about} The agents on held-out instances. Several seeds give their mean ± standard deviation."
         yield _table(f"agents-{position}-{part}", caption, r"p{0.4\linewidth}lll", header, agents, size="footnotesize")
 
 
-def _variant(variant: Variant, methods: Sequence[str], *, tag: bool) -> Iterator[Line]:
+def _variant(variant: Variant, methods: Sequence[str], title: str) -> Iterator[Line]:
     examples = " and ".join(map(variant.examples, (EXPLAINABILITY, LABELLING_ERROR)))
-    yield f"{_name(variant, tag=tag)}; n = {examples}"
+    yield f"{title}; n = {examples}"
     for name in methods:
         measures = ("overlap", OVERLAP), ("win_rate", WINS)
         cells = (_spread(variant.score(each, name, key), form) for each in TITLES for key, form in measures)
         yield [method(name), *cells]
 
 
-def _name(variant: Variant, *, tag: bool) -> str:
+def _name(variant: Variant, example_set: int | None, *, tag: bool) -> str:
     notes = [variant.settings, count(len(variant.runs), "seed") * (len(variant.runs) > 1)]
+    notes += [f"set {example_set}"] if example_set else []
     listed = "; ".join(filter(None, [*notes, "with simulated data" * (tag and variant.simulated)]))
     return variant.group + f" ({listed})" * bool(listed)
 

@@ -5,9 +5,12 @@ from collections.abc import Iterable
 
 OVERLAP = ".3f"
 WINS = ".0%"
+ACCURACY = ".1%"
 INTERVALS = (
-    "95% intervals, by a bootstrap over participants; a win rate’s is widened to Wilson’s interval where that is wider"
+    "95% intervals, by a bootstrap over participants, or a jackknife for swap wins; "
+    "the interval of wins over random levels is widened to Wilson’s where that is wider"
 )
+JACKKNIFE = "95% intervals, by a jackknife over participants"
 
 _UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -22,6 +25,15 @@ def interval(low: float | None, high: float | None, form: str) -> str:
     if low is None:
         return ""
     return f"({number(low, form)}{' to ' if low < 0 else '–'}{number(high, form)})".replace("%", "")
+
+
+def points(difference: float | None) -> str:
+    """A difference between two shares in percentage points, with its sign."""
+    return "–" if difference is None else format(100 * difference, "+z.1f").replace("-", "−")
+
+
+def points_interval(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"({points(low)} to {points(high)})"
 
 
 def count(n: int, noun: str) -> str:

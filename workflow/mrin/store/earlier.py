@@ -16,7 +16,7 @@ from mrin.store.manifest import MANIFEST, Manifest, parts_in, remove_manifest, w
 from mrin.store.parts import UNKNOWN, Checksum, Part, duplicate, files_of
 
 # These only show other results, so replacing them alone makes no earlier results. They stay in the store.
-_VIEWS = ("compare", "rankings", "report", "blackbox-page")
+_VIEWS = ("compare", "rankings", "excerpt", "report", "blackbox-page")
 
 
 class Unused(NamedTuple):

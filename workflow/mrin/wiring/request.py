@@ -17,8 +17,8 @@ from mrin.wiring.resources import resources_of
 from mrin.wiring.runs import Run, Subject
 
 # These steps take whatever results there are, so their inputs depend on what else is asked for.
-_PAGES = ("compare", "rankings", "report", "blackbox-page")
-_OF_SEVERAL_RUNS = ("compare", "rankings")
+_PAGES = ("compare", "rankings", "excerpt", "report", "blackbox-page")
+_OF_SEVERAL_RUNS = ("compare", "rankings", "excerpt")
 _OF_NO_RUN = (BY_HAND, "blackbox-tables", "blackbox-page")  # such results stay while all they were made from does
 # They are made only on request. Once made, they are part of the run whenever it has the same settings.
 _OPTIONAL = ("rank", "export", "faithfulness", "sprite-importance", "blackbox-page")
@@ -126,6 +126,8 @@ class Request:
         new = {job.partition("/")[0] for job in self._behind(run) if job not in self.held(run)}
         if "evaluate" in steps or (self._holds(run, NAMES.report()) and new & {"measure", "conditions"}):
             return True
+        if "measure" in new and self._holds(self.main, NAMES.excerpt(run.name)) and self.was_finished(run):
+            return True  # for the main run's report, which shows that table too
         if run is self.main and any(map(self.is_evaluated, self.asked.keys() - {run})) and self.was_finished(run):
             return True  # for its comparison
         return self._holds(run, NAMES.settings()) and (

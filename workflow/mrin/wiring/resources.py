@@ -24,6 +24,7 @@ _SNAKEMAKE_MB = 300  # on a cluster, a job runs inside up to two Snakemakes
 _SECONDS_PER_ROW = {"fused": 4e-5, "keras": 2e-4}  # of a step; about three times what one core takes
 _SECONDS_PER_LOCAL_STEP = 0.02
 _LOCAL_WEIGHTS = 60_000
+_EXCERPT_MB = 5  # what each named run adds to the main report's job
 _SIMULATED_LOG_MB = 0.04
 _LEVEL_AS_LOG = 20  # a level's file takes as much memory as a log that is this many times as long
 
@@ -68,7 +69,8 @@ def resources_of(order: Order, store: Store) -> Resources:
     size = read_json(path, TrainingSize) if path.exists() else TrainingSize(1000, 5000)
     settings = msgspec.convert(order.hints["settings"] | order.job.settings, Settings)
     own = _STEPS.get(order.job.step, _reading)(_Scale(settings, order.hints["mb"], size))
-    return own._replace(mem_mb=own.mem_mb + _SNAKEMAKE_MB)
+    excerpts = sum(each.startswith("excerpt/") for each in order.job.inputs)
+    return own._replace(mem_mb=own.mem_mb + excerpts * _EXCERPT_MB + _SNAKEMAKE_MB)
 
 
 def instance_resources() -> Resources:

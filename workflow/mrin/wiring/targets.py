@@ -264,6 +264,8 @@ def _makes(step: str, subject: Subject) -> bool:
             return subject.settings.agent != "local"
         case "activations" | "explain-study":
             return subject.study in subject.run.test_sets
+        case "excerpt":  # the report asks for those of the other runs
+            return False
         case "conditions":
             return bool(subject.run.recorded)
         case "compare" | "rankings" | "blackbox-tables" | "blackbox-page":

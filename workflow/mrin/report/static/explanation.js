@@ -1,8 +1,8 @@
 // One explanation as pictures and a verdict. A choice is {example, method, opponent, rank, suggestions}, with rank
 // from 0. A panel is Levels.drawLevel's options with a title and a note, and `action` is what is matched.
-const Explanation = (() => {
+function Explanation(records) {
   "use strict";
-  const { data, unpack, testOf, sourcesOf, stateOf, statesOf, additionsOf, placeOf, kindOf } = Records;
+  const { data, unpack, testOf, sourcesOf, stateOf, statesOf, additionsOf, placeOf, kindOf } = records;
   const AROUND = 10; // columns to either side of an addition and of the object that taught it
   const OUTCOMES = { win: "a win", loss: "a loss", tie: "a tie" };
 
@@ -27,11 +27,12 @@ const Explanation = (() => {
   // The addition is only outlined where a state lacks it, so that the D-state is just what the two pictures differ in.
   function errorPanels({ example: error }) {
     const { width } = data.levels[error.level];
-    const [before, after, differing] = statesOf(error);
+    const [before, after, added, removed] = statesOf(error);
     const start = Math.max(0, Math.min(error.object[1] - Levels.WINDOW / 2, width - Levels.WINDOW));
     const near = { start, width: Levels.WINDOW, selected: error.object };
     const [first, later] = error.kind === "false_positive" ? ["keeps", "deleted it"] : ["deletes", "put it back"];
-    const dState = { objects: differing, width, whole: true, title: "D-state", note: "all that differs between the two, in the whole level" };
+    const note = `all that differs between the two in the whole level: ${counted(added.length, "object")} added and ${removed.length.toLocaleString("en")} removed`;
+    const dState = { objects: [...added, ...removed], added, removed, width, whole: true, title: "D-state", note };
     const panels = [
       { ...near, objects: before, title: "I-state", note: `before the AI adds the ${error.object[0]}, which the designer ${first}` },
       { ...near, objects: after, title: "C-state", note: `later, when the designer has ${later}` },
@@ -54,6 +55,12 @@ const Explanation = (() => {
       },
     ];
     return { panels, matches };
+  }
+
+  function inPlainWords(turn, { panels: [teacher, level], matches }) {
+    turn.title = "The whole turn";
+    Object.assign(teacher, { title: "The responsible training example", note: `with its ${counted(teacher.added.length, "addition")}` });
+    Object.assign(level, { title: "The level that this example became", note: `has ${matches.inAction.length} of the turn’s ${matches.total} patches of ${data.patchSize}×${data.patchSize} tiles, in yellow` });
   }
 
   /** The agent's first suggestion beside the object that taught it, in the same column. teaching.py does the same. */
@@ -109,7 +116,7 @@ const Explanation = (() => {
     picture.scrollLeft = (((columns[columns.length >> 1] ?? 0) % width) / width) * picture.scrollWidth - picture.clientWidth / 2;
   }
 
-  function drawKey(key, panels, sprites) {
+  function drawKey(key, panels, { sprites, ofAnError }) {
     const has = (option) => panels.some((panel) => panel[option]?.length);
     const marks = { added: has("added"), removed: has("removed"), selected: has("selected"), patch: has("patches"), frame: panels.some((panel) => "frame" in panel) };
     const shown = ({ objects, added = [], start = 0, width }) => [...objects, ...added].filter(([, x]) => start <= x && x < start + width);
@@ -118,31 +125,34 @@ const Explanation = (() => {
       marks: Object.keys(marks).filter((kind) => marks[kind]),
       labels: {
         ...(data.ofLevels.length ? { added: "The action" } : {}), removed: "Deleted by the designer", frame: "The training instance’s window",
+        ...(ofAnError ? { added: "Added", removed: "Removed" } : {}),
         selected: panels.some((panel) => panel.close) ? "The suggestion, and what taught it" : "Where the mislabelled addition goes",
       },
     });
   }
 
-  /** Fill `container` with the pictures and `key` with their legend, and return the verdict. */
-  function draw(container, key, choice, { sprites = true } = {}) {
+  /** Fill `container` with the pictures and `key` with their legend, and return the verdict.
+   * The `plain` form is for a reader who has not met the terms, and has no key to the sprites. */
+  function draw(container, key, choice, { plain = false } = {}) {
     const { example, method, rank } = choice;
     const { panels, matched, action } = (example.kind ? errorPanels : testPanels)(choice);
     const source = sourcesOf(choice)[rank];
     const answer = source && sourcePanels(choice, source, action);
+    if (plain) inPlainWords(matched, answer);
     if (answer) {
       matched.patches = answer.matches.inAction;
       // A D-state stands next to the level that it is matched with.
       panels.push(...(example.kind ? answer.panels.reverse() : answer.panels));
     }
-    if (example.lesson && method === "influence") panels.push(...lessonPanels(choice));
+    if (example.lesson && method === "influence") panels[plain ? "unshift" : "push"](...lessonPanels(choice));
     // Drawing measures the page. Were it shorter meanwhile, it would scroll under the pointer.
     container.style.minHeight = `${container.offsetHeight}px`;
     container.replaceChildren();
     for (const panel of panels) drawPanel(container, panel);
-    drawKey(key, panels, sprites);
+    drawKey(key, panels, { sprites: !plain, ofAnError: Boolean(example.kind) });
     container.style.minHeight = "";
     return (example.kind ? `A ${kindOf(example)}: ${placeOf(example.object)}. ` : "") + verdictOf(choice, answer?.matches);
   }
 
   return { draw, answeredOf, rounded };
-})();
+}

@@ -1,7 +1,6 @@
 // The report's explorer: its controls, its list of examples and their place in the address.
-(() => {
+const Explorer = (() => {
   "use strict";
-  const { data, instanceOf, placeOf, kindOf } = Records;
   const $ = (id) => document.getElementById(id);
   const form = $("choices").elements;
   const suggest = $("suggest").querySelector("input");
@@ -9,6 +8,7 @@
   const FILTERS = { only: form.study, kind: form.kind, show: form.outcome, sort: form.order, find: form.search }; // by their names in the address
   const FIRST = { opponent: false, rank: 0 };
   const chosen = { view: "tests", method: "influence", example: null, ...FIRST };
+  let records, explanation, data, instanceOf, placeOf, kindOf; // of the run on show
   let listed = [];
   let typing = false; // a search is one step of the history, and not one for each letter
 
@@ -16,7 +16,25 @@
   const outcomeOf = (example) => example.scores?.[chosen.method][1];
   const namesOf = (example) => ({ study: instanceOf(example).study, example: instanceOf(example).id, object: example.kind ? placeOf(example.object) : "" });
   const aboutOf = (example) => (example.kind ? `${kindOf(example)}: ${placeOf(example.object)}` : "");
-  const sourcesOf = (opponent) => Records.sourcesOf({ ...chosen, opponent });
+  const sourcesOf = (opponent) => records.sourcesOf({ ...chosen, opponent });
+  const OWN_RUN = form.of.options[0].value;
+
+  /** Turn to a run's examples. The list keeps to the same study if the run has it. */
+  function open(run) {
+    form.of.value = run;
+    if (records?.run === run) return;
+    records = Records(run);
+    explanation = Explanation(records);
+    ({ data, instanceOf, placeOf, kindOf } = records);
+    const study = form.study.value;
+    form.study.replaceChildren(new Option("all", ""), ...data.testSets.map((name) => new Option(name, name, false, name === study)));
+  }
+
+  /** The example that has some `names`, of those that `namesOf` gives. As elsewhere in mrin, an id may be `study/id`. */
+  function named(names) {
+    const fits = (own) => [own.example, `${own.study}/${own.example}`].includes(names.example) && ["study", "object"].every((key) => !names[key] || names[key] === own[key]);
+    return data[chosen.view].find((example) => fits(namesOf(example)));
+  }
 
   // The list
 
@@ -25,7 +43,7 @@
   /** Those that hold the whole text or, if none does, each of its words. */
   function found(examples, text) {
     if (!text) return examples;
-    const described = examples.map((example) => folded(`${instanceOf(example).id}\n${aboutOf(example)}`));
+    const described = examples.map((example) => folded(`${instanceOf(example).study}/${instanceOf(example).id}\n${aboutOf(example)}`));
     const holding = (parts) => examples.filter((_, index) => parts.every((part) => described[index].includes(folded(part))));
     const exact = holding([text]);
     return exact.length ? exact : holding(text.split(/\s+/));
@@ -57,7 +75,7 @@
 
   function cellsOf(example) {
     const { id } = instanceOf(example);
-    const score = example.scores ? `${Explanation.rounded(overlapOf(example))} ${outcomeOf(example)}` : "unscored";
+    const score = example.scores ? `${explanation.rounded(overlapOf(example))} ${outcomeOf(example)}` : "unscored";
     const about = example.kind ? [html("small", {}, aboutOf(example))] : [];
     return [html("span", { title: id }, html("bdi", {}, id)), html("span", {}, score), ...about];
   }
@@ -84,9 +102,10 @@
     const origin = data.origins[study];
     $("name").textContent = id;
     $("method-name").textContent = method;
+    $("run-name").textContent = form.of.length > 1 ? ` in run ${records.run}` : "";
     Object.assign($("study-origin"), { textContent: `${study}: ${origin}`, className: `badge ${origin.includes("simulated") ? "simulated" : "real"}` });
     $("suggest").hidden = Boolean(example.kind);
-    $("verdict").textContent = Explanation.draw($("panels"), $("key"), { ...chosen, suggestions: suggest.checked && !example.kind });
+    $("verdict").textContent = explanation.draw($("panels"), $("key"), { ...chosen, suggestions: suggest.checked && !example.kind });
   }
 
   /** `missing` is what an address asked for that this report does not have. */
@@ -109,11 +128,13 @@
 
   // The address
 
-  function addressOf({ view, method, example, opponent, rank }, values) {
+  /** `names` are those of an example, and `values` those of the filters. Whatever is not given is reset. */
+  function addressOf(run, { view = "tests", method = "influence", opponent = false, rank = 0 } = {}, names = {}, values = {}) {
     return {
       at: "explorer",
+      of: run === OWN_RUN ? "" : run,
       view: view === "tests" ? "" : view,
-      ...(example ? namesOf(example) : { study: "", example: "", object: "" }),
+      ...{ study: "", example: "", object: "", ...names },
       method,
       rank: String(rank + 1),
       side: opponent ? "opponents" : "",
@@ -123,16 +144,18 @@
 
   function record(options) {
     const values = Object.fromEntries(Object.entries(FILTERS).map(([name, control]) => [name, control.selectedIndex === 0 ? "" : control.value]));
-    Address.write(addressOf(chosen, { ...values, suggestions: suggest.checked ? "yes" : "" }), options);
+    Address.write(addressOf(records.run, chosen, chosen.example ? namesOf(chosen.example) : {}, { ...values, suggestions: suggest.checked ? "yes" : "" }), options);
   }
 
   function restore(address) {
     const missing = [];
     typing = false;
     const among = (name, options) => {
-      if (address[name] && !options.includes(address[name])) missing.push(`${name} ${address[name]}`);
+      if (address[name] && !options.includes(address[name])) missing.push(`${name === "of" ? "run" : name} ${address[name]}`);
       return options.includes(address[name]) ? address[name] : options[0];
     };
+    open(among("of", [...form.of.options].map((option) => option.value)));
+    const hasRun = !missing.length; // no other run's example stands in for the one asked for
     for (const [name, control] of Object.entries(FILTERS)) {
       control.value = control.options ? among(name, [...control.options].map((option) => option.value)) : (address[name] ?? "");
     }
@@ -140,8 +163,8 @@
     Object.assign(chosen, FIRST, { view: among("view", ["tests", "errors"]), method: among("method", ["influence", ...data.methods]) });
     relist();
     const asked = ["study", "example", "object"].filter((name) => address[name]);
-    chosen.example = address.example ? data[chosen.view].find((example) => asked.every((name) => namesOf(example)[name] === address[name])) : middle();
-    if (address.example && !chosen.example) missing.push(asked.map((name) => address[name]).join(", "));
+    chosen.example = hasRun ? (address.example ? named(address) : middle()) : null;
+    if (hasRun && address.example && !chosen.example) missing.push(asked.map((name) => address[name]).join(", "));
     const wanted = { opponent: address.side === "opponents", rank: Number(address.rank ?? 1) - 1 };
     if (chosen.example && sourcesOf(wanted.opponent)[wanted.rank]) Object.assign(chosen, wanted);
     else if (chosen.example && (wanted.opponent || wanted.rank !== 0)) missing.push(`${wanted.opponent ? "opponent" : "rank"} ${address.rank ?? 1}`);
@@ -169,8 +192,11 @@
   form.search.onblur = () => (typing = false);
   $("choices").onsubmit = (event) => event.preventDefault();
   $("choices").oninput = form.search.oninput = (event) => {
+    // A change of run keeps the example, if that run has it, to let the two agents be compared.
+    const kept = event.target === form.of && (chosen.example ? namesOf(chosen.example) : {});
+    open(form.of.value);
     relist();
-    choose({ example: listed[0], ...FIRST }, { replace: typing && event.target === form.search });
+    choose({ example: kept ? (named(kept) ?? middle()) : listed[0], ...FIRST }, { replace: typing && event.target === form.search });
     typing = event.target === form.search;
   };
   suggest.onchange = () => choose({});
@@ -188,18 +214,8 @@
     show();
   };
 
-  // The pictures elsewhere on the page
-
-  if (data.typical !== null) {
-    const test = data.tests[data.typical];
-    const choice = { view: "tests", method: "influence", example: test, ...FIRST };
-    Explanation.draw($("typical-panels"), $("typical-key"), { ...choice, example: { ...test, action: test.instance } }, { sprites: false });
-    Address.link($("typical-link"), addressOf(choice, {}));
-  }
   Address.follow(restore);
-  Levels.legend($("all-sprites"));
-  for (const svg of document.querySelectorAll("svg[data-filter]")) {
-    const instance = data.instances[data.filters[svg.dataset.filter]];
-    Levels.drawLevel(svg, { ...Explanation.answeredOf(instance), numbers: false, label: instance.id });
-  }
+
+  /** `linkTo` makes a link open a run's explanations, at the example with some `names` if they are given. */
+  return { OWN_RUN, linkTo: (link, run, names) => Address.link(link, addressOf(run, {}, names)) };
 })();

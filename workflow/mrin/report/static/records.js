@@ -1,7 +1,9 @@
-// The report's data, which explorer.py makes. Records refer to each other by position, and states are derived.
-const Records = (() => {
+// One run's data, which explorer.py makes. Records refer to each other by position, and states are derived.
+function readRecords(run, levels) {
   "use strict";
-  const data = JSON.parse(document.getElementById("report-data").textContent);
+  const element = [...document.querySelectorAll("[data-records]")].find((each) => each.dataset.records === run);
+  const data = JSON.parse(element.textContent);
+  data.levels = (element.dataset.levels.match(/\d+/g) ?? []).map((position) => levels[position]);
   const names = new Map([...Levels.sprites.values()].map((sprite) => [sprite.channel, sprite.name]));
 
   function objectOf(code) {
@@ -39,14 +41,15 @@ const Records = (() => {
   const testOf = (example) => (example.kind ? data.tests[example.test] : example);
   const instanceOf = (example) => data.instances[testOf(example).instance];
 
-  /** A labelling error's I-state, C-state and D-state, each of the whole level. */
+  /** A labelling error's I-state and C-state, and what was added and removed in between, each of the whole level. */
   function statesOf(error) {
     const [before, after] = error.moments.map((moment) => codesAt(data.levels[error.level], moment));
-    const differing = [...before, ...after].filter((code) => before.has(code) !== after.has(code));
-    return [before, after, differing].map((codes) => [...codes].map(objectOf));
+    const only = (these, those) => [...these].filter((code) => !those.has(code));
+    return [before, after, only(after, before), only(before, after)].map((codes) => [...codes].map(objectOf));
   }
 
   return {
+    run,
     data,
     unpack,
     testOf,
@@ -58,6 +61,12 @@ const Records = (() => {
     placeOf: ([name, x, y]) => `${name} at ${x}, ${y}`,
     kindOf: (error) => error.kind.replace("_", " "),
   };
+}
+
+/** A run's records, which are read when they are first asked for. All runs share one list of levels. */
+const Records = (() => {
+  const [levels, read] = [JSON.parse(document.getElementById("report-levels").textContent), new Map()];
+  return (run) => read.get(run) ?? read.set(run, readRecords(run, levels)).get(run);
 })();
 
 /** A new HTML element. Strings among its children are text. */

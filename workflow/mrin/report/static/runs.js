@@ -8,8 +8,6 @@
   function show(missing = []) {
     for (const { name, value } of selects) {
       for (const view of section.querySelectorAll(`[data-${name}]`)) view.classList.toggle("away", view.dataset[name] !== value);
-      if (name !== "run") continue;
-      for (const link of section.querySelectorAll("a.run")) link.ariaCurrent = link.textContent === value;
     }
     Object.assign(warning, { hidden: !missing.length, textContent: `The link asks for what this report does not have: ${missing.join("; ")}.` });
   }
