@@ -3,11 +3,12 @@ from dataclasses import replace as with_fields
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from scipy.stats import binomtest
 
 from mrin.evaluation.cases import explainability_cases, labelling_error_cases
 from mrin.evaluation.pool import Pool, nearest_levels
 from mrin.evaluation.scoring import score_cases, summarise
-from mrin.evaluation.statistics import mean_with_interval
+from mrin.evaluation.statistics import mean_with_interval, wilson_interval
 from mrin.levels.level import Object
 from mrin.levels.overlap import local_overlap_ratio, patches
 from mrin.logs.final_level import FinalLevel, Stay
@@ -115,3 +116,26 @@ def test_the_interval_resamples_participants_and_not_examples():
 def test_three_wins_in_three_are_no_certainty():
     found = mean_with_interval("m", [1, 1, 1], ["a", "b", "c"], resamples=200, seed=0, share=True)
     assert found == pytest.approx({"m": 1, "m_low": 3 / (3 + 1.96**2), "m_high": 1}, abs=1e-4)
+
+
+@pytest.mark.parametrize("n", [1, 7, 83])
+def test_wilsons_interval_is_scipys(n):
+    for wins in range(n + 1):
+        assert wilson_interval(wins, n) == pytest.approx(binomtest(wins, n).proportion_ci(method="wilson"), rel=1e-12)
+
+
+def test_an_actions_overlaps_with_all_levels_are_those_with_each():
+    pool = Pool([make_study([])], 3)
+    for objects in lone("Coin", 9), lone("Goomba", 30), lone("Block", 2), lone("Coin", 3) + lone("Goomba", 7)[3:]:
+        action = patches(objects, 40)
+        assert pool.overlaps(action).tolist() == [local_overlap_ratio(action, each) for each in pool.patches.values()]
+
+
+def test_the_richest_level_beats_random_levels_and_not_the_swap_test():
+    kinds = {"a": "Coin", "b": "Goomba", "c": "Coin"}
+    study = make_study([instance(who, who, lone(kind, 11)) for who, kind in kinds.items()])
+    fitting = {who: [("s", "all" if kind == "Coin" else "none")] for who, kind in kinds.items()}
+    answers = {"fixed": {who: [("s", "all")] for who in kinds}, "fitting": fitting}
+    rows = list(score_cases("s", explainability_cases(study, Evaluation()), answers, Pool([study], 3), Settings()))
+    fixed, fitted = (summarise([row for row in rows if row["method"] == name], Settings()) for name in answers)
+    assert (fixed["win_rate"], fixed["swap_win_rate"], fitted["swap_win_rate"]) == (2 / 3, 0.5, 5 / 6)

@@ -26,8 +26,8 @@ def visit(tab, tmp_path):
     (page, events), path = tab, tmp_path / "report.html"
     events.clear()
 
-    def opened(contents, checks=(), address=""):
-        path.write_text(Report(contents, checks).page(), encoding="utf-8")
+    def opened(contents, checks=(), address="", others=()):
+        path.write_text(Report(contents, checks, others=others).page(), encoding="utf-8")
         page.goto(path.as_uri() + address)
         return page
 

@@ -9,7 +9,7 @@ import msgspec
 from mrin.explain.explanation import InstanceExplanation
 from mrin.logs.study import Study
 
-MEASURES = "overlap", "win_rate", "relative_error", "precision_at_10"
+MEASURES = "overlap", "win_rate", "swap_win_rate", "relative_error", "precision_at_10"
 
 
 def with_runs(contents, groups):
@@ -42,6 +42,7 @@ def with_runs(contents, groups):
 
 def _scores(random):
     values = {"overlap": random.uniform(0.3, 0.5), "win_rate": random.uniform(0.2, 0.8)}
+    values["swap_win_rate"] = random.uniform(0.4, 0.6)
     margins = {"": 0, "_low": -0.05, "_high": 0.07}
     return {name + end: value + margin for name, value in values.items() for end, margin in margins.items()}
 
@@ -89,3 +90,33 @@ def renamed(contents, names):
             for layer, filters in contents.filters.items()
         },
     )
+
+
+def with_results(contents, swaps=(0.5, 0.5), gains=(0, 0), placebo=0, planted=0.12, n=83):
+    """Scores as from many participants. `swaps` and `gains` are mrin's and influence's, at ±0.05 and ±0.02."""
+
+    def estimate(name, value, margin):
+        return {name: str(value), f"{name}_low": str(value - margin), f"{name}_high": str(value + margin)}
+
+    rates = dict(zip(["mrin", "influence"], swaps, strict=True))
+    summary = [
+        row
+        | {"n": str(n), "participants": "11"}
+        | estimate("swap_win_rate", rates.get(row["method"], 0.5), 0.05)
+        | (estimate("win_rate", 0.84, 0.1) if row["method"] == "best_level" else {})
+        for row in contents.tables["summary"]
+    ]
+    gain = dict(zip(rates, gains, strict=True)) | {"none": 0, "placebo": placebo, "planted": planted}
+    prediction = [
+        row
+        | {"n": "500", "turns": "100"}
+        | estimate("accuracy", 0.6 + gain[row["method"]], 0.02)
+        | estimate("gain", gain[row["method"]], 0.02)
+        | estimate("gain_over_placebo", gain[row["method"]] - placebo, 0.02)
+        for row in contents.tables["prediction"]
+    ]
+    return with_table(with_table(contents, "summary", summary), "prediction", prediction)
+
+
+def as_local(contents, name="local"):
+    return replace(contents, name=name, settings=msgspec.structs.replace(contents.settings, agent="local"))

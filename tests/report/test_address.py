@@ -80,6 +80,7 @@ def test_a_link_to_what_is_not_there_says_so(visit, contents):
         (f"view=errors&example={first}&object=Coin+at+99,+9", "Coin at 99, 9", "#example"),
         (f"example={first}&rank=99", "rank 99", "#nothing"),
         (f"example={first}&method=constructor", "method constructor", "#nothing"),
+        (f"of=lost&example={first}", "run lost", "#example"),
         ("run=gone", "run gone", "#run h3"),
     ]:
         page.evaluate("address => location.hash = address", address)

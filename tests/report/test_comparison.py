@@ -7,11 +7,14 @@ from statistics import fmean, stdev
 
 import pypdfium2
 import pytest
+from msgspec import structs
 
 from mrin.report.comparison import compared_test_sets
 from mrin.report.comparison_chart import comparison_charts
 from mrin.report.document import Report
-from tests.report.made_up import with_runs
+from mrin.report.excerpt import excerpt_of
+from mrin.report.sweeps import sweep_outcomes
+from tests.report.made_up import renamed, with_explanation, with_runs
 
 ODD = "<b>&$x$</script>\x01"
 RUNS = {
@@ -41,7 +44,8 @@ def test_a_sweep_shows_its_mean_and_spread_over_seeds(visit, compared):
     page, tex = visit(compared), Report(compared).for_a_paper()["comparison.tex"].decode()
     for evaluation in "explainability", "labelling_error":
         page.select_option("[name=evaluation]", evaluation)
-        main, without, _, last = page.locator(".runs tbody tr:visible").all_inner_texts()
+        main, without, _, last = page.locator(".methods tbody tr:visible").all_inner_texts()
+        last += page.locator(".agents tr").last.inner_text()
         assert "rates-4 rates-5 rates-6" in last and "training.learning_rate=1e-05" in last
         for column in "overlap", "relative_error", "precision_at_10":
             seeds = values(compared, column, {"rates-4", "rates-5", "rates-6"}, evaluation)
@@ -57,7 +61,6 @@ def test_a_chosen_run_shows_its_own_scores(visit, compared):
     page.click("a.run:text('rates-5'):visible")
     text = page.inner_text("#run [data-run]:visible")
     assert "training.learning_rate=1e-05, training_seed=1" in text
-    assert "mrin run --run rates-5" in text
     (overlap,) = values(compared, "overlap", {"rates-5"}, "labelling_error", "best_level")
     assert f"{overlap:.3f}" in text
     page.set_viewport_size({"width": 360, "height": 700})
@@ -97,16 +100,22 @@ def test_fifty_runs_keep_their_names_whole_and_apart(contents):
 
 def test_runs_may_differ_in_their_test_sets_and_origins(visit, compared):
     blank = {
-        key: "" for key in compared.comparison[0] if re.match("overlap|random|win_rate|relative|precision|detail", key)
+        key: ""
+        for key in compared.comparison[0]
+        if re.match("overlap|random|swap|win_rate|relative|precision|detail", key)
     }
     rows = [row | {"simulated": str(row["run"] != "without")} for row in compared.comparison]
     rows += [row | blank | {"study": "people", "n": "0"} for row in rows if row["run"] == "without"]
     mixed = replace(compared, comparison=rows)
     page = visit(mixed)
-    tagged = ["simulated" in text for text in page.locator(".runs tbody tr:visible").all_inner_texts()]
+    tagged = ["simulated" in text for text in page.locator(".methods tbody tr:visible").all_inner_texts()]
     assert tagged == [True, False, True, True]
     page.select_option("[name=set]", "people")
-    assert [text.strip() for text in page.locator(".runs tbody td:visible").all_inner_texts()] == ["0", *"–" * 7]
+    assert [text.strip() for text in page.locator(".runs tbody td:visible").all_inner_texts()] == [
+        *"–" * 5,
+        "0",
+        *"–" * 6,
+    ]
     text = pypdfium2.PdfDocument(Report(mixed).for_a_paper()["comparison.pdf"])[0].get_textpage().get_text_bounded()
     assert "Runs on tiny (some runs with simulated data)" in text
     assert "Runs on people (real)" in text
@@ -116,3 +125,75 @@ def test_a_named_runs_report_says_which_it_is(visit, contents):
     page = visit(replace(contents, name="<i>rates-2"))
     assert page.inner_text("h1") == page.title() == "Who taught the agent? Run <i>rates-2"
     assert "mrin run faithfulness --run <i>rates-2" in page.inner_text("#faithfulness")
+
+
+def with_errors(contents, errors, column="relative_error"):
+    """The sweep's two variants get these means and standard deviations."""
+    by_variant = dict(zip((text for text, _ in RUNS["rates"]), errors, strict=True))
+    keys = f"{column}_mean", f"{column}_sd"
+    rows = [
+        row | dict(zip(keys, map(str, by_variant.get(row["variant"], ())), strict=False)) for row in contents.comparison
+    ]
+    return replace(contents, comparison=rows)
+
+
+@pytest.mark.parametrize(
+    ("errors", "winner", "verdict"),
+    [
+        ([(0.99, 0.002), (0.97, 0.01)], "1e-05", "That lead exceeds the seeds’ spread of ±0.0100."),
+        ([(0.97, 0.002), (0.99, 0.03)], "3e-06", "That lead does not exceed the seeds’ spread of ±0.0300."),
+        ([(0.99, ""), (0.97, "")], "1e-05", "With one seed each, there is no telling whether that lead is chance."),
+    ],
+)
+def test_a_sweep_names_its_winner_and_only_that_row_is_highlighted(visit, compared, errors, winner, verdict):
+    page = visit(with_errors(compared, errors), address="#run=without")
+    assert page.inner_text(".sweep b") == f"On tiny, the winner of the sweep rates is training.learning_rate={winner}."
+    first = page.locator(".sweep li").first.inner_text()
+    assert "wins with 0.9700, against 0.9900" in first and first.endswith(verdict)
+    is_coloured = "(row) => getComputedStyle(row).backgroundColor != 'rgba(0, 0, 0, 0)'"
+    coloured = f"all => all.filter({is_coloured}).map((row) => row.innerText)"
+    assert [winner in text for text in page.locator(".runs tr:visible").evaluate_all(coloured)] == [True, True]
+
+
+def test_errors_on_different_targets_are_neither_ranked_nor_charted(contents):
+    runs = with_runs(contents, {"rewards": [("targets.kept=0", 2), ("targets.kept=1", 2)]})
+    (compared,) = compared_test_sets(runs)
+    (outcome,), (figure,) = sweep_outcomes(compared), comparison_charts(compared)
+    assert outcome.sentences and not any("squared error" in each for each in outcome.sentences)
+    assert not any("error\n" in axes.get_title() for axes in figure.axes)
+
+
+@pytest.mark.parametrize("sharing", [(), ("main", "without")])
+def test_runs_with_different_examples_are_not_charted_or_ranked_together(visit, compared, sharing):
+    rows = [row | {"test_digest": "same" if row["run"] in sharing else row["run"]} for row in compared.comparison]
+    own = replace(compared, comparison=rows)
+    page = visit(own)
+    assert "not all tested on the same examples" in page.inner_text(".different")
+    assert "has no winner" in page.inner_text(".sweep")
+    sets = page.locator(".agents .badge").all_inner_texts()
+    assert sets == [f"set {n}" for n in ((1, 1, 2, 3) if sharing else (1, 2, 3, 4))]
+    charts = "".join(page.locator(".runs-chart").all_text_contents())
+    assert ("without" in charts, "rates" in charts) == (bool(sharing), False)
+    assert "set 3" in Report(own).for_a_paper()["comparison.tex"].decode()
+
+
+def test_every_runs_explanations_open_from_the_main_report(visit, compared):
+    first, *rest = compared.explanations
+    answer = structs.replace(first.scored["influence"], instances=first.scored["influence"].opponents)
+    other = with_explanation(compared, structs.replace(first, scored={"influence": answer}))
+    elsewhere = renamed(replace(compared, name="without"), {"tiny": "other"})
+    others = [excerpt_of(replace(other, name="rates-5"), []), excerpt_of(elsewhere, [])]
+    page = visit(compared, others=others, address=f"#example={rest[0].instance}&only=tiny&run=without")
+    page.click("text=Explore its explanations >> visible=true")
+    assert (page.inner_text("#study-origin"), page.is_visible("#missing")) == ("other: simulated", False)
+    assert page.locator("[name=study] option").all_text_contents() == ["all", "other"]
+    page.select_option("[name=of]", "main")
+    page.fill("[name=search]", first.instance)
+    assert f"Responsible instance 1\n{first.scored['influence'].instance}," in page.inner_text("#panels")
+    page.select_option("[name=of]", "rates-5")
+    for _ in "now", "after a reload":
+        assert f"{first.instance}, explained by influence in run rates-5" in page.inner_text("#example h3")
+        assert f"Responsible instance 1\n{answer.instances[0].instance}," in page.inner_text("#panels")
+        page.reload()
+    ids = page.evaluate("JSON.parse(document.getElementById('report-levels').textContent).map((each) => each.id)")
+    assert len(ids) == len(set(ids))  # the runs share their levels

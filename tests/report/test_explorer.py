@@ -199,6 +199,11 @@ def test_the_d_state_is_what_the_two_pictures_differ_in(visit, contents):
     for states in ([ground, block], [ground, block], []), ([ground, block], [ground, coin], [block, coin]):
         assert list(map(set, page.evaluate(SPRITES_OF_PANELS)[:3])) == list(map(sprites, states))
         page.locator("#list button").last.click()
+    d_state = page.locator("#panels figure").nth(2)
+    marks = {kind: d_state.locator(f"use[href='#mark-{kind}']").get_attribute("x") for kind in ("added", "removed")}
+    assert marks == {"added": str(16 * coin.x), "removed": str(16 * block.x)}
+    assert "1 object added and 1 removed" in d_state.inner_text()
+    assert page.locator("#key > span").all_inner_texts()[:2] == ["Added", "Removed"]
 
 
 def test_the_page_derives_the_states_that_python_does(visit, contents):
@@ -292,3 +297,19 @@ def test_a_state_that_activates_nothing_has_no_answer(visit, contents):
     assert "no training instance is responsible, since this state activates no filter" in page.inner_text("#verdict")
     assert (page.locator("#panels figure").count(), page.is_visible("#missing")) == (1, False)
     assert "nobody for the 1 test state with no activation" in page.inner_text("#training")
+
+
+def test_the_search_and_the_address_take_an_id_as_mrin_prints_it(visit, contents):
+    instance = contents.explanations[-1].instance
+    page = visit(contents, address=f"#example=tiny/{instance}")
+    assert (page.inner_text("#name"), page.is_visible("#missing")) == (instance, False)
+    page.fill("[name=search]", f" tiny/{instance} ")
+    assert page.locator("#list bdi").all_inner_texts() == [instance]
+    page.fill("[name=search]", f"other/{instance}")
+    assert page.is_visible("#nothing")
+
+
+def test_opponents_are_defined_beside_their_buttons(visit, contents):
+    page = visit(contents, address=f"#example={scored_with_ranks(contents).instance}")
+    assert page.is_visible("#opponents")
+    assert "Opponents did the opposite: without them" in page.inner_text("#sides")

@@ -13,22 +13,13 @@ from msgspec import structs
 from mrin.levels.level import Object
 from mrin.report.document import Report
 from mrin.report.drawing import Panel, draw_figure
-from mrin.report.latex import escaped
+from mrin.report.latex import escaped, latex_tables
 from mrin.report.pdf import to_pdf
-from tests.report.made_up import changed, renamed, with_runs
+from tests.report.made_up import changed, renamed, with_results, with_runs
+from tests.report.printing import headings_broken_in, pdf_text, squeezed
 
 ODD = r"[*\input{x}_50%&$#^~<é>|--"
 MANY = {"grid": [(f"training.learning_rate={n}e-06, training.epochs={n + 100}", 1) for n in range(49)]}
-
-
-def squeezed(text):
-    """Without the spaces, line breaks and hyphens that a layout is free to choose."""
-    return re.sub(r"[\s\-\ufffe\x02]", "", text)
-
-
-def pdf_text(pdf):
-    """Only what lies on a page."""
-    return "\n".join(page.get_textpage().get_text_bounded() for page in pypdfium2.PdfDocument(pdf))
 
 
 def widened(contents, width):
@@ -41,7 +32,7 @@ def test_printing_cuts_nothing_off(visit, contents, view, method, width):
     first, *_ = logs = contents.studies["tiny"].intake
     notes = {"left_out": "2 turns on a loaded level; " * 3, "warnings": "a" * 60 + " and its last word"}
     logs = logs + [structs.replace(first, log=f"{'long' * 8}-{n}!", **(notes if n == 109 else {})) for n in range(110)]
-    large = with_runs(widened(changed(contents, intake=logs), width), MANY if width > 100 else {})
+    large = with_runs(widened(changed(with_results(contents), intake=logs), width), MANY if width > 100 else {})
     page = visit(large, address=f"#view={view}&method={method}")
     verdict, name = page.inner_text("#verdict"), page.inner_text("#name")
     page.emulate_media(media="print")
@@ -51,6 +42,7 @@ def test_printing_cuts_nothing_off(visit, contents, view, method, width):
     assert page.locator(":is(button, select, input, nav):visible").count() == 0
 
     printed = pdf_text(page.pdf(format="A4"))
+    assert headings_broken_in(printed, page.locator("thead th").all_text_contents()) == []
     text = squeezed(printed)
     assert squeezed(f"{name}, explained by {method}") in text
     assert squeezed(verdict) in text
@@ -95,13 +87,19 @@ def test_the_latex_tables_hold_the_runs_numbers(finished_run, contents):
     folder = finished_run / "results/figures"
     for row in contents.tables["summary"]:
         cells = row["method"].replace("_", " "), f"{float(row['overlap']):.3f}", f"{float(row['win_rate']):.0%}"
-        line = " & ".join([*cells, row["distinct"]]).replace("%", r"\%")
+        line = " & ".join([*cells, "--", row["distinct"]]).replace("%", r"\%")
         assert line in (folder / f"{row['evaluation']}.tex").read_text(encoding="utf-8")
     agent = (folder / "agent.tex").read_text(encoding="utf-8")
     for row in contents.tables["agent"]:
         error = f"{float(row['relative_error']):.3f}" if row["relative_error"] else "--"
         assert f"{row['predictor']} & {float(row['detail_precision']):.2f} & {error}" in agent
     assert "tiny (simulated)" in agent
+
+
+def test_the_latex_tables_hold_the_swap_wins_and_the_stand_ins_gains(contents):
+    tables = latex_tables(with_results(contents, swaps=(0.5, 0.63), gains=(0.034, 0)), [], [])
+    assert r"63\% (58--68)" in tables["explainability"]
+    assert r"mrin & 63.4\% (61.4--65.4) & +3.4 (+1.4 to +5.4)" in tables["prediction"]
 
 
 def test_a_name_is_no_latex():
@@ -111,7 +109,7 @@ def test_a_name_is_no_latex():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdfLaTeX is not installed")
 def test_latex_sets_every_table_and_figure_within_the_page(contents, tmp_path):
     runs = MANY | {ODD + "run": [(f"exclude={ODD}", 1)], "seeds": [("", 3)]}
-    files = Report(renamed(with_runs(contents, runs), {"tiny": ODD})).for_a_paper()
+    files = Report(renamed(with_runs(with_results(contents), runs), {"tiny": ODD})).for_a_paper()
     assert len(pypdfium2.PdfDocument(files["comparison.pdf"])) == 3
     body = []
     for name, content in files.items():

@@ -1,6 +1,5 @@
 """The report's text, and the command that writes it."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -9,30 +8,21 @@ from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
+from markupsafe import Markup
 from msgspec import structs
 
 from mrin.cli.main import main
 from mrin.layout import Results
 from mrin.report.checks import read_checks
-from mrin.report.document import Report
-from mrin.report.example import typical_explanation
-from mrin.report.finding import finding, held_out_sets
+from mrin.report.document import Report, conditions_section
+from mrin.report.held_out import held_out_sets
+from mrin.report.pages import render
 from mrin.tables import write_table
-from tests.report.made_up import changed, renamed, with_table
+from tests.report.made_up import changed, renamed
 from tests.running import mrin
 
 FIGURES = {"explanation", "explainability", "labelling_error", "loss"}
 ODD = '<b>&"x</script><!--'
-
-
-def with_wins(contents, **wins):
-    """Each method's win rate on 83 examples, with the ends of its interval."""
-    columns = "win_rate", "win_rate_low", "win_rate_high"
-    rows = [
-        row | {"n": "83"} | dict(zip(columns, map(str, wins[row["method"]]), strict=True))
-        for row in contents.tables["summary"]
-    ]
-    return with_table(contents, "summary", rows)
 
 
 def with_flags(contents, *flags):
@@ -78,43 +68,6 @@ def test_the_results_have_every_method_and_the_paper(visit, contents):
     assert "mrin run faithfulness" in page.inner_text("#faithfulness")
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
-@pytest.mark.parametrize(
-    ("mrin_wins", "influence_wins", "headline"),
-    [
-        ((0.3, 0.2, 0.4), (0.7, 0.59, 0.8), "Neither method clearly beats the controls."),
-        ((0.3, 0.2, 0.4), (0.7, 0.61, 0.8), "Only influence clearly beats the controls."),
-        ((0.9, 0.8, 1.0), (0.7, 0.59, 0.8), "Only mrin clearly beats the controls."),
-        ((0.9, 0.8, 1.0), (0.7, 0.61, 0.8), "Both methods clearly beat the controls."),
-    ],
-)
-def test_the_finding_follows_the_numbers(contents, mrin_wins, influence_wins, headline):
-    controls = {"nearest_state": (0.4, 0.2, 0.6), "best_level": (0.5, 0.45, 0.55)}
-    found = finding(with_wins(contents, mrin=mrin_wins, influence=influence_wins, **controls), [])
-    assert found.headline == headline
-    (sentence,) = found.evidence
-    said = re.findall(r"(influence|mrin|best level|nearest state).*?(\d+%)", sentence)
-    assert dict(said) == {"mrin": f"{mrin_wins[0]:.0%}", "influence": "70%", "best level": "50%"}
-    assert "tiny (simulated; 83 examples)" in sentence
-
-
-def test_the_finding_is_of_real_data_before_more_simulated_data(contents):
-    rows = [row | {"study": "people", "n": "2"} for row in contents.tables["summary"]]
-    both = with_table(changed(contents, "people", simulated=False), "summary", contents.tables["summary"] + rows)
-    assert "In people (real test set, partly simulated training data; 2 examples)" in finding(both, []).evidence[0]
-
-
-def test_the_first_screen_has_the_finding_and_a_picture(visit, contents):
-    page = visit(contents)
-    assert page.locator("main h2").first.inner_text() == "One participant is too few to rank the methods."
-    typical = typical_explanation(contents)
-    assert typical.scored["influence"].instance in page.inner_text("#typical")
-    boxes = [each.bounding_box() for each in page.locator("#typical svg.level").all()]
-    assert len(boxes) == 3
-    assert all(box["height"] > 90 and box["y"] + box["height"] < 720 for box in boxes)
-    page.click("#typical-link")
-    assert page.inner_text("#name") == typical.instance
 
 
 def test_it_says_how_instances_become_examples(visit, contents):
@@ -206,7 +159,7 @@ def test_faithfulness_shows_the_tables_that_it_is_given(visit, contents, tmp_pat
     shown = [" ".join(text.split()) for text in page.locator("#faithfulness tbody tr").all_inner_texts()]
     assert shown == ["influence 0.81 (0.78–0.84) 33 40", "ceiling 0.97 – 40"]
     assert "simulated" in page.inner_text("#faithfulness h3")
-    assert "(the LDS) is 0.81 for influence" in page.inner_text("#finding")
+    assert "retraining really does is 0.81 for influence" in page.inner_text("#finding")
 
 
 @pytest.mark.parametrize(
@@ -225,7 +178,10 @@ def test_bad_input_is_named(tmp_path, name, text, message):
     assert message in done.output
 
 
-def test_the_figures_example_has_the_median_overlap(contents):
-    rows = [row for row in contents.tables["explainability"] if row["method"] == "influence"]
-    overlaps = {row["instance"]: float(row["overlap"]) for row in rows}
-    assert overlaps[typical_explanation(contents).instance] == sorted(overlaps.values())[len(rows) // 2]
+def test_the_conditions_are_taken_from_their_own_page(tmp_path):
+    results = Results(tmp_path)
+    assert conditions_section(results) == ""
+    section = Markup('<section id="conditions"><svg></svg>{}</section>').format("</main>")
+    results.conditions().parent.mkdir()
+    results.conditions("conditions.html").write_text(render("conditions.html", conditions=section), encoding="utf-8")
+    assert conditions_section(results).strip() == section

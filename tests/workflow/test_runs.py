@@ -1,5 +1,6 @@
 """Named runs, side by side."""
 
+import re
 import shutil
 import statistics
 
@@ -68,6 +69,15 @@ def test_the_comparison_has_each_runs_own_scores_and_a_sweeps_spread(compared):
     assert float(pair[0]["relative_error_sd"]) == pytest.approx(abs(errors[0] - errors[1]) / 2**0.5, rel=1e-5)
 
 
+def test_the_main_report_has_every_runs_explanations_and_knows_that_their_examples_are_the_same(compared, folder):
+    page = (folder / "results/report.html").read_text(encoding="utf-8")
+    assert re.findall('data-records="(.*?)"', page) == ["main", "without", *(f"seeds-{n}" for n in range(1, 5))]
+    digests = {(row["study"], row["test_digest"]) for row in read_table(folder / "results/comparison.tsv")}
+    assert len(digests) == len({digest for _, digest in digests}) == 2  # one for each study
+    command(folder, "report")
+    assert snapshot(folder)["report.html"] == snapshot(compared[0])["report.html"]
+
+
 def test_a_command_chooses_its_run(folder):
     said = command(folder, "explain", "0215-1_t01", "--run", "seeds-3")
     assert "of conv2 is the most activated" in said
@@ -100,7 +110,7 @@ def test_runs_that_were_brought_from_elsewhere_stay(original, compared, tmp_path
 def test_a_run_is_renamed_for_free_even_without_the_store(folder):
     shutil.rmtree(folder / "results/.store")
     edit(folder / "config.yaml", "name: without", "name: less")
-    assert run_inline(folder).keys() == {"compare", "report", "publish"}
+    assert run_inline(folder).keys() == {"compare", "excerpt", "report", "publish"}
 
 
 def test_faithfulness_of_other_settings_stays_apart(folder):
@@ -111,7 +121,7 @@ def test_faithfulness_of_other_settings_stays_apart(folder):
 
 def test_a_sweeps_values_can_be_reordered_for_free(folder):
     edit(folder / "config.yaml", "[0, 1]", "[1, 0]")
-    assert planned(folder) == {"compare": 1, "report": 1}
+    assert planned(folder) == {"compare": 1, "excerpt": 4, "report": 1}
 
 
 def test_one_run_can_be_asked_for_by_its_path(folder):
@@ -121,7 +131,12 @@ def test_one_run_can_be_asked_for_by_its_path(folder):
     assert not (folder / "results/runs/b").exists()
     assert planned(folder, "results/runs/a") == planned(folder, "results/report.html") == {}
     assert "a" in {row["run"] for row in read_table(folder / "results/comparison.tsv")}
-    assert planned(folder, "results/runs/a/faithfulness/order.tsv") == {"attribute": 5, "measure": 1}
+    assert planned(folder, "results/runs/a/faithfulness/order.tsv") == {
+        "attribute": 5,
+        "measure": 1,
+        "excerpt": 1,
+        "report": 1,
+    }
     with pytest.raises(InputError, match="has no such result"):
         run_inline(folder, "results/runs/a/explanations/main/nobody.json")
 

@@ -43,7 +43,7 @@ def test_the_main_run_has_a_job_for_each_instance_and_a_named_one_does_not(finis
     assert log.read_text().count("rule explain_instance:") == instances
     said = mrin(copy, "run", "results/runs/a", "--config", "runs=[{name: a, mrin.top_k: 1}]", "--verbose").stdout
     assert ("rule explain_study:" in said, "rule explain_instance:" in said) == (True, False)
-    assert "The finding of the run a: " in said
+    assert "The finding for the paper’s agent (run a): " in said
     assert len(list(copy.glob("results/runs/a/explanations/tiny/*"))) == instances
 
 

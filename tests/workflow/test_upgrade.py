@@ -35,8 +35,9 @@ def test_it_opens_whole(released_run, todays_run, folder, tmp_path):
     command(folder, "report")
     assert snapshot(folder)["from-0.1/report.html"] == snapshot(released_run)["report.html"]
     figures = {name: data for name, data in snapshot(ours).items() if name.startswith("figures/")}
-    del figures["figures/agent.tex"]  # format 1 has no detail precision
-    assert figures.items() <= snapshot(folder).items()
+    # Format 1 has no detail precision, no swap test and no stand-in, so only these two figures are the same.
+    assert all(snapshot(folder)[name] == figures[name] for name in ("figures/explanation.svg", "figures/loss.svg"))
+    assert figures.keys() - snapshot(folder).keys() == {"figures/prediction.tex"}
     assert "Wrote" in command(folder, "explain", instance)
 
 

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
+from mrin.tables import read_table
 from tests.running import mrin, released_python
 from tests.scripts import write_log
 from tests.workflow.inline import command, planned, run_inline, snapshot
@@ -17,6 +18,14 @@ MORE = """  - {name: agent, simulate: {participants: 1, partner: agent}}
 local: {epochs: 1}
 faithfulness: {halves: 3, repeats: 0}
 training:"""
+
+NEW = {
+    "evaluation/prediction.tsv",
+    "runs/local/evaluation/prediction.tsv",
+    "excerpts/local.json",
+    "figures/prediction.tex",
+}
+WIDENED = ("summary.tsv", "by_kind.tsv", "agent.tsv", "comparison.tsv")
 
 
 def with_both_agents(folder):
@@ -50,6 +59,14 @@ def contents(path):
         return {name: file[name][()] for name in datasets}
 
 
+def has_only_new_columns(name, released, todays):
+    """Whether it is one of the tables that have gained columns, and has all of its earlier cells."""
+    if not name.endswith(WIDENED):
+        return False
+    old, new = (read_table(each / "results" / name) for each in (released, todays))
+    return [{key: row[key] for key in old[0]} for row in new] == old
+
+
 def test_it_opens_whole(released, folder):
     for run in "main", "local":
         assert "Influence" in command(folder, "explain", "0215-1_t01", "--addition", "Coin at 9, 5", "--run", run)
@@ -58,14 +75,16 @@ def test_it_opens_whole(released, folder):
 
 
 @pytest.mark.parametrize("without", [".snakemake", "results/.store"])
-def test_a_run_takes_all_of_it_over(released, folder, without):
+def test_a_run_takes_over_all_but_the_evaluation(released, folder, without):
     shutil.rmtree(folder / without)
     command(folder, "explain", "0215-1_t01")
     before = snapshot(folder)
     steps = run_inline(folder)
-    assert (steps.keys(), "Moved" in steps.said) == ({"compare", "rankings", "report", "publish"}, False)
-    assert snapshot(folder).keys() == before.keys()
-    assert all(snapshot(folder)[name] == data for name, data in before.items() if name.endswith((".h5", ".tsv")))
+    assert steps.keys() == {"evaluate", "compare", "rankings", "excerpt", "report", "publish"}
+    after = snapshot(folder)
+    assert after.keys() == before.keys() | NEW
+    for name in (each for each in before if each.endswith((".h5", ".tsv"))):
+        assert after[name] == before[name] or has_only_new_columns(name, released, folder), name
     command(folder, "clean", "--yes")
     assert run_inline(folder, "all", "lds") == {}
 
@@ -83,8 +102,10 @@ def test_only_what_has_the_same_settings_and_data_is_taken_over(released, folder
 def test_what_is_taken_over_is_what_would_be_computed_today(released, tmp_path):
     """If this fails for a step, take that out of store/format_2.py, and its files out of this comparison."""
     mrin(fresh := with_both_agents(tmp_path), "run", "all", "lds")  # on the same threads, so with the same bits
-    assert snapshot(fresh).keys() == snapshot(released).keys()
+    assert snapshot(fresh).keys() == snapshot(released).keys() | NEW
     for name in snapshot(released):
-        if not name.startswith(("figures/", "report.html")) and not name.endswith(".keras"):
+        if name.endswith(WIDENED):
+            assert has_only_new_columns(name, released, fresh), name
+        elif not name.startswith(("figures/", "report.html")) and not name.endswith(".keras"):
             old, new = (contents(each / "results" / name) for each in (released, fresh))
             np.testing.assert_equal({key: new[key] for key in old} if isinstance(old, dict) else new, old, name)

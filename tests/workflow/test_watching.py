@@ -9,6 +9,7 @@ import subprocess
 import sys
 from html import unescape
 
+from mrin.report.finding import GAME
 from tests.running import mrin
 from tests.workflow.inline import command, run_inline
 from tests.workflow.studies import write_study
@@ -25,9 +26,11 @@ def test_a_run_shows_its_stages_and_ends_with_the_reports_finding(finished_run, 
     assert "jobid" not in said
     for text in "Reading logs: done (6 jobs)", "Epoch 2 of 2: loss", f"test instances: done ({instances + 1} jobs)":
         assert text in said
-    headline, evidence = re.search(r"The finding: (.*?)\n(.*?)\n\n", said, re.DOTALL).groups()
+    found = re.search(r"The finding for the paper’s agent: (.*?)\n\n", said, re.DOTALL)[1]
+    sentences = [" ".join(each.split()) for each in found.split("\n- ")]
     page = unescape((finished_run / "results/report.html").read_text(encoding="utf-8"))
-    assert (headline in page, " ".join(evidence.split()) in page, "(simulated;" in evidence) == (True, True, True)
+    assert (all(each in page for each in sentences), "(simulated;" in sentences[1]) == (True, True)
+    assert GAME in page and GAME in " ".join(said.split())
     assert f"The report: {finished_run / 'results/report.html'}\n" in said
     words = shlex.split(said.splitlines()[-1].partition(": ")[2])
     assert "The agent suggests" in command(finished_run, *words[words.index("explain") :], "--out", tmp_path / "a.svg")
@@ -37,7 +40,7 @@ def test_snakemakes_own_output_ends_with_the_tables_too(finished_run, tmp_path):
     copy = shutil.copytree(finished_run, tmp_path / "copy")
     (copy / "results/report.html").unlink()
     said = closing(copy, "--printshellcmds")
-    for text in "tiny (simulated)", "the paper's ML agents", "0.465", "The finding: ":
+    for text in "tiny (simulated)", "the paper's ML agents", "0.465", "The finding for ":
         assert text in said
 
 

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from mrin.attribution.methods import SHOWN
+from mrin.attribution.methods import FITTED, SHOWN
 from mrin.console import failures
 from mrin.console.invocation import Invocation, options_for
 from mrin.console.logger import LogHandler
@@ -148,7 +148,7 @@ def _findings(told: Sequence[_Outcome], outcomes: Iterable[_Outcome]) -> Iterato
 
     if [each.name for each in told] == [MAIN]:
         told = first_of_each_agent((each.run.settings.agent, each) for each in (*told, *outcomes) if each.is_evaluated)
-    methods = (f"“{method(name)}” {about}" for name, about in method_descriptions(SHOWN).items())
+    methods = (f"“{method(name)}” {about}" for name, about in method_descriptions(["mrin", *FITTED]).items())
     yield textwrap.fill(" ".join([GAME, *methods]), _WIDTH)
     for outcome in (each for each in told if each.is_evaluated):
         found = finding(read_contents(FinishedRun.open(outcome.root, outcome.name)), read_checks(outcome.checks()))

@@ -34,7 +34,9 @@ from mrin.report.sweeps import sweep_outcomes
 def write_report(run: FinishedRun, made: Results, faithfulness: Sequence[Path] = ()) -> None:
     checks, contents = read_checks(faithfulness), read_contents(run)
     others = read_excerpts(run, grouped(contents.comparison, "run"))
-    report = Report(contents, checks, others=others, conditions=_conditions(run.results), rankings=read_rankings(run))
+    report = Report(
+        contents, checks, others=others, conditions=conditions_section(run.results), rankings=read_rankings(run)
+    )
     files = {made.figure(name): content for name, content in report.for_a_paper().items()}
     files[made.report()] = report.page().encode()
     for path, content in files.items():
@@ -42,7 +44,7 @@ def write_report(run: FinishedRun, made: Results, faithfulness: Sequence[Path] =
             scratch.write_bytes(content)
 
 
-def _conditions(results: Results) -> Markup:
+def conditions_section(results: Results) -> Markup:
     """The body of the page that the analysis of live sessions made, charts included, if the run has one."""
     if not results.has(NAMES.conditions("conditions.html")):
         return Markup()

@@ -40,13 +40,18 @@ const Explorer = (() => {
 
   const folded = (text) => text.normalize("NFKC").toLowerCase().replaceAll("_", " ");
 
-  /** Those that hold the whole text or, if none does, each of its words. */
+  /** Those that hold the whole text. If none does, it may be a `study/id`, or else words that lie apart. */
   function found(examples, text) {
     if (!text) return examples;
-    const described = examples.map((example) => folded(`${instanceOf(example).study}/${instanceOf(example).id}\n${aboutOf(example)}`));
-    const holding = (parts) => examples.filter((_, index) => parts.every((part) => described[index].includes(folded(part))));
-    const exact = holding([text]);
-    return exact.length ? exact : holding(text.split(/\s+/));
+    const described = examples.map((example) => folded(`${instanceOf(example).id}\n${aboutOf(example)}`));
+    const inStudy = described.map((each, index) => `${folded(instanceOf(examples[index]).study)}/${each}`);
+    const holding = (texts, parts) => examples.filter((_, index) => parts.every((part) => texts[index].includes(part)));
+    const whole = [folded(text)];
+    for (const [texts, parts] of [[described, whole], [inStudy, whole], [inStudy, text.split(/\s+/).map(folded)]]) {
+      const hits = holding(texts, parts);
+      if (hits.length) return hits;
+    }
+    return [];
   }
 
   function relist() {
