@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Experience:
         for key, instance in self._instances.items():
             for each in instance.additions:
                 self._adding.setdefault(each.shifted(-instance.start), []).append(key)
-        self.explanation = cache(self._explanation)
+        self.explanation = lru_cache(256)(self._explanation)
         self.in_general = [
             Picture(*map(self._action, self.keys)),
             Picture(*(self._grids[key].keys(final.objects, 0) for key, final in self._finals.items())),

@@ -1,6 +1,6 @@
 """How well the stand-in predicts with each method's explanation of the last turn, and with three controls."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 
 import numpy as np
@@ -39,7 +39,7 @@ def prediction_rows(
     known = _evidence(choices, [[*own, *experience.in_general] for own in seen])
     credit = {}
     for name, teachers in shown.items():
-        explained = _evidence(choices, list(map(experience.explanation, teachers)))
+        explained = _evidence(choices, map(experience.explanation, teachers))
         credit[name] = held_out_credit(np.concatenate([known, explained], axis=2), participants)
     for name, own in credit.items():
         row = {"method": name, **about} | jackknife_mean("accuracy", own, participants, 1 / CHOICES, limits=(0, 1))
@@ -57,7 +57,7 @@ def _in_view(study: Study, turn: Turn) -> tuple[np.ndarray, list[Picture]]:
     return choices, list(map(Picture, seen))
 
 
-def _evidence(choices: Sequence[np.ndarray], pictures: Sequence[Sequence[Picture]]) -> np.ndarray:
+def _evidence(choices: Sequence[np.ndarray], pictures: Iterable[Sequence[Picture]]) -> np.ndarray:
     """(questions, choices, features), from each turn's choices and pictures."""
     turns = (np.hstack([each.evidence(keys) for each in own]) for keys, own in zip(choices, pictures, strict=True))
     rows = np.concatenate(list(turns))

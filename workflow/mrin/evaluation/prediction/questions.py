@@ -33,7 +33,7 @@ def turns_to_predict(study: Study, actions: Mapping[str, Sequence[Object]], seed
     turns = list(_consecutive(study, actions))
     made = [(turn.coming.participant, each.shifted(-turn.coming.start)) for turn in turns for each in turn.new]
     others = {who: [each for owner, each in made if owner != who] for who in {owner for owner, _ in made}}
-    for turn in turns:
+    for turn in turns if len(others) > 1 else ():
         random, state = Random(f"{seed}/{turn.coming.id}"), study.state(turn.coming)
         taken = {*actions[turn.coming.id], *turn.last_action}
         for answer in random.sample(turn.new, min(len(turn.new), _QUESTIONS_PER_TURN)):
@@ -55,7 +55,7 @@ def _consecutive(study: Study, actions: Mapping[str, Sequence[Object]]) -> Itera
 def _decoys(pool: Sequence[Object], start: int, state: Level, taken: set[Object], random: Random) -> list[Object]:
     """Enough different ones for a question, or else none."""
     found: list[Object] = []
-    for _ in range(_DRAWS if pool else 0):
+    for _ in range(_DRAWS):
         decoy = random.choice(pool).shifted(start)
         if decoy not in taken and decoy not in found and state.fits(decoy):
             found.append(decoy)
