@@ -23,9 +23,9 @@ SMALL = [each.name for each in SPRITES if (each.width, each.height, each.layer) 
 WALL = [Object(SMALL[0], x, y) for x in range(20, 26) for y in range(15)]
 
 
-def copying_agent(people=8, turns=8):
+def copying_agent(people=8, turns=8, seed=0):
     """A study, the agent's action for each test instance, and the training instance that each one copies."""
-    random, study, actions, copied = Random(0), Study("s", True), {}, {}
+    random, study, actions, copied = Random(seed), Study("s", True), {}, {}
     for number in range(60):
         added = [Object(random.choice(SMALL), x, random.randrange(15)) for x in random.sample(range(40), 5)]
         study.instances.append(Instance(f"t{number}", "trainer", f"l{number}", 1, False, 0, 0, added, [], []))
@@ -60,12 +60,13 @@ def test_it_finds_an_informative_explanation_and_nothing_in_the_others():
     assert rows["silent"]["gain"] == 0
 
 
-def test_a_placebo_seldom_shows_a_gain():
-    study, actions, _ = copying_agent(turns=4)
-    random = Random(1)
-    placebos = {str(n): {name: ("s", f"t{random.randrange(60)}") for name in actions} for n in range(40)}
-    rows = scored(study, actions, placebos)
-    assert sum(rows[name]["gain_low"] > 0 for name in placebos) <= 3
+def test_a_useless_method_is_seldom_called_a_clear_gain():
+    clear = 0
+    for seed in range(40):
+        (study, actions, _), random = copying_agent(turns=4, seed=seed), Random(f"useless {seed}")
+        row = scored(study, actions, {"m": {name: ("s", f"t{random.randrange(60)}") for name in actions}})["m"]
+        clear += row["gain_low"] > 0 and row["gain_over_placebo_low"] > 0
+    assert clear <= 2
 
 
 def test_each_question_has_one_right_answer_and_three_decoys_that_the_agent_made_for_others():

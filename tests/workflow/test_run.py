@@ -84,6 +84,7 @@ def test_the_real_logs_alone(shared_data, tmp_path):
         *[("empty", "0")] * 2,
     ]
     assert (tmp_path / "results/report.html").exists()
+    assert (tmp_path / "results/runs/local/training/agent.h5").exists()  # although no test set needs it
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ class Request:
         jobs = [job(*each) for each in self.asked.get(run, ())]
         if self.is_evaluated(run):
             optional = [*((step, whole) for step in _OPTIONAL), *(("measure", Subject(run, part=p)) for p in PARTS)]
-            jobs += [job("evaluate", whole), *(job(*each) for each in optional if self._is_finished(*each))]
+            jobs += [job("evaluate", whole), job("train", whole)]  # without a test set, the scores need no agent
+            jobs += [job(*each) for each in optional if self._is_finished(*each)]
             also = {
                 "rank": run.is_ranked,
                 "conditions": run.recorded,
