@@ -177,6 +177,17 @@ def test_runs_with_different_examples_are_not_charted_or_ranked_together(visit, 
     assert "set 3" in Report(own).for_a_paper()["comparison.tex"].decode()
 
 
+@pytest.mark.parametrize(("partner", "charts"), [("scripted", 1), ("agent", 0)])
+def test_further_seeds_join_the_main_run_unless_the_examples_depend_on_the_agent(contents, partner, charts):
+    runs, (study,) = with_runs(contents, {"seeds": [("", 3)]}), contents.settings.studies
+    rows = [row | {"test_digest": row["training_seed"]} for row in runs.comparison]
+    study = structs.replace(study, simulate=structs.replace(study.simulate, partner=partner), test=1)
+    (compared,) = compared_test_sets(
+        replace(runs, comparison=rows, settings=structs.replace(runs.settings, studies=(study,)))
+    )
+    assert len(comparison_charts(compared)) == charts
+
+
 def test_every_runs_explanations_open_from_the_main_report(visit, compared):
     first, *rest = compared.explanations
     answer = structs.replace(first.scored["influence"], instances=first.scored["influence"].opponents)

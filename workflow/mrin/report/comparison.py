@@ -93,6 +93,7 @@ class Compared(NamedTuple):
     variants: list[Variant]
     methods: list[str]
     main_agent: str  # the kind that a run has unless it changes that
+    is_with_the_agent: bool  # whether each agent was the partner in its own copy of the study
 
     @property
     def agents(self) -> set[str]:
@@ -115,9 +116,16 @@ class Compared(NamedTuple):
         """Its variants, divided into those that were tested on the same examples, and so can be compared."""
         groups: list[list[Variant]] = []
         for variant in self.variants:
-            same = next((group for group in groups if any(variant.tests & each.tests for each in group)), None)
-            same.append(variant) if same else groups.append([variant])
+            same = next((group for group in groups if any(self._are_alike(variant, each) for each in group)), None)
+            if same:
+                same.append(variant)
+            else:
+                groups.append([variant])
         return [self._replace(variants=group) for group in groups]
+
+    def _are_alike(self, one: Variant, other: Variant) -> bool:
+        """Other seeds only draw further samples of the same examples, unless the examples depend on the agent."""
+        return one.tests == other.tests if self.is_with_the_agent else not one.tests.isdisjoint(other.tests)
 
     def set_numbers(self) -> dict[str, int]:
         """For each run, which of the sets of examples it met, from 1. It is empty if all runs met the same."""
@@ -148,6 +156,7 @@ def compared_test_sets(contents: Contents) -> list[Compared]:
             [Variant(each) for group in grouped(rows, "group").values() for each in grouped(group, "variant").values()],
             shown_in(rows),
             contents.settings.agent,
+            study in own,
         )
         for study, rows in grouped(table, "study").items()
     ]
