@@ -2,11 +2,12 @@
 
 import pytest
 from marionette_driver import Wait
+from msgspec import structs
 
 from mrin.report.document import Report
 from mrin.report.excerpt import excerpt_of
 from tests.firefox import PATIENCE
-from tests.report.made_up import as_local, with_results, with_runs
+from tests.report.made_up import as_local, changed, with_results, with_runs
 from tests.report.printing import headings_broken_in, pdf_text, squeezed
 from tests.report.test_address import RUNS, VIEW
 
@@ -15,7 +16,12 @@ AT_THE_TOP = "Math.abs(document.getElementById('{}').getBoundingClientRect().top
 
 @pytest.fixture(scope="module")
 def address(contents, tmp_path_factory):
-    path, main = tmp_path_factory.mktemp("report") / "report.html", with_results(contents)
+    first, *logs = contents.studies["tiny"].intake
+    wordy = structs.replace(first, log="long" * 8, left_out="2 turns on a loaded level; " * 3, warnings="a" * 90)
+    path, main = (
+        tmp_path_factory.mktemp("report") / "report.html",
+        with_results(changed(contents, intake=[wordy, *logs])),
+    )
     report = Report(with_runs(main, RUNS), others=[excerpt_of(as_local(main, "short"), [])])
     path.write_text(report.page(), encoding="utf-8")
     return path.as_uri()
