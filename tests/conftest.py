@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 from tests.firefox import firefox  # noqa: F401
-from tests.running import RELEASED_CONFIG, TINY_CONFIG, mrin, released_python
+from tests.running import RELEASED_CONFIG, TINY_CONFIG, chromium, mrin, released_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -86,7 +85,5 @@ def released_run(release_1, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as opened:
+        yield opened

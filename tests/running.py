@@ -1,8 +1,13 @@
 """Running the command and the workflow as a user does."""
 
+import contextlib
 import os
+import shutil
 import subprocess
 import sys
+
+import pytest
+from playwright.sync_api import sync_playwright
 
 RELEASED_CONFIG = """
 studies:
@@ -30,3 +35,12 @@ def released_python(source, folder, *arguments):
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+@contextlib.contextmanager
+def chromium():
+    """Playwright holds this thread's event loop, so Snakemake cannot run in this process meanwhile."""
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

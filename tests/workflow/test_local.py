@@ -11,7 +11,7 @@ import pytest
 from mrin.attribution.methods import METHODS
 from mrin.errors import InputError
 from mrin.tables import read_table
-from tests.running import mrin
+from tests.running import chromium, mrin
 from tests.scripts import ai, write_log
 from tests.workflow.inline import command, jobs, planned, run_inline
 from tests.workflow.studies import edit, session, write_study
@@ -74,27 +74,29 @@ def test_an_explanation_names_and_draws_the_object(folder):
     assert "would not suggest" in command(folder, "explain", "0215-1_t01", "--run", "own", "--prevent", addition)
 
 
-def test_its_report_shows_the_object_beside_the_suggestion(finished, browser):
-    page = browser.new_page()
-    page.goto((finished / OWN / "report.html").as_uri())
-    captions = page.locator("#panels figure.close figcaption b").all_inner_texts()
-    assert captions == ["The agent’s first suggestion", "The object that taught it most"]
+def test_its_report_shows_the_object_beside_the_suggestion(finished):
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto((finished / OWN / "report.html").as_uri())
+        captions = page.locator("#panels figure.close figcaption b").all_inner_texts()
+        assert captions == ["The agent’s first suggestion", "The object that taught it most"]
 
 
-def test_its_training_data_is_ranked_in_the_main_report_and_can_be_excluded(folder, browser):
+def test_its_training_data_is_ranked_in_the_main_report_and_can_be_excluded(folder):
     assert read_table(folder / OWN / "training/ranking.tsv") == []  # of two participants
     for number in range(3):
         write_log(folder / f"logs/more{number}-1.txt", session(number))
     odd = "; ".join(f"Added Lakitu at {x}, {9 + x % 4}" for x in range(0, 36, 3))
     write_log(folder / "logs/R&D-1.txt", f"Added Ground at 0, 0; {ai('Ground at 1, 0')}; {odd}")
     run_inline(folder)
-    page = browser.new_page()
-    page.goto((folder / "results/report.html").as_uri())
-    assert page.locator("#ranking tbody th").first.inner_text() == "R&D main"
-    left, right = (each.bounding_box() for each in page.locator("#ranking [role=region]").all())
-    assert right["x"] - left["x"] - left["width"] > 40  # or the two tables read as one
-    advice = page.locator("#ranking .warning code").inner_text()
-    assert advice == 'exclude: ["main/R&D"]'
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto((folder / "results/report.html").as_uri())
+        assert page.locator("#ranking tbody th").first.inner_text() == "R&D main"
+        left, right = (each.bounding_box() for each in page.locator("#ranking [role=region]").all())
+        assert right["x"] - left["x"] - left["width"] > 40  # or the two tables read as one
+        advice = page.locator("#ranking .warning code").inner_text()
+        assert advice == 'exclude: ["main/R&D"]'
 
     write_log(folder / "logs/0215-1.txt", session(7))
     assert "rank" not in planned(folder)  # a test log is nothing to it
