@@ -120,3 +120,9 @@ def test_ids_are_as_short_as_tells_levels_apart(tmp_path):
     assert level_ids([tmp_path / "x.csv"], tmp_path / "x.csv") == ["x"]
     with pytest.raises(InputError, match="two levels have the id a_b_txt"):
         level_ids([tmp_path / "a b.txt", tmp_path / "a_b.txt"], tmp_path)
+
+
+def test_the_rows_of_another_game_are_not_dropped_as_a_title(tmp_path):
+    rows = ["....G....#..", "..bb.....#..", "..M......#..", "BBBBBBBBBBBB"]
+    with pytest.raises(InputError, match="no level of Mario's"):
+        read(tmp_path, "\n".join(rows))

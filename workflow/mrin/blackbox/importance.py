@@ -1,6 +1,8 @@
 """Permutation importance, by scikit-learn."""
 
+import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,7 @@ def permutation_importance(
         truth: Each row's right answer. Without it the model's own answers stand for it, and the result is how
             much those change. A class that the model does not know counts as an error.
         loss: A scikit-learn scorer or its name, such as "roc_auc", whose fall is measured; or a function of the
-            truth and the outputs. By default the error rate for classes, and else the mean squared error.
+            truth and the outputs, which may be a loss or a score. By default the error rate for classes, and else the mean squared error.
         repeats: How often each feature is shuffled.
         seed: Of the shuffles.
     """
@@ -63,8 +65,7 @@ def _measure(box: BlackBox, truth: Any, loss: Any) -> tuple[_MatrixLoss, str]:
     if loss is None and box.classes is not None:
         right = _true_positions(box, truth)
         return lambda matrix: float(np.mean(box.decide(matrix) != right)), "added error rate"
-    if getattr(loss, "__module__", "").startswith("sklearn.metrics") and _name(loss).endswith("_score"):
-        loss = _name(loss)  # higher is better, so as a loss it would turn the ranking upside down
+    loss = _as_scoring(loss, box)
     if isinstance(loss, str):
         name = _scorer_name(loss)
         label = f"added {name.removeprefix('neg_')}" if name.startswith("neg_") else f"lost {name}"
@@ -74,11 +75,38 @@ def _measure(box: BlackBox, truth: Any, loss: Any) -> tuple[_MatrixLoss, str]:
     if isinstance(loss, Scorer):
         return _by_scorer(box, truth, loss), "lost score"
     right, function = box.predict(box.matrix) if truth is None else truth, loss or squared_error
+    if loss and _is_a_score(function, right, box):
+        return lambda matrix: -float(function(right, box.predict(matrix))), "lost score"
     return lambda matrix: float(function(right, box.predict(matrix))), "added loss" if loss else "added squared error"
 
 
-def _name(function: Any) -> str:
-    return getattr(function, "__name__", "")
+def _as_scoring(loss: Any, box: BlackBox) -> Any:
+    """One of scikit-learn's metrics, perhaps with options, as a scorer or its name. Anything else stays as it is."""
+    metric = loss.func if isinstance(loss, partial) else loss
+    if not (inspect.isfunction(metric) and metric.__module__.startswith("sklearn.metrics")):
+        return loss
+    is_a_loss = metric.__name__.endswith(("_loss", "_error", "_deviance"))  # its convention
+    if metric is loss and not is_a_loss and metric.__name__.removesuffix("_score") in metrics.get_scorer_names():
+        return metric.__name__
+    if box.classes is None or metric in NEED_LABELS.values():
+        return loss
+    if {"y_score", "pred_decision"} & set(inspect.signature(metric).parameters):
+        methods = "predict_proba", "decision_function"
+        return metrics.make_scorer(loss, response_method=methods, greater_is_better=not is_a_loss)
+    # The lambda keeps the scorer from checking a `pos_label` that the metric may not use.
+    return metrics.make_scorer(lambda truth, labels: loss(truth, labels), greater_is_better=not is_a_loss)
+
+
+def _is_a_score(function: Loss, truth: Any, box: BlackBox) -> bool:
+    """Whether it rates the true values above the same values in another order, which no loss does."""
+    try:
+        if box.classes is None or np.ndim(truth) == 2:
+            perfect = np.asarray(truth, float).reshape(len(box.matrix), -1)
+        else:
+            perfect = np.eye(len(box.classes))[_true_positions(box, truth)]
+        return bool(function(truth, perfect) > function(truth, np.random.default_rng(0).permutation(perfect)))
+    except (TypeError, ValueError, IndexError):  # its truth is of a kind of its own
+        return False
 
 
 def _scorer_name(given: str) -> str:

@@ -106,6 +106,9 @@ class Classifier:
         self._has_probabilities = hasattr(model, "predict_proba")
         self._has_margins = hasattr(model, "decision_function") and not self._pairwise
         self._thresholded = next((part for part in _parts(model) if hasattr(part, "response_method")), None)
+        # A tuned threshold keeps its positive class to itself, so that is found from the model's decisions.
+        named, is_tuned = getattr(self._thresholded, "pos_label", None), hasattr(self._thresholded, "best_threshold_")
+        self._positives = list(self.classes[::-1][: 1 + is_tuned]) if named is None else [named]
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         if self._has_probabilities:
@@ -132,13 +135,25 @@ class Classifier:
             return self._for_each_class(self._model.decision_function, matrix)
         return _log(self.predict(matrix)) if self._has_probabilities else self._votes(matrix)
 
+    def settle(self, data: np.ndarray) -> None:
+        if len(self._positives) > 1 and len(self.classes) == 2:
+            self.scores(data[:: -(-len(data) // SETTLING_ROWS)])
+
     def _votes(self, matrix: np.ndarray) -> np.ndarray:
         return np.eye(len(self.classes))[self.decide(matrix)]
 
     def _past_threshold(self, part: Any, matrix: np.ndarray) -> np.ndarray:
         """Scores that cross where a `FixedThresholdClassifier` or `TunedThresholdClassifierCV` changes its mind."""
+        readings = [self._with_positive(each, part, matrix) for each in self._positives]
+        if len(readings) > 1 and (readings[0].argmax(axis=1) != readings[1].argmax(axis=1)).any():
+            decided = self.decide(matrix)
+            best = int(np.argmax([np.mean(each.argmax(axis=1) == decided) for each in readings]))
+            self._positives, readings = [self._positives[best]], [readings[best]]
+        return readings[0]
+
+    def _with_positive(self, label: Any, part: Any, matrix: np.ndarray) -> np.ndarray:
         threshold: Any = getattr(part, "best_threshold_", getattr(part, "threshold", "auto"))
-        positive = np.array(self.classes) == (self.classes[1] if (p := getattr(part, "pos_label", None)) is None else p)
+        positive = np.array(self.classes) == label
         if self._has_probabilities and part.response_method != "decision_function":
             level = 0.5 if threshold == "auto" else threshold
             return _log(self.predict(matrix)) - _log(np.where(positive, level, 1 - level))
@@ -163,6 +178,7 @@ def interpret(
     kind = _estimator_type(model)
     if getattr(model, "classes_", None) is not None:
         classifier = Classifier(model, ask)
+        classifier.settle(data)
         if classes is not None and tuple(classes) != classifier.classes:
             raise InputError("the classifier has other classes than those given; leave `classes` out")
         return classifier

@@ -68,6 +68,10 @@ def _without_title(lines: list[str], path: Path) -> dict[int, str]:
     for index, (_, row) in enumerate(rows):
         # A title such as 1-1 is all tiles of the Framework's.
         if _is_mostly(row, _ANY_TILE if len(row) == len(rows[-1][1]) else _CORPUS_IN_ANY_CASE):
+            if sum(len(above) == len(row) and " " not in above for _, above in rows[:index]) > 1:
+                raise InputError(
+                    "this is no level of Mario's: its first rows have another game's tiles", path, rows[0][0]
+                )
             return dict(rows[index:])
     raise InputError(f"this is no level of Mario's: it has no rows of the tiles {CORPUS_TILES}", path)
 

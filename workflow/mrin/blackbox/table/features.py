@@ -31,6 +31,7 @@ class Features(Sequence[Feature]):
         integer: Collection[Key] = (),
         one_hot: Groups = True,
     ) -> None:
+        self._polars, data = data.clear() if _is_polars(data) else None, _from_polars(data)
         table = _as_frame(data)
         self._labels = data.columns if isinstance(data, pd.DataFrame) else None
         self._sparse = type(data) if sparse.issparse(data) else None
@@ -76,7 +77,7 @@ class Features(Sequence[Feature]):
 
     def encode(self, data: Any) -> np.ndarray:
         """A table, or one row, as a matrix (rows, features)."""
-        if isinstance(data, Mapping):
+        if isinstance(data := _from_polars(data), Mapping):
             data = pd.Series(data, dtype=object)
         if isinstance(data, pd.Series):
             data = pd.DataFrame([data.tolist()], columns=data.index)
@@ -93,6 +94,13 @@ class Features(Sequence[Feature]):
 
     def decode(self, matrix: np.ndarray) -> Any:
         """A new table of the kind that the model was given: same container, labels and dtypes."""
+        table = self._decode(matrix)
+        if self._polars is None:
+            return table
+        columns = {name: each.astype(object).where(each.notna(), None).tolist() for name, each in table.items()}
+        return type(self._polars)(columns, strict=False).cast(self._polars.schema)
+
+    def _decode(self, matrix: np.ndarray) -> Any:
         numeric = self._dtype is not None and self._dtype.kind in "iuf"
         plain = [i for i, feature in enumerate(self._features) if feature.plain] if numeric else []
         others = sorted(set(range(len(self))) - set(plain))
@@ -203,3 +211,11 @@ def _describe(name: str, position: int, column: pd.Series, categorical: bool, in
     if holds == "string" and holds_date_text(column):
         return DateText(name, position, column)
     return Category(name, position, column)
+
+
+def _is_polars(data: Any) -> bool:
+    return type(data).__module__.startswith("polars.") and hasattr(data, "schema")
+
+
+def _from_polars(data: Any) -> Any:
+    return pd.DataFrame({name: data[name].to_numpy() for name in data.columns}) if _is_polars(data) else data
