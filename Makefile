@@ -42,7 +42,7 @@ $(BIN)/uv:
 APART := $(BIN)/python -m pip install --quiet --no-compile --no-warn-conflicts --upgrade --target
 
 .venv/installed-backends: | $(BIN)/uv
-	$(APART) .venv/backends jax torch==2.13.0
+	$(APART) .venv/backends jax torch==2.13.0 transformers
 	touch $@
 
 .venv/installed-torch-peers: .venv/installed-backends

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from mrin.attribution import refit
+from mrin.attribution import refit, solver
 from mrin.attribution.refit import LeftOut, Refit
 from mrin.attribution.sketching import DenseSketch
 from mrin.attribution.wrong_labels import LabelCheck
@@ -32,7 +32,7 @@ def ridge(features, targets, weights, damping):
 @pytest.mark.parametrize("width", [5, 40])  # fewer features than examples, and more
 @pytest.mark.parametrize("kept", [0, 2**20])
 def test_a_refit_gives_what_leaving_each_example_out_does(width, kept, monkeypatch):
-    monkeypatch.setattr(refit, "_BLOCK", 50)
+    monkeypatch.setattr(solver, "_BLOCK", 50)
     monkeypatch.setattr(refit, "_KEPT_FACTORS", kept)
     random = np.random.default_rng(0)
     features, queries = np.split((random.normal(size=(23, width)) / width**0.5).astype("f4"), [20])

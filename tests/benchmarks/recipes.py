@@ -1,50 +1,25 @@
 """Small networks with their data, and what retraining them on random halves of it does.
 
-The library's defaults were chosen on `mnist-mlp` and `fashion-cnn`. The other recipes are there to check them.
+The library's defaults for one vector of outputs were chosen on `mnist-mlp` and `fashion-cnn`, and those for other
+outputs on `plays-transformer`, `digits-segments` and `digits-two-heads`. The other recipes are there to check them.
 """
 
 import gzip
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import keras
 import numpy as np
 from keras import layers
-from scipy.special import logsumexp
+from scipy.special import log_softmax, logsumexp
 from sklearn.datasets import load_diabetes, load_digits
 
 from mrin.attribution.metrics import linear_datamodeling_scores
 
 RETRAINING = Path(__file__).resolve().parents[3] / "shared" / "data" / "retraining"
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
-BATCH = 64
-
-
-class Recipe(NamedTuple):
-    name: str
-    data: Callable[[], tuple[np.ndarray, np.ndarray]]  # the training examples, and then the queries
-    queries: int
-    network: Callable[[], keras.Model]  # compiled, and ending in logits or a value
-    epochs: int
-
-    def split(self):
-        x, y = self.data()
-        return x[: -self.queries], y[: -self.queries], x[-self.queries :], y[-self.queries :]
-
-    def trained(self, x, y, seed=0, epochs=None, **options):
-        keras.utils.set_random_seed(seed)
-        model = self.network()
-        model.fit(x, y, batch_size=BATCH, epochs=epochs or self.epochs, verbose=0, **options)
-        return model
-
-
-class Truth(NamedTuple):
-    halves: np.ndarray  # (halves, examples): who was trained on
-    margins: np.ndarray  # (halves, queries)
-
-    def lds(self, scores):
-        return float(linear_datamodeling_scores(np.asarray(scores), self.halves, self.margins).mean())
 
 
 def margins(model, x, y):
@@ -54,6 +29,50 @@ def margins(model, x, y):
         return logits[:, 0] * (1 if y.dtype.kind == "f" else 2 * y - 1)
     own = y[:, None] == np.arange(logits.shape[1])
     return logits[own] - logsumexp(np.where(own, -np.inf, logits), axis=1)
+
+
+def likelihoods(model, x, y):
+    """The log-likelihood of all of an example's labels. For values, it is minus their mean squared error."""
+
+    def of_head(outputs, labels):
+        if labels.dtype.kind == "f":
+            return -np.square(outputs - labels).mean(axis=1)
+        own = np.take_along_axis(log_softmax(outputs.astype(float), axis=-1), labels[..., None], axis=-1)
+        return own.reshape(len(own), -1).sum(axis=1)
+
+    return sum(keras.tree.flatten(keras.tree.map_structure(of_head, model.predict(x, batch_size=500, verbose=0), y)))
+
+
+def rows_of(arrays, rows):
+    return keras.tree.map_structure(lambda each: each[rows], arrays)
+
+
+class Recipe(NamedTuple):
+    name: str
+    data: Callable[[], tuple[np.ndarray, np.ndarray]]  # the training examples, and then the queries
+    queries: int
+    network: Callable[[], keras.Model]  # compiled, and ending in logits or a value
+    epochs: int
+    batch: int = 64
+    outcome: Callable[[keras.Model, np.ndarray, np.ndarray], np.ndarray] = margins  # what the scores are to predict
+
+    def split(self):
+        data = self.data()
+        return *rows_of(data, slice(-self.queries)), *rows_of(data, slice(-self.queries, None))
+
+    def trained(self, x, y, seed=0, epochs=None, **options):
+        keras.utils.set_random_seed(seed)
+        model = self.network()
+        model.fit(x, y, batch_size=self.batch, epochs=epochs or self.epochs, verbose=0, **options)
+        return model
+
+
+class Truth(NamedTuple):
+    halves: np.ndarray  # (halves, examples): who was trained on
+    margins: np.ndarray  # (halves, queries)
+
+    def lds(self, scores):
+        return float(linear_datamodeling_scores(np.asarray(scores), self.halves, self.margins).mean())
 
 
 def retrained(recipe, halves=60, seeds=2, seed=0):
@@ -68,8 +87,8 @@ def retrained(recipe, halves=60, seeds=2, seed=0):
         keras.utils.set_random_seed(int(random.integers(2**31)))
         model.set_weights(recipe.network().get_weights())
         model.optimizer.set_weights(fresh)
-        model.fit(x[chosen[half]], y[chosen[half]], batch_size=BATCH, epochs=recipe.epochs, verbose=0)
-        outcomes[half] += margins(model, queries, answers) / seeds
+        model.fit(*rows_of((x, y), chosen[half]), batch_size=recipe.batch, epochs=recipe.epochs, verbose=0)
+        outcomes[half] += recipe.outcome(model, queries, answers) / seeds
     return Truth(chosen, outcomes)
 
 
@@ -78,7 +97,8 @@ def truth(recipe, folder, **options):
     kept = Path(folder, f"{recipe.name}-truth.npz")
     for path in RETRAINING / f"{recipe.name}.npz", kept:
         if path.exists():
-            return Truth(*(np.load(path)[name] for name in Truth._fields))
+            with np.load(path) as stored:
+                return Truth(stored["halves"], stored["likelihoods" if "likelihoods" in stored else "margins"])
     made = retrained(recipe, **options)
     np.savez(kept, **made._asdict())
     return made
@@ -152,6 +172,73 @@ def regressor():
     return model
 
 
+class Positions(layers.Layer):
+    """Adds an embedding of each position."""
+
+    def build(self, shape):
+        self.table = self.add_weight(shape=shape[1:], initializer="uniform")
+
+    def call(self, hidden):
+        return hidden + self.table
+
+
+def transformer():
+    """One block, with layer normalisation before its two parts."""
+    given = keras.Input((24,), dtype="int32")
+    hidden = Positions()(layers.Embedding(400, 32)(given))
+    normal = layers.LayerNormalization()(hidden)
+    hidden += layers.MultiHeadAttention(2, 16)(normal, normal, use_causal_mask=True)
+    hidden += layers.Dense(32)(layers.Dense(64, "relu")(layers.LayerNormalization()(hidden)))
+    model = keras.Model(given, layers.Dense(400)(layers.LayerNormalization()(hidden)))
+    model.compile(keras.optimizers.Adam(0.003), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    return model
+
+
+def causal_convolutions():
+    stack = [layers.Embedding(400, 24), *(layers.Conv1D(48, 2, padding="causal", activation="gelu") for _ in range(2))]
+    return classifier((24,), [*stack, layers.Dense(400)], keras.optimizers.Adam(0.01))
+
+
+def segmenter():
+    blocks = [
+        (layers.Conv2D(16, 3, padding="same"), layers.BatchNormalization(momentum=0.8), layers.ReLU()) for _ in range(3)
+    ]
+    return classifier((8, 12, 1), [*chain(*blocks), layers.Conv2D(11, 1)], keras.optimizers.Adam(0.01))
+
+
+def two_heads():
+    given = keras.Input((48,))
+    hidden = layers.Dense(32, "relu")(layers.Dense(64, "relu")(given))
+    model = keras.Model(given, {"digit": layers.Dense(10)(hidden), "rest": layers.Dense(16)(hidden)})
+    losses = {"digit": keras.losses.SparseCategoricalCrossentropy(from_logits=True), "rest": "mse"}
+    model.compile(keras.optimizers.Adam(0.005), losses)
+    return model
+
+
+def plays():
+    """Rows of 25 words from Shakespeare's plays. Each word is predicted from those before it."""
+    with np.load(RETRAINING / "plays-transformer.npz") as stored:
+        tokens = stored["tokens"].astype(np.int32)
+    return tokens[:, :-1], tokens[:, 1:]
+
+
+def overlapping_digits():
+    """Two digits that share four columns. A pixel's class is the digit that has more ink there, or 10 for neither."""
+    x, y = digits()
+    left, right = (
+        np.pad(x[first:1400:2, ..., 0], [(0, 0), (0, 0), sides]) for first, sides in enumerate([(0, 4), (4, 0)])
+    )
+    classes = np.where(left > right, y[0:1400:2, None, None], y[1:1400:2, None, None])
+    ink = np.maximum(left, right)
+    return ink[..., None], np.where(ink > 0.25, classes, 10)
+
+
+def cut_digits():
+    """From the upper six rows of an image: its digit, and its last two rows."""
+    x, y = (each[:1100] for each in digits())
+    return x.reshape(-1, 64)[:, :48], {"digit": y, "rest": 4 * x.reshape(-1, 64)[:, 48:]}
+
+
 def shuffled(x, y):
     order = np.random.default_rng(0).permutation(len(x))
     return x[order].astype(np.float32), y[order]
@@ -174,5 +261,9 @@ RECIPES = {
         Recipe("digits-resnet", digits, 297, residual, 15),
         Recipe("digits-lstm", digits, 297, recurrent, 20),
         Recipe("diabetes-mlp", diabetes, 100, regressor, 40),
+        Recipe("plays-transformer", plays, 100, transformer, 12, 32, likelihoods),
+        Recipe("plays-convolutions", plays, 100, causal_convolutions, 8, 32, likelihoods),
+        Recipe("digits-segments", overlapping_digits, 100, segmenter, 20, 32, likelihoods),
+        Recipe("digits-two-heads", cut_digits, 100, two_heads, 20, 32, likelihoods),
     ]
 }

@@ -14,6 +14,8 @@ from torch import nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
+from mrin.attribution.trees import leaves
+
 BATCH = 500
 
 
@@ -95,17 +97,64 @@ class LogOdds(Task):
 
 
 def kronfluence(model, x, y, queries, answers, dampings):
-    """EK-FAC. Yields the scores for each damping, of which the first also bears the cost of the factors."""
+    """For a Keras model with one vector of outputs."""
+    yield from ekfac(twin(model, x), LogOdds(), _dataset(x, y), _dataset(queries, answers), dampings)
+
+
+def ekfac(network, task, training, asked, dampings, batch=BATCH):
+    """Yields the scores for each damping, of which the first also bears the cost of the factors."""
     torch.manual_seed(0)
-    task, training, asked = LogOdds(), _dataset(x, y), _dataset(queries, answers)
     with TemporaryDirectory() as folder:
-        prepared = prepare_model(twin(model, x), task)
-        analyzer = Analyzer("peer", prepared, task, cpu=True, disable_tqdm=True, output_dir=folder)
-        analyzer.fit_all_factors("factors", training, per_device_batch_size=BATCH)
+        analyzer = Analyzer("peer", prepare_model(network, task), task, cpu=True, disable_tqdm=True, output_dir=folder)
+        analyzer.fit_all_factors("factors", training, per_device_batch_size=batch)
         for at, damping in enumerate(dampings):
-            options = {"per_device_train_batch_size": BATCH, "score_args": ScoreArguments(damping_factor=damping)}
-            analyzer.compute_pairwise_scores(str(at), "factors", asked, training, BATCH, **options)
+            options = {"per_device_train_batch_size": batch, "score_args": ScoreArguments(damping_factor=damping)}
+            analyzer.compute_pairwise_scores(str(at), "factors", asked, training, batch, **options)
             yield analyzer.load_pairwise_scores(str(at))["all_modules"].numpy()
+
+
+class Likelihood(Task):
+    """For a network with a list of heads. A batch has the inputs, and then each head's labels."""
+
+    def compute_train_loss(self, batch, model, sample=False):
+        total = 0
+        for outputs, labels in zip(model(batch[0]), batch[1:], strict=True):
+            if labels.is_floating_point():  # the mean squared error is minus a Gaussian's log-likelihood
+                width = outputs.shape[1]
+                labels = outputs.detach() + torch.randn_like(labels) * (width / 2) ** 0.5 if sample else labels
+                total += (outputs - labels).square().sum() / width
+            else:
+                logits = outputs.movedim(1, -1).flatten(0, -2)
+                labels = torch.multinomial(logits.detach().softmax(-1), 1) if sample else labels
+                total += functional.cross_entropy(logits, labels.flatten(), reduction="sum")
+        return total
+
+    def compute_measurement(self, batch, model):
+        return self.compute_train_loss(batch, model)
+
+
+class Heads(nn.Module):
+    """For a plain stack of Keras layers that ends in one layer for each head."""
+
+    def __init__(self, model):
+        super().__init__()
+        stack = [nn.Sequential(*_modules(layer)) for layer in model.layers]
+        self.body, self.heads = (
+            nn.Sequential(*stack[: -len(model.outputs)]),
+            nn.ModuleList(stack[-len(model.outputs) :]),
+        )
+
+    def forward(self, inputs):
+        hidden = self.body(inputs)
+        return [head(hidden) for head in self.heads]
+
+
+def kronfluence_of_heads(model, x, y, queries, answers, dampings):
+    network = Heads(model).eval()
+    for ours, theirs in zip(network(_inputs(x[:8])), leaves(model(x[:8])), strict=True):
+        np.testing.assert_allclose(ours.detach().movedim(1, -1), theirs, rtol=1e-3, atol=1e-3)
+    sets = (TensorDataset(_inputs(a), *map(torch.tensor, leaves(b))) for a, b in ((x, y), (queries, answers)))
+    yield from ekfac(network, Likelihood(), *sets, dampings)
 
 
 def trak(model, x, y, queries, answers, width, damping):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mrin.attribution.library.api import attribute, load, track
-    from mrin.attribution.library.checkpoints import Checkpoints
+    from mrin.attribution.library.callback import Checkpoints
 
 __version__ = "0.1.0"
 __all__ = ["Checkpoints", "attribute", "load", "track"]
@@ -13,9 +13,10 @@ _MODULES = ("blackbox", "errors")
 
 
 def __getattr__(name: str) -> Any:
-    """The library needs Keras, which takes seconds to import, so it waits until it is asked for."""
+    """The library takes seconds to import, so it waits until it is asked for."""
     if name in __all__:
-        return getattr(import_module("mrin.attribution.library.api"), name)
+        module = "callback" if name == "Checkpoints" else "api"
+        return getattr(import_module(f"mrin.attribution.library.{module}"), name)
     if name in _MODULES:
         return import_module(f"mrin.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,6 +9,7 @@ from keras import layers
 
 import mrin
 from mrin.attribution.library.data import Data
+from mrin.attribution.library.frameworks import adapter_of
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
 from mrin.errors import InputError
@@ -89,7 +90,7 @@ def test_a_stream_whose_examples_have_no_fixed_rows_or_labels_is_refused(model, 
 
 def test_random_augmentation_is_not_taken_for_reshuffling(model):
     noisy = dataset().map(lambda x, y, _: (x + tf.random.normal([4]), y)).batch(5)
-    data = Data(model, noisy)
+    data = Data(adapter_of(model), noisy)
     for _ in range(2):
         assert [row for batch in data.batches(4) for row in batch.rows] == list(range(12))
     assert data.labels().tolist() == Y.tolist()
@@ -165,7 +166,7 @@ def test_bad_labels_are_named(head, y, message):
 
 
 def test_a_model_that_was_trained_on_whole_numbers_gets_other_queries_unrounded():
-    form = Form.of(keras.Sequential(), np.ones((2, 2), np.uint8))
+    form = Form.of(adapter_of(keras.Sequential()), np.ones((2, 2), np.uint8))
     for query, dtype in ([[1.0, 2.0]], "uint8"), ([[0.5, 2.0]], "float32"), ([[300, -1]], "int64"):
         batch = form.convert(form.arrange(query), np.arange(1))
         assert (batch.tolist(), batch.dtype) == (query, dtype)
@@ -173,7 +174,10 @@ def test_a_model_that_was_trained_on_whole_numbers_gets_other_queries_unrounded(
 
 def test_the_columns_of_labels_are_matched_by_name(model):
     labels = pd.get_dummies(np.array(["cat", "dog", "eel"])[Y])
-    form = Data(model, X, labels).form
-    assert Data(model, X, labels[["eel", "cat", "dog"]], form=form).labels().argmax(axis=1).tolist() == Y.tolist()
+    form = Data(adapter_of(model), X, labels).form
+    assert (
+        Data(adapter_of(model), X, labels[["eel", "cat", "dog"]], form=form).labels().argmax(axis=1).tolist()
+        == Y.tolist()
+    )
     with pytest.raises(InputError, match="y lacks the column 'dog'"):
-        Data(model, X, labels.drop(columns="dog"), form=form)
+        Data(adapter_of(model), X, labels.drop(columns="dog"), form=form)

@@ -11,12 +11,13 @@ from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
 
 import mrin
-from mrin.attribution.backends import to_tensors
-from mrin.attribution.library.anatomy import examine
+from mrin.attribution import backends
+from mrin.attribution.batching import ForEachExample
+from mrin.attribution.library.anatomy import examine, try_out
+from mrin.attribution.library.frameworks import adapter_of
 from mrin.attribution.library.fitting import HEAD_DAMPINGS
 from mrin.attribution.library.network import Network
 from mrin.attribution.metrics import spearman
-from mrin.attribution.pure import ForEachExample
 from tests.attribution.library.models import blobs, compiled, predicted, two_layers
 
 
@@ -104,14 +105,11 @@ def test_a_subclassed_loss_is_taken_at_its_word():
 def test_each_examples_gradient_is_that_of_finite_differences(vectorised):
     stack = layers.Conv1D(2, 2, activation="tanh"), layers.BatchNormalization(), layers.Flatten(), layers.Dropout(0.5)
     model, x = compiled(*stack, Dense(3, "softmax"), shape=(4, 1)), blobs(4)[0][..., None]
-    network = Network(model, examine(model, x, None, probabilities=True)[0])
-    direction, each = (
-        np.array([1, -2, 1], np.float32),
-        ForEachExample(partial(network._gradient, 16), vectorised=vectorised),
-    )
-    network._gradients[16] = each
-    signs = [np.ones(network.sizes[place], np.float32) for place in network.others]
-    found = network.gradients(network.tensors({}), to_tensors(direction), to_tensors(signs), 16, x)
+    adapter, direction = adapter_of(model), np.array([1, -2, 1], np.float32)
+    network = Network(adapter, examine(adapter, x, try_out(adapter, x), None, probabilities=True))
+    each = network._gradients[16] = ForEachExample(backends, partial(network._sketched, 16), vectorised=vectorised)
+    signs = backends.to_tensors([np.ones(network.sizes[place], np.float32) for place in network.others])
+    found = network.gradients(adapter.tensors({}), signs, 16, x, [np.tile(direction, (4, 1))])
     kernel = (found.inputs[0][:, :, None] * found.slopes[0][:, None]).reshape(4, -1)
     assert each.vectorised == vectorised
 
@@ -142,7 +140,8 @@ def test_a_planted_example_is_the_top_supporter_of_its_twin_and_looks_wrong(kind
     run = mrin.attribute(model, x, y, copies=3)
     why = run.explain(x[30] + 0.01, output=output)
     assert (why.supporters[0].row, why.supporters[0].suspect, run.mislabelled(1)[0].row) == (30, True, 30)
-    assert run.harmful(x[classes == 0] + 0.01, np.repeat(y[:1], 50, axis=0), 1)[0].row == 30 or kind == "values"
+    right = predicted(model, x + 0.01) - [1, 0] if kind == "values" else np.repeat(y[:1], 150, axis=0)
+    assert run.harmful(x[classes == 0] + 0.01, right[classes == 0], 1)[0].row == 30
     assert all(np.array_equal(first, then) for first, then in zip(before, model.get_weights(), strict=True))
 
 

@@ -11,7 +11,7 @@ from keras.layers import Dense
 from keras.optimizers import SGD, AdamW
 
 import mrin
-from mrin.attribution.library import api, fitting
+from mrin.attribution.library import fitting, training
 from mrin.attribution.library.tracked import activations
 from mrin.errors import InputError
 from mrin.hdf5 import create_file
@@ -149,7 +149,7 @@ def test_a_training_that_ruins_a_trained_model_or_is_interrupted_is_undone(monke
     model = compiled(optimizer=keras.optimizers.Adam(0.3))
     model.fit(x, y, epochs=10, verbose=0)
     before = state(model)
-    monkeypatch.setattr(api.Tracker, "finish", lambda _: model.layers[0].kernel.assign(np.zeros((4, 3))))
+    monkeypatch.setattr(training.Tracker, "finish", lambda _: model.layers[0].kernel.assign(np.zeros((4, 3))))
     with pytest.raises(InputError, match="diverged and is undone"):
         mrin.track(model, x, y)
     assert state(model) == before
@@ -157,7 +157,7 @@ def test_a_training_that_ruins_a_trained_model_or_is_interrupted_is_undone(monke
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(api.Tracker, "finish", interrupt)
+    monkeypatch.setattr(training.Tracker, "finish", interrupt)
     with pytest.raises(KeyboardInterrupt):
         mrin.track(model, x, y)
     assert state(model) == before
@@ -186,7 +186,7 @@ def test_what_cannot_be_tracked_is_refused_before_training(build, options, messa
 
 
 def test_a_full_disk_is_seen_before_training(monkeypatch):
-    monkeypatch.setattr(api.shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
+    monkeypatch.setattr(training.shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
     with pytest.raises(InputError, match="track smaller layers"):
         mrin.track(compiled(), X, Y)
 

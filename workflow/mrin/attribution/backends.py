@@ -1,4 +1,4 @@
-"""All that TensorFlow, JAX and torch do differently. Only the one that Keras runs on is ever imported."""
+"""All that TensorFlow, JAX and torch do differently under Keras. Only the one that it runs on is ever imported."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -13,6 +13,7 @@ from mrin.errors import InputError
 Function = Callable[..., Any]
 NAME = keras.backend.backend()
 RECOMPILES = NAME == "jax"  # for each new batch size
+ops, activation = keras.ops, keras.activations.get
 
 if NAME == "tensorflow":
     import tensorflow as tf
@@ -20,6 +21,8 @@ elif NAME == "jax":
     import jax
 elif NAME == "torch":
     import torch
+
+    from mrin.attribution import torch_backend
 else:
     raise InputError(f"Keras runs on {NAME}, which has no gradients; set KERAS_BACKEND to tensorflow, jax or torch")
 
@@ -39,23 +42,47 @@ def gradients(function: Function, arrays: Sequence[Any]) -> tuple[list[Any], Any
     if NAME == "jax":
         return jax.grad(function, has_aux=True)(list(arrays))
     if NAME == "torch":
-        return torch.func.grad(function, has_aux=True)(list(arrays))
+        return torch_backend.gradients(function, arrays)
     arrays = [tf.identity(each) for each in arrays]
     value, others = function(arrays)
     found = tf.gradients(value, arrays, unconnected_gradients="zero")  # a tape's loops cannot be vectorised
     return [tf.convert_to_tensor(each) for each in found], others  # an embedding's gradient is sparse
 
 
+def own_gradients(
+    function: Function, arrays: Sequence[Any], variables: Sequence[keras.Variable] = ()
+) -> tuple[list[Any], Any]:
+    """As `gradients`, but taken at once and as training takes them. Those of a model's own `variables` come last."""
+    own = [each.value for each in variables]
+    if NAME == "jax":
+
+        def of_both(values: list[Any]) -> Any:
+            with keras.StatelessScope(list(zip(variables, values[len(arrays) :], strict=True))):
+                return function(values[: len(arrays)])
+
+        take = partial(gradients, of_both)
+        return (jax.jit(take) if variables else take)([*arrays, *own])  # a whole model is slow op by op
+    with keras.StatelessScope():  # the model's seeds and statistics stay as they are
+        if NAME == "torch":
+            return torch_backend.own_gradients(function, arrays, own)
+        with tf.GradientTape() as tape:
+            tape.watch(arrays)
+            value, others = function(arrays)
+    found = tape.gradient(tf.convert_to_tensor(value), [*arrays, *own], unconnected_gradients="zero")
+    return [tf.convert_to_tensor(each) for each in found], others
+
+
+def call_module(module: Any, weights: dict[str, Any], arguments: tuple, options: dict[str, Any]) -> Any:
+    """For the torch module in a `TorchModuleWrapper`, which exists only where Keras runs on torch."""
+    return torch_backend.call_module(module, weights, arguments, options)
+
+
 def over_examples(function: Function, batch: Any, *, vectorised: bool) -> Any:
     """The stacked results of a `function` of one example. Every model can be looped over, and most vectorised."""
     if NAME == "jax":
         return jax.vmap(function)(batch) if vectorised else jax.lax.map(function, batch)
-    if NAME == "torch" and vectorised:
-        return torch.func.vmap(function)(batch)
     if NAME == "torch":
-        rows = range(len(keras.tree.flatten(batch)[0]))
-        results = [function(keras.tree.map_structure(lambda each, row=row: each[row], batch)) for row in rows]
-        return keras.tree.map_structure(lambda *each: torch.stack(each), *results)
+        return torch_backend.over_examples(function, batch, vectorised=vectorised)
     if vectorised:
         with ExitStack() as stack:  # it logs notes to its own developers, and errors that it also raises
             stack.callback(tf.get_logger().setLevel, tf.get_logger().level)
@@ -70,7 +97,7 @@ def compiled(function: Function, *, batched: bool = False) -> Function:
     if NAME == "jax":
         return jax.jit(function)
     if NAME == "torch":
-        return torch.no_grad()(function)  # torch.func's own gradients are not affected
+        return torch_backend.compiled(function)
     # As a partial, it is not warned of as one function that is traced for many models.
     traced = tf.function(partial(function), reduce_retracing=True, autograph=False)
 

@@ -8,8 +8,10 @@ import keras
 import numpy as np
 from keras import ops
 
+from mrin.attribution import backends
 from mrin.attribution.backends import compiled, gradients, to_arrays, to_tensors
-from mrin.attribution.pure import ForEachExample, PureModel, on_arrays, weight_places
+from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
+from mrin.attribution.pure import PureModel, weight_places
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -36,17 +38,17 @@ class Differentiable(PureModel):
         self._places = [places[id(each)] for each in model.trainable_weights]
         self.shapes = [tuple(each.shape) for each in model.trainable_weights]
         self.ends = np.cumsum([self.sizes[place] for place in self._places])
-        self._at_once = self.examples_at_once(np.empty((1, *input_shape)), self._places)
+        self._at_once = examples_at_once(backends, np.empty((1, *input_shape)), self.ends[-1])
         self._forward = compiled(self._outputs, batched=True)
-        self._backward = ForEachExample(self._gradient, vectorised=False)  # a convolution gains nothing by it
+        self._backward = ForEachExample(backends, self._gradient, vectorised=False)  # convolutions gain nothing by it
 
     def weights(self) -> np.ndarray:
         return flat_weights(self.model)
 
     def outputs(self, inputs: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """(n, outputs): the log-odds. Here and below, `inputs` may be flat, and `weights` are by default its own."""
-        forward = partial(self._forward, self._or_own(weights))
-        return np.concatenate([on_arrays(forward, self._shaped(inputs[rows])) for rows in self._batches(len(inputs))])
+        forward = partial(on_arrays, backends, partial(self._forward, self._or_own(weights)))
+        return np.concatenate([forward(self._shaped(inputs[rows])) for rows in self._batches(len(inputs))])
 
     def of_outputs(self, inputs: np.ndarray, chosen: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """(queries, weights): the gradient of the sum of each query's `chosen` log-odds. One input may serve all."""

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from mrin.attribution.refit import Objective, blocks, inverse_factor
+from mrin.attribution.refit import Objective
+from mrin.attribution.solver import blocks, inverse_factor
 
 MAX_WEIGHTS = 2048  # the Hessian's side
 MAX_OUTPUTS = 32

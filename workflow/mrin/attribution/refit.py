@@ -9,12 +9,14 @@ Each output has its own H. That is exact for squared error; a softmax's coupling
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import optimize, sparse
 
-_BLOCK = 2**23  # numbers at a time
+from mrin.attribution.solver import Solver, blocks, inverse_factor
+
 _KEPT_FACTORS = 2**24  # numbers; with more outputs than fit, each one's H is worked out when it is asked for
 _FLAT = 0.003  # a curvature below this is left out of H
 _STRONGEST = 16  # of many classes, an example bears on so many, and on any other with a residual over _STRONG
@@ -45,7 +47,7 @@ class Refit:
     curvatures: sparse.csc_array  # (examples, outputs)
     residuals: sparse.csc_array  # each divided by 1 − its leverage
     damping: float
-    _factors: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+    _solvers: dict[bytes, Solver] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def fit(cls, features: np.ndarray, objective: Objective, damping: float) -> "Refit":
@@ -64,8 +66,8 @@ class Refit:
         refit = cls(features, weights, sparse.csc_array(curvatures), sparse.csc_array((0, 0)), damping)
         for output in range(logits.shape[1]):
             if not output or not np.array_equal(curvatures[:, output], curvatures[:, output - 1]):
-                leverages = refit._leverages(output)
-            residuals[curvatures[:, output] > 0, output] /= np.maximum(1 - leverages, 1e-3)
+                shares = refit._solver(output).shares(refit._weighted(output))
+            residuals[curvatures[:, output] > 0, output] /= np.maximum(shares, 1e-3)
         object.__setattr__(refit, "residuals", sparse.csc_array(residuals))
         return refit
 
@@ -74,7 +76,8 @@ class Refit:
         outputs, queries = np.nonzero(directions.T)
         solved = features[queries] * directions[queries, outputs, None].astype(np.float32)
         for output in np.unique(outputs):
-            solved[outputs == output] = self._solve(output, solved[outputs == output])
+            own = outputs == output
+            solved[own] = self._solver(output).solve(solved[own], partial(self._weighted, output))
         scores = np.zeros((len(features), len(self.features)), np.float32)
         for block in blocks(len(queries), len(self.features)):  # the features are read once for all outputs
             effects = solved[block] @ self.features.T
@@ -83,31 +86,14 @@ class Refit:
                 scores[queries[block][own]] += effects[own] * self.residuals[:, [output]].toarray().T
         return scores
 
-    def _solve(self, output: int, vectors: np.ndarray) -> np.ndarray:
-        """Rows times H⁻¹."""
-        factor = self._factor(output)
-        if len(factor) == self.features.shape[1]:
-            return vectors @ factor.T @ factor
-        weighted = self._weighted(output)
-        return (vectors - vectors @ weighted.T @ factor.T @ factor @ weighted) / np.float32(self.damping)
-
-    def _leverages(self, output: int) -> np.ndarray:
-        factor = self._factor(output)
-        if len(factor) < self.features.shape[1]:
-            return 1 - self.damping * np.square(factor).sum(axis=0)
-        return squared_lengths(self._weighted(output), factor)
-
-    def _factor(self, output: int) -> np.ndarray:
-        """The inverse Cholesky factor of H or, where fewer examples than features count, of its dual."""
+    def _solver(self, output: int) -> Solver:
         key = b"".join(each.tobytes() for each in self._column(output))
-        if key in self._factors:
-            return self._factors[key]
-        weighted = self._weighted(output)
-        gram = weighted @ weighted.T if len(weighted) < weighted.shape[1] else weighted.T @ weighted
-        factor = inverse_factor(gram, self.damping)
-        if factor.size + sum(each.size for each in self._factors.values()) <= _KEPT_FACTORS:
-            self._factors[key] = factor
-        return factor
+        if key in self._solvers:
+            return self._solvers[key]
+        solver = Solver.fit(self._weighted(output), self.damping)
+        if solver.factor.size + sum(each.factor.size for each in self._solvers.values()) <= _KEPT_FACTORS:
+            self._solvers[key] = solver
+        return solver
 
     def _weighted(self, output: int) -> np.ndarray:
         rows, curvatures = self._column(output)
@@ -125,36 +111,14 @@ class LeftOut:
     """A ridge regression on some features, around the targets' mean, that leaves each example out in turn."""
 
     def __init__(self, features: np.ndarray, damping: float) -> None:
-        self._features, self._factor = features, inverse_factor(features.T @ features, damping)
-        self._others = np.maximum(1 - squared_lengths(features, self._factor), 1e-4)[:, None]  # their share in its fit
+        self._features, self._solver = features, Solver.fit(features, damping)
+        self._others = np.maximum(self._solver.shares(features), 1e-4)[:, None]
 
     def predictions(self, targets: np.ndarray) -> np.ndarray:
         """Each example's `targets`, as all the others predict them."""
-        features, factor, centred = self._features, self._factor, targets - targets.mean(axis=0)
-        fitted = features @ (factor.T @ (factor @ (features.T @ centred)))
+        centred = targets - targets.mean(axis=0)
+        fitted = self._solver.effects(centred.T @ self._features, self._features).T
         return targets - (centred - fitted) / self._others
-
-
-def inverse_factor(gram: np.ndarray, damping: float) -> np.ndarray:
-    """The lower triangular F with FᵀF = (gram + damping × I)⁻¹. `gram` is used up."""
-    if not len(gram):
-        return gram
-    gram.flat[:: len(gram) + 1] += damping
-    lower = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return linalg.get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)[0]
-
-
-def squared_lengths(rows: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    """‖F x‖² for each row x, where F is an `inverse_factor`."""
-    multiply = linalg.get_blas_funcs("trmm", [factor])
-    products = (multiply(1, factor, rows[block].T, lower=True) for block in blocks(*rows.shape))
-    return np.concatenate([np.einsum("ij,ij->j", each, each) for each in products])
-
-
-def blocks(count: int, width: int) -> list[slice]:
-    """Slices that go through `count` rows of some `width` in bounded memory."""
-    rows = max(1, _BLOCK // width)
-    return [slice(first, first + rows) for first in range(0, count, rows)]
 
 
 def _minimise(features: np.ndarray, objective: Objective, damping: float) -> np.ndarray:

@@ -4,163 +4,192 @@ Nothing is taken from a layer's type or settings that its numbers do not bear ou
 """
 
 from contextlib import ExitStack
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import keras
 import msgspec
 import numpy as np
 
-from mrin.attribution.backends import to_arrays, to_tensors
-from mrin.attribution.layers import LayerChoice, all_layers, chosen_layers, is_quantised, recording, wrapped
-from mrin.attribution.pure import count, weight_places
+from mrin.attribution.library.adapter import Adapter, Call, Dense
+from mrin.attribution.sketching import random_signs
+from mrin.attribution.trees import count
 from mrin.errors import InputError
 
-_MAX_UNITS = 4096
+MAX_UNITS = 4096  # of one vector of outputs; more are explained as a sequence's are
 
 
 class Anatomy(msgspec.Struct, frozen=True):
-    """Weights are given by their places in `model.weights`, and a Dense layer by its kernel's."""
+    """Weights are given by their places in the adapter's `variables`, and a Dense layer by its kernel's."""
 
     chosen: list[int]  # the weights that influence goes through
     plain: list[int]  # the chosen Dense layers that take one vector per example, once, and do nothing unusual
     last: int | None  # the Dense layer that gives the logits; without one, they are worked out from the outputs
-    link: str  # from logits to outputs: the name of a Keras activation, or `own` for the last layer's
+    link: str  # from logits to outputs: the name of an activation, or `own` for the last layer's
     chain: bool  # whether the plain layers are all that is chosen, and lead straight to the logits
-    outputs: int
+    outputs: int  # their number, or 0 if they are not one vector for each example
     tolerance: float  # of rounding, relative to the largest value
 
 
-class _Call(NamedTuple):
-    inputs: np.ndarray
-    sums: np.ndarray  # before the activation
-    outputs: np.ndarray
+class Trial(NamedTuple):
+    """The model's results for one batch."""
+
+    outputs: list[np.ndarray]  # each head's
+    masks: list[np.ndarray]
+    calls: dict[int, Call]  # of the Dense layers that were called just once, in the order of their calls
+
+    @property
+    def is_vector(self) -> bool:
+        """Whether an example has one vector of outputs, which counts as a whole or not at all."""
+        shape, mask = self.outputs[0].shape[1:], self.masks[0].reshape(len(self.masks[0]), -1)
+        flat = sum(size != 1 for size in shape) <= 1 and mask.shape[1] <= MAX_UNITS
+        return len(self.outputs) == 1 and flat and bool((mask == mask[:, :1]).all())
+
+    @property
+    def vectors(self) -> np.ndarray:
+        return self.outputs[0].reshape(len(self.outputs[0]), -1).astype(np.float32)
 
 
-def examine(model: keras.Model, batch: Any, layers: LayerChoice, *, probabilities: bool) -> tuple[Anatomy, np.ndarray]:
-    """Also gives the model's outputs. `probabilities` says that the loss takes the outputs as such."""
-    outputs, calls = _trial(model, batch)
-    narrow = any("16" in str(layer.compute_dtype) for layer in [model, *all_layers(model)])
-    tolerance = 0.05 if narrow else 0.01  # a GPU may multiply with ten bits
-    places = weight_places(model)
-    chosen = _chosen_weights(model, layers)
+def try_out(adapter: Adapter, batch: Any) -> Trial:
+    if not adapter.variables:
+        raise InputError("the model has no weights yet; train or load it first")
+    backend = adapter.backend
+    heard: list[tuple[int, Call]] = []
+    with ExitStack() as stack:
+        for place, dense in adapter.dense.items():
+            stack.enter_context(adapter.listening(dense, _Tagged(heard, place)))
+        try:
+            heads = adapter.call(adapter.tensors({}), backend.to_tensors(batch))
+        except (RuntimeError, TypeError, IndexError) as error:
+            raise InputError(f"the model does not take these inputs: {error}") from error
+    outputs, masks = backend.to_arrays([heads, [adapter.mask(each) for each in heads]])
+    if any(each.shape[:1] != (count(batch),) for each in outputs):
+        raise InputError("the first axis of each of the model's outputs must be the examples")
+    places, calls = [place for place, _ in heard], {}
+    for place, call in heard:
+        if places.count(place) == 1 and call.sums is not None:
+            try:
+                calls[place] = Call(*backend.to_arrays(list(call)))
+            except Exception:  # called inside a traced loop, whose values are gone: each backend has its own error
+                continue
+    return Trial(outputs, masks, calls)
+
+
+class _Tagged(list[Call]):
+    """Notes one layer's calls in a list that all layers share, which keeps their order."""
+
+    def __init__(self, shared: list[tuple[int, Call]], place: int) -> None:
+        self._shared, self._place = shared, place
+
+    def append(self, call: Call) -> None:
+        self._shared.append((self._place, call))
+
+
+def examine(adapter: Adapter, batch: Any, trial: Trial, layers: Any, *, probabilities: bool) -> Anatomy:
+    """For a model with one vector of outputs. `probabilities` says that the loss takes the outputs as such."""
+    chosen, tolerance, calls = chosen_weights(adapter, layers), rounding(adapter), trial.calls
     plain = [
-        layer
-        for layer, call in calls.items()
-        if _is_plain(layer, call, count(batch), tolerance) and {places[id(each)] for each in layer.weights} <= {*chosen}
+        place
+        for place, call in calls.items()
+        if {*adapter.dense[place].places} <= {*chosen} and _is_plain(adapter, adapter.dense[place], call, count(batch))
     ]
-    last, link = _find_logits(outputs, calls, probabilities)
-    if last is not None and link == "linear" and not _passes_unchanged(model, batch, last, calls[last].sums, tolerance):
+    last, link = _find_logits(adapter, trial, probabilities)
+    if last is not None and link == "linear" and not _passes_unchanged(adapter, batch, last, calls[last].sums):
         last = None
+    plain, reached = _factored(adapter, batch, trial, plain)
     chain = (
         last in plain[-1:]
-        and sum(len(layer.weights) for layer in plain) == len(chosen)
-        and all(np.array_equal(calls[a].outputs, calls[b].inputs) for a, b in pairwise(plain))
+        and sum(len(adapter.dense[place].places) for place in plain) == len(chosen)
+        and all(np.array_equal(calls[a].outputs, calls[b].inputs) and a in reached for a, b in pairwise(plain))
     )
-    kernels = [kernel_place(layer, places) for layer in plain]
-    place = None if last is None else kernel_place(last, places)
-    return Anatomy(chosen, kernels, place, link, chain, outputs.shape[1], tolerance), outputs
+    return Anatomy(chosen, plain, last, link, chain, trial.vectors.shape[1], tolerance)
 
 
-def kernel_place(layer: keras.layers.Dense, places: dict[int, int]) -> int:
-    return min(places[id(weight)] for weight in layer.weights)
+def chosen_weights(adapter: Adapter, layers: Any) -> list[int]:
+    if not (chosen := adapter.choose(layers)):
+        raise InputError("every layer is frozen, so no example can influence the model")
+    return chosen
 
 
-def dense_layers(model: keras.Model) -> list[keras.layers.Dense]:
-    return [layer for layer in all_layers(model) if isinstance(layer, keras.layers.Dense)]
+def rounding(adapter: Adapter) -> float:
+    return 0.05 if adapter.narrow else 0.01  # a GPU may multiply with ten bits
 
 
-def one_output(outputs: Any) -> Any:
-    """A model's result as (examples, outputs)."""
-    found = keras.tree.flatten(outputs)
-    if len(found) != 1:
-        raise InputError(f"the model has {len(found)} outputs; explain a keras.Model of its inputs and one of them")
-    shape = tuple(found[0].shape[1:])
-    if sum(size != 1 for size in shape) > 1:
-        raise InputError(f"the model must give one vector per example, not an array of shape {shape}")
-    return keras.ops.cast(keras.ops.reshape(found[0], (keras.ops.shape(found[0])[0], -1)), "float32")
+def as_vectors(ops: Any, outputs: Any) -> Any:
+    """A head's tensor as (examples, outputs)."""
+    return ops.cast(ops.reshape(outputs, (ops.shape(outputs)[0], -1)), "float32")
 
 
 def agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
     return first.shape == second.shape and bool(np.abs(first - second).max() <= tolerance * np.abs(second).max())
 
 
-def _trial(model: keras.Model, batch: Any) -> tuple[np.ndarray, dict[keras.layers.Dense, _Call]]:
-    """The outputs, and the Dense layers that were called just once, in the order of their calls."""
-    if not model.built or not model.weights:
-        raise InputError("the model has no weights yet; train or load it first")
-    order: list[keras.layers.Dense] = []
-    heard: dict[keras.layers.Dense, tuple[list[Any], list[Any]]] = {layer: ([], []) for layer in dense_layers(model)}
-
-    def note(layer: keras.layers.Dense, real: Any, *arguments: Any, **options: Any) -> Any:
-        order.append(layer)
-        return recording(heard[layer][0])(real, *arguments, **options)
-
-    with ExitStack() as stack, keras.StatelessScope():
-        for layer, (_, activations) in heard.items():
-            stack.enter_context(wrapped(layer, "activation", recording(activations)))
-            stack.enter_context(wrapped(layer, "call", partial(note, layer)))
-        outputs = to_arrays(one_output(model(to_tensors(batch), training=False)))
-    if outputs.shape[1] > _MAX_UNITS:
-        raise InputError(f"the model has {outputs.shape[1]:,} output units, over the limit of {_MAX_UNITS:,}")
-    found = {}
-    for layer in order:
-        calls, activations = heard[layer]
-        if len(calls) == len(activations) == 1:
-            try:
-                found[layer] = _Call(*to_arrays([calls[0][0], activations[0][0], calls[0][1]]))
-            except Exception:  # called inside a traced loop, whose values are gone: each backend has its own error
-                continue
-    return outputs, found
-
-
-def _chosen_weights(model: keras.Model, choice: LayerChoice) -> list[int]:
-    usable = [layer for layer in all_layers(model) if layer.trainable_weights]
-    layers = [model] if choice is None else chosen_layers(choice, usable, "the model's trainable layers")
-    for layer in (inner for outer in layers for inner in [outer, *all_layers(outer)]):
-        if layer.trainable and is_quantised(layer) and not all_layers(layer):
-            raise InputError(f"the layer {layer.name!r} is quantised; explain the model as it was trained")
-    places = weight_places(model)
-    chosen = sorted({places[id(weight)] for layer in layers for weight in layer.trainable_weights})
-    if not chosen:
-        raise InputError("every layer is frozen, so no example can influence the model")
-    return chosen
-
-
-def _is_plain(layer: keras.layers.Dense, call: _Call, examples: int, tolerance: float) -> bool:
-    if len(layer.weights) != 1 + layer.use_bias or call.inputs.shape[:-1] != (examples,):
+def _is_plain(adapter: Adapter, dense: Dense, call: Call, examples: int) -> bool:
+    if len(dense.places) != 1 + dense.use_bias or call.inputs.shape[:-1] != (examples,):
         return False
-    kernel, *bias = to_arrays(list(layer.weights))
-    activated = to_arrays(layer.activation(to_tensors(call.sums)))
-    return agree(call.inputs @ kernel + sum(bias), call.sums, tolerance) and agree(activated, call.outputs, tolerance)
+    backend, tolerance = adapter.backend, rounding(adapter)
+    kernel, *bias = backend.to_arrays([adapter.variables[place] for place in dense.places])
+    sums = call.inputs @ adapter.as_kernel(kernel) + sum(bias)
+    activated = backend.to_arrays(adapter.activate(dense, backend.to_tensors(call.sums)))
+    return agree(sums, call.sums, tolerance) and agree(activated, call.outputs, tolerance)
 
 
-def _passes_unchanged(
-    model: keras.Model, batch: Any, layer: keras.layers.Dense, sums: np.ndarray, tolerance: float
-) -> bool:
+def _factored(adapter: Adapter, batch: Any, trial: Trial, places: list[int]) -> tuple[list[int], list[int]]:
+    """Those of some Dense layers whose own call accounts for their whole gradient, and those that have any.
+
+    It does not where another layer also uses the weights, as a tied decoder does. The last layer's sums stand in for
+    the outputs where they can, since a saturated activation passes no gradient on.
+    """
+    if not places:
+        return [], []
+    backend, layers = adapter.backend, [adapter.dense[place] for place in places]
+    random, final = np.random.default_rng(0), list(trial.calls)[-1]
+    directions = [
+        random_signs(each.size, random).reshape(each.shape) for each in (trial.vectors, trial.calls[final].sums)
+    ]
+
+    def total(shifts: list[Any]) -> tuple[Any, tuple]:
+        calls: list[Call] = []
+        with ExitStack() as stack:
+            stack.enter_context(adapter.listening(adapter.dense[final], calls))
+            for dense, shift in zip(layers, shifts, strict=True):
+                stack.enter_context(adapter.listening(dense, [], shift))
+            ends = as_vectors(backend.ops, adapter.call(None, backend.to_tensors(batch))[0]), calls[-1].sums
+        pairs = zip(ends, backend.to_tensors(directions), strict=True)
+        return sum(backend.ops.sum(backend.ops.cast(end, "float32") * direction) for end, direction in pairs), ()
+
+    shifts = backend.to_tensors([np.zeros((count(batch), each.units), np.float32) for each in layers])
+    variables = [adapter.variables[place] for each in layers for place in each.places]
+    found = backend.to_arrays(backend.own_gradients(total, shifts, variables)[0])
+    gradients, whole = iter(found[len(layers) :]), []
+    for dense, slopes in zip(layers, found, strict=False):
+        kernel, *bias = (next(gradients) for _ in dense.places)
+        product = trial.calls[dense.places[0]].inputs.T @ slopes
+        same = all(np.abs(each - slopes.sum(axis=0)).max() <= rounding(adapter) * np.abs(slopes).max() for each in bias)
+        whole += dense.places[:1] * (same and agree(product, adapter.as_kernel(kernel), rounding(adapter)))
+    return whole, [place for place, slopes in zip(places, found, strict=False) if slopes.any()]
+
+
+def _passes_unchanged(adapter: Adapter, batch: Any, place: int, sums: np.ndarray) -> bool:
     """Whether a layer's sums are the model's outputs far out too. A ReLU or a clip after it may not show nearer by."""
+    backend = adapter.backend
     shift = (100 + 2 * np.abs(sums).max()) * np.resize(np.array([-1, 1], np.float32), sums.shape)
-    with wrapped(layer, "activation", recording([], to_tensors(shift))), keras.StatelessScope():
-        outputs = to_arrays(one_output(model(to_tensors(batch), training=False)))
-    return agree(outputs, (sums + shift).reshape(outputs.shape), tolerance)
+    with adapter.listening(adapter.dense[place], [], backend.to_tensors(shift)):
+        outputs = backend.to_arrays(adapter.call(adapter.tensors({}), backend.to_tensors(batch))[0])
+    return agree(outputs, (sums + shift).reshape(outputs.shape), rounding(adapter))
 
 
-def _find_logits(
-    outputs: np.ndarray, calls: dict[keras.layers.Dense, _Call], probabilities: bool
-) -> tuple[keras.layers.Dense | None, str]:
-    if calls:
-        layer, call = list(calls.items())[-1]
+def _find_logits(adapter: Adapter, trial: Trial, probabilities: bool) -> tuple[int | None, str]:
+    backend, outputs = adapter.backend, trial.vectors
+    for place, call in list(trial.calls.items())[-1:]:
         if call.sums.size == outputs.size:
-            sums = to_tensors(call.sums.reshape(outputs.shape))
-            own = getattr(layer.activation, "__name__", "")
-            tolerance = 1e-5 if layer.compute_dtype == "float32" else 0.02
+            dense, sums = adapter.dense[place], backend.to_tensors(call.sums.reshape(outputs.shape))
             for link in "linear", "sigmoid", "softmax", "log_softmax", "own":
-                if link == "softmax" and outputs.shape[1] == 1:
+                if (link == "softmax" and outputs.shape[1] == 1) or (link == "linear" and dense.activation != link):
                     continue
-                function = layer.activation if link == "own" else keras.activations.get(link)
-                if (link != "linear" or own == link) and agree(to_arrays(function(sums)), outputs, tolerance):
-                    return layer, link
-    if (outputs >= 0).all() and outputs.shape[1] > 1 and np.allclose(outputs.sum(axis=1), 1, atol=0.01):
-        return None, "softmax"
+                linked = adapter.activate(dense, sums) if link == "own" else backend.activation(link)(sums)
+                if agree(backend.to_arrays(linked), outputs, 0.02 if adapter.narrow else 1e-5):
+                    return place, link
+    for link, chances in ("softmax", outputs), ("log_softmax", np.exp(np.minimum(outputs, 1))):
+        if (chances >= 0).all() and outputs.shape[1] > 1 and np.allclose(chances.sum(axis=1), 1, atol=0.01):
+            return None, link
     return None, "sigmoid" if probabilities and ((outputs >= 0) & (outputs <= 1)).all() else "linear"

@@ -22,20 +22,32 @@ class _Scored(NamedTuple):
 
 
 class Example(_Scored):
-    """A training example: the tuple (row, id, score), with three more attributes.
+    """A training example: the tuple (row, id, score), with more attributes.
 
     Attributes:
         row: Its place in the training data.
         id: Its name.
         score: What the list that holds it is ranked by.
-        label: As it was trained on.
+        label: As it was trained on, or None if the outputs are sequences, images or several heads.
         suspect: Whether that label is among those that look wrong.
         suggested: The label that the other examples suggest.
     """
 
-    label: Any
-    suspect: bool
-    suggested: Any
+    label: Any = None
+    suspect: bool = False
+    suggested: Any = None
+    _marked = staticmethod(dict[int, Any])  # gives an explanation's examples, each with its parts, by row
+
+    @property
+    def parts(self) -> Any:
+        """What its score owes to each of its tokens or pixels, as an array, or a dict of them for several heads.
+
+        It is None unless it is from an explanation of such outputs, by a run that has its training data.
+        """
+        if self.row not in self._marked():
+            return None
+        parts = self._marked()[self.row][1]
+        return parts if len(parts) > 1 else next(iter(parts.values()))
 
 
 class ExampleList(list[Example]):
@@ -65,13 +77,14 @@ class ExampleList(list[Example]):
         """Draw the first 40.
 
         Args:
-            show: An image, text or row for each training example, to draw in place of its input.
+            show: An image, text, list of tokens or row for each training example, to draw in place of its input.
         """
         return views.figure({self.title: self._cards(show)})
 
     def _cards(self, show: Any = None) -> list[Card]:
         shown = self[: views.MOST]
-        contents = self._inputs.contents([each.row for each in shown], show)
+        rows = [each.row for each in shown]
+        contents = self._inputs.contents(rows, show, shown[0]._marked() if shown else {})
         return [
             Card(content, each.id, each.score, each.label, each.suggested if each.suspect else None)
             for each, content in zip(shown, contents, strict=True)
@@ -87,8 +100,8 @@ class Explanation:
 
     Attributes:
         method: "influence" or "mrin".
-        output: The class or unit that is explained.
-        prediction: Its probability or value.
+        output: The class or unit that is explained, or None where it is the likelihood of a query's labels.
+        prediction: Its probability or value; or the log-likelihood of those labels that are classes, if any are.
         supporters: The examples that raise it most.
         opponents: Those that lower it most. There are none under "mrin", whose votes have no sign.
         scores: Every training example's.
@@ -98,8 +111,8 @@ class Explanation:
     """
 
     method: str
-    output: int
-    prediction: float
+    output: int | None
+    prediction: float | None
     supporters: ExampleList
     opponents: ExampleList
     scores: np.ndarray = field(repr=False, compare=False)
@@ -117,7 +130,7 @@ class Explanation:
         """Draw the query and its examples.
 
         Args:
-            show: An image, text or row for each training example, to draw in place of its input.
+            show: An image, text, list of tokens or row for each training example, to draw in place of its input.
             query: Likewise, for the query.
         """
         return views.figure(self._sections(show, query))
@@ -127,7 +140,8 @@ class Explanation:
 
     def _sections(self, show: Any, query: Any) -> dict[str, list[Card]]:
         content = views.as_content(query) if query is not None else self.query if show is None else None
-        asked = {f"Output {self.output}: {self.prediction:.3g}": [Card(content)]}
+        name = "Log-likelihood" if self.output is None else f"Output {self.output}"
+        asked = {"Query" if self.prediction is None else f"{name}: {self.prediction:.3g}": [Card(content)]}
         return asked | {each.title: each._cards(show) for each in (self.supporters, self.opponents) if each}
 
 

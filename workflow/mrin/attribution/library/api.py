@@ -1,42 +1,39 @@
-"""`mrin.attribute`, `mrin.track` and `mrin.load`: attribution for a user's own Keras model. See docs/library.md."""
+"""`mrin.attribute`, `mrin.track` and `mrin.load`: attribution for a user's own model. See docs/library.md.
+
+What needs Keras is imported only once a Keras model is at hand.
+"""
 
 import math
-import shutil
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import keras
-import numpy as np
+import h5py
 
-from mrin.attribution.backends import to_arrays
-from mrin.attribution.layers import LayerChoice, restoring
-from mrin.attribution.library import training
-from mrin.attribution.library.checkpoints import Checkpoints
-from mrin.attribution.library.data import Data, is_stream
-from mrin.attribution.library.fitting import Effort, with_damping
-from mrin.attribution.library.format_1 import influence_of_last_layer
+from mrin.attribution.library.adapter import Adapter, Loss
+from mrin.attribution.library.anatomy import try_out
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.fitting import Effort, Fitted, with_damping
+from mrin.attribution.library.frameworks import adapter_of, is_keras, stored_adapter
 from mrin.attribution.library.influence import Influence
-from mrin.attribution.library.records import archive
-from mrin.attribution.library.run import LIBRARY_GROUP, Run, check_count, free_path
-from mrin.attribution.library.tracked import Tracked
-from mrin.attribution.loop import shuffled_order, tracked_steps
-from mrin.attribution.tracking import Tracker, lay_out
+from mrin.attribution.library.network import Network
+from mrin.attribution.library.records import read_record
+from mrin.attribution.library.run import LIBRARY_GROUP, Run, check_count
+from mrin.attribution.library.streams import is_stream
+from mrin.attribution.library.structured import StructuredFit, StructuredInfluence
+from mrin.attribution.trees import leaves
 from mrin.errors import InputError
-from mrin.hdf5 import create_file, open_file, read_texts
-
-_RESERVED = {"ids", "layers", "loss", "step_instances", LIBRARY_GROUP}
+from mrin.hdf5 import open_file, read_texts
 
 
 def attribute(
-    model: keras.Model,
+    model: Any,
     x: Any,
     y: Any = None,
     *,
-    checkpoints: Checkpoints | Iterable[Path | str] | None = None,
-    layers: LayerChoice = None,
+    checkpoints: Any = None,
+    layers: Any = None,
     ids: Iterable[object] | None = None,
     sample_weight: Any = None,
     class_weight: Mapping[int, float] | None = None,
@@ -49,35 +46,41 @@ def attribute(
     """Prepare to explain a trained model by its training data. The model is not changed.
 
     Args:
-        model: A Keras 3 model with one output.
+        model: A Keras 3 model, a `torch.nn.Module` or a Hugging Face model.
         x: Its training inputs: an array, a DataFrame, a list or dict of those, or a dataset of (x, y) batches.
-        y: The labels, unless `x` is a dataset.
-        checkpoints: A `Checkpoints` that was passed to `fit`, or weight files from first to last.
+        y: The labels, unless `x` holds them: classes, values, tokens or pixels, or a dict or list of them by head.
+        checkpoints: A `Checkpoints` that was passed to `fit`, or weight files or `state_dict`s from first to last.
         layers: The layers to go through, by name or object. By default, all that are trainable.
         ids: A distinct name for each example, or the column or key of `x` that holds them.
         sample_weight: As it was given to `fit`.
         class_weight: Likewise.
-        loss: In place of the compiled loss.
+        loss: In place of the compiled loss. A torch module needs one, as a function of outputs and labels.
         quick: Use one short sketch, which is less faithful.
-        copies: How many noisy copies of the network to average over. By default 10, or fewer for a large job.
+        copies: How many noisy copies of the network to average over. By default 10 or 16, or fewer for a large job.
         damping: λ of the refits.
         progress: Show bars during long work.
     """
-    _check_model(model)
+    adapter = adapter_of(model)
     _check_damping(damping)
     if copies is not None:
         check_count("copies", copies)
-    data, effort = Data(model, x, y, ids=ids, weights=sample_weight), Effort(copies, quick, damping, progress)
-    options = {"layers": layers, "checkpoints": checkpoints, "class_weight": class_weight, "loss": loss}
-    return Run(Influence.fit(model, data, effort=effort, **options), data.ids, data)
+    data, effort = Data(adapter, x, y, ids=ids, weights=sample_weight), Effort(copies, quick, damping, progress)
+    batch, options = next(data.batches(4)), {"layers": layers, "checkpoints": checkpoints, "loss": loss}
+    trial = try_out(adapter, batch.x)
+    if trial.is_vector and all(each.size == len(each) for each in leaves(batch.weights)):
+        influence = Influence.fit(adapter, data, batch, trial, effort, class_weight=class_weight, **options)
+        return Run(influence, data.ids, data)
+    if class_weight is not None:
+        raise InputError("class_weight needs one class for each example; pass a sample_weight for each position")
+    return Run(StructuredInfluence.fit(adapter, data, trial, effort, **options), data.ids, data)
 
 
 def track(
-    model: keras.Model,
+    model: Any,
     x: Any,
     y: Any,
     *,
-    layers: LayerChoice = None,
+    layers: Any = None,
     epochs: int = 1,
     ids: Iterable[object] | None = None,
     path: Path | str | None = None,
@@ -92,7 +95,7 @@ def track(
     If anything fails, the model is left as it was.
 
     Args:
-        model: A Keras 3 model with one output.
+        model: A Keras 3 model with one vector of outputs.
         x: The inputs: an array, a DataFrame, or a list or dict of those.
         y: The labels.
         layers: The Conv or Dense layers to record, by name or object. By default, the first.
@@ -105,53 +108,42 @@ def track(
         damping: As for `attribute`.
         progress: Show a bar and each epoch's loss.
     """
-    _check_model(model)
-    training.check_optimizer(model)
+    if not is_keras(model):
+        raise InputError(f"track needs a Keras 3 model, not a {type(model).__name__}")
+    from mrin.attribution.library.training import check_optimizer, tracked_run
+
+    check_optimizer(model)
     check_count("epochs", epochs)
     check_count("seed", seed, least=0)
     _check_damping(damping)
     if is_stream(x):
         raise InputError("track takes one example at a time, so it needs arrays; mrin.attribute takes a dataset")
-    data = Data(model, x, y, ids=ids)
-    if not model.built:
-        model(next(data.batches(1)).x)
-        data = Data(model, x, y, ids=ids)
-    course, tracked = training.Course(model, data), training.choose_tracked(model, layers)
-    order = shuffled_order(len(data), epochs, seed)
-    if not model.optimizer.built:
-        model.optimizer.build(model.trainable_variables)
-    with TemporaryDirectory() as scratch, restoring(model) as undo:
-        place = Path(scratch, "run.h5") if path is None else free_path(path, overwrite)
-        _check_room(place, tracked, len(data) + keep_steps * len(order))
-        if path is not None:
-            archive(model)  # a model that cannot be saved fails now, not after its training
-        with create_file(place) as store:
-            with training.learner(model, tracked, course.loss) as learner:
-                lay_out(store, data.ids, learner.kernels(), order, keep_steps=keep_steps)
-                tracker, losses = Tracker(store, learner.kernels()), np.zeros(len(order))
-                for _ in tracked_steps(learner, course.example, tracker, losses, progress=progress):
-                    pass
-            course.check_outcome(losses)
-            for layer in tracked:  # under weight decay, the tracker saw the examples' share alone
-                store[layer.name]["final"][...] = np.moveaxis(to_arrays(layer.kernel), -1, 0)
-            influence = Influence.fit(model, data, effort=Effort(damping=damping, progress=progress))
-            run = Run(influence, data.ids, data, Tracked.load(store))
-            if path is not None:
-                influence.save(store.create_group(LIBRARY_GROUP))
-                run.path = free_path(path, overwrite)
-        undo.pop_all()
-    return run
+    effort = Effort(damping=damping, progress=progress)
+    return tracked_run(
+        model, x, y, ids, layers, path, overwrite, effort, epochs=epochs, seed=seed, keep_steps=keep_steps
+    )
 
 
 def load(
-    path: Path | str, *, x: Any = None, model: keras.Model | None = None, damping: float | None = None, **options: Any
+    path: Path | str,
+    *,
+    x: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    model: Any = None,
+    loss: Any = None,
+    damping: float | None = None,
+    **options: Any,
 ) -> Run:
     """Reopen what `Run.save` or `track` stored.
 
     Args:
         path: The file.
         x: The training inputs, if plots are to show them.
-        model: The same model, in place of the stored one.
+        y: With them, the labels of a model whose outputs are sequences, images or several heads.
+        sample_weight: Likewise, if it had any.
+        model: The same model, in place of the stored one. A torch model is never stored.
+        loss: The one that `attribute` was given, for such outputs or for another damping.
         damping: Another than the stored one, which takes a moment to work out.
         options: They go to Keras's `load_model`, such as `custom_objects`.
     """
@@ -160,15 +152,15 @@ def load(
     with open_file(place) as store:
         if f"{LIBRARY_GROUP}/model" not in store:
             raise InputError("this file was not written by mrin.track or run.save", path)
-        group, ids = store[LIBRARY_GROUP], read_texts(store["ids"])
-        if "influence" in group:
-            influence = Influence.load(group, model, **{"compile": damping is not None} | options)
-            if damping is not None:
-                influence = Influence(influence.network, with_damping(influence.network, influence.fitted, damping))
-        else:
-            influence = influence_of_last_layer(group, damping, model, **options)
-        tracked = Tracked.load(store) if "layers" in store else None
-    data = None if x is None else Data(influence.network.model, x, ids=ids, form=influence.fitted.form)
+        group, ids, tracked = store[LIBRARY_GROUP], read_texts(store["ids"]), None
+        needs_loss = damping is not None or StructuredInfluence.record in group
+        adapter = stored_adapter(group, model, **{"compile": needs_loss and loss is None} | options)
+        influence = _stored_influence(group, adapter, loss, damping)
+        if "layers" in store:
+            from mrin.attribution.library.tracked import Tracked
+
+            tracked = Tracked.load(store)
+    data = None if x is None else Data(adapter, x, y, ids=ids, weights=sample_weight, form=influence.fitted.form)
     if data is not None:
         influence.check_inputs(data)
     run = Run(influence, ids, data, tracked)
@@ -176,23 +168,31 @@ def load(
     return run
 
 
-def _check_model(model: object) -> None:
-    if not isinstance(model, keras.Model):
-        raise InputError(f"the model must be a Keras 3 model, not a {type(model).__name__}")
+def _stored_influence(
+    group: h5py.Group, adapter: Adapter, loss: Any, damping: float | None
+) -> Influence | StructuredInfluence:
+    kinds = {Influence.record: Fitted, StructuredInfluence.record: StructuredFit}
+    if not (names := [name for name in kinds if name in group]):
+        from mrin.attribution.library.format_1 import influence_of_last_layer
+
+        return influence_of_last_layer(group, adapter, damping)
+    fitted = read_record(group[names[0]], kinds[names[0]])
+    if adapter.checksum() != fitted.checksum:
+        raise InputError("this model's weights are not those that were explained")
+    network = Network(adapter, fitted.anatomy)
+    adapter.interface = fitted.interface
+
+    def same_loss() -> Loss:
+        if (found := adapter.loss(loss)).name != fitted.loss:
+            raise InputError(f"this run was made with the loss {fitted.loss}, not {found.name}; pass that one as loss=")
+        return found
+
+    if isinstance(fitted, StructuredFit):
+        structured = StructuredInfluence(network, fitted, same_loss())
+        return structured if damping is None else structured.with_damping(damping)
+    return Influence(network, fitted if damping is None else with_damping(network, fitted, same_loss(), damping))
 
 
 def _check_damping(damping: float | None) -> None:
     if damping is not None and not (isinstance(damping, Real) and 0 < damping < math.inf):
         raise InputError(f"damping must be a number above 0, not {damping!r}")
-
-
-def _check_room(path: Path, layers: list[keras.Layer], rows: int) -> None:
-    if taken := _RESERVED & {layer.name for layer in layers}:
-        raise InputError(f"the store uses the name {min(taken)!r} itself; rename that layer")
-    needed = 4 * rows * sum(math.prod(layer.kernel.shape) for layer in layers)
-    free = shutil.disk_usage(next(folder for folder in path.absolute().parents if folder.exists())).free
-    if needed > free:
-        raise InputError(
-            f"the store needs {needed / 2**30:.1f} GiB, with {free / 2**30:.1f} free; track smaller layers",
-            path,
-        )

@@ -6,21 +6,16 @@ for the one set of weights at hand.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mrin.attribution.backends import to_tensors
-from mrin.attribution.library.anatomy import agree
 from mrin.attribution.library.network import Gradients, Network
-from mrin.attribution.pure import count
 from mrin.attribution.sketching import DenseSketch, random_signs
-from mrin.errors import InputError
+from mrin.attribution.trees import count
 
 NOISES = (0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0.05)  # each weight's standard deviation, as a share of its size
-_LIKENESS = 0.5  # the least correlation of a copy's logits with the network's
-_TRIAL = 32  # examples that it is measured on, at least
+_TRIAL = 32  # examples that a copy's likeness to the network is measured on, at least
 BALANCE = 0.25
 
 
@@ -44,7 +39,9 @@ class Copy:
         random: np.random.Generator,
     ) -> "Copy":
         """A copy of the network at the weights `start`, with its sketch fitted to a `sample` of batches."""
-        copy = cls.bare(network, start, noise, width, random)
+        drawn = [random_signs(network.sizes[place], random) for place in network.others]
+        changed = noisy(network, start, noise, random)
+        copy = cls(changed, random_signs(network.anatomy.outputs, random), drawn, [], width)
         found = list(map(copy.gradients(network), sample))
         for at, layer in enumerate(network.plain):
             inputs = np.concatenate([with_ones(each.inputs[at], layer.use_bias) for each in found])
@@ -56,20 +53,12 @@ class Copy:
             signs *= _share(np.concatenate([each.squares[at] for each in found]).mean(), len(signs))
         return copy
 
-    @classmethod
-    def bare(
-        cls, network: Network, start: dict[int, np.ndarray], noise: float, width: int, random: np.random.Generator
-    ) -> "Copy":
-        """One that has no sketch of the plain Dense layers yet."""
-        signs = [random_signs(network.sizes[place], random) for place in network.others]
-        return cls(
-            _noisy(network, start, noise, random), random_signs(network.anatomy.outputs, random), signs, [], width
-        )
-
     def gradients(self, network: Network) -> Callable[[Any], Gradients]:
         """As a function of a batch."""
-        tensors = network.tensors(self.changed), to_tensors(self.direction), to_tensors(self.signs)
-        return partial(network.gradients, *tensors, self.width)
+        tensors = network.adapter.tensors(self.changed), network.backend.to_tensors(self.signs)
+        return lambda batch: network.gradients(
+            *tensors, self.width, batch, [np.tile(self.direction, (count(batch), 1))]
+        )
 
     def sketch(self, network: Network, found: Gradients) -> np.ndarray:
         """(examples, width)."""
@@ -78,37 +67,37 @@ class Copy:
         return sum(dense, found.folded) / np.float32(self.scale)
 
 
-def bearable_noise(network: Network, sample: list[Any], width: int, random: np.random.Generator) -> float:
-    """The most noise at which a copy still resembles the network. A deep one bears less than a shallow one."""
+def bearable_noise(network: Network, sample: list[Any], likeness: float, random: np.random.Generator) -> float:
+    """The most noise at which a copy's logits keep a correlation of `likeness` with the network's, in every head.
 
-    def logits(noise: float) -> np.ndarray:
-        found = network.logits_at(_noisy(network, {}, noise, random), some).astype(float)
-        found -= found.mean(axis=0)
-        return found.ravel() / (np.linalg.norm(found) or 1)
+    A deep network bears less than a shallow one.
+    """
+
+    def logits(noise: float) -> list[np.ndarray]:
+        weights = network.adapter.tensors(noisy(network, {}, noise, random))
+        heads = zip(*(network.logits(weights, batch) for batch in some), strict=True)
+        rows = [np.concatenate([each.reshape(-1, each.shape[-1]) for each in head]) for head in heads]
+        centred = [(each - each.mean(axis=0)).ravel() for each in rows]
+        return [each / (np.linalg.norm(each) or 1) for each in centred]
+
+    def is_alike(noise: float) -> bool:
+        return np.mean([list(map(np.dot, logits(noise), own)) for _ in range(3)], axis=0).min() >= likeness
 
     some = sample[: -(-_TRIAL // count(sample[0]))]
-    _check_alone_as_together(network, some[0], width, random)
     own = logits(0)
-    alike = (noise for noise in NOISES if np.mean([logits(noise) @ own for _ in range(3)]) >= _LIKENESS)
-    return next(alike, NOISES[-1])
+    return next(filter(is_alike, NOISES), NOISES[-1])
 
 
-def _noisy(
+def noisy(
     network: Network, start: dict[int, np.ndarray], noise: float, random: np.random.Generator
 ) -> dict[int, np.ndarray]:
     """The chosen kernels with noise, at the same mean square."""
-    changed, own = dict(start), network.weights()
+    changed, own = dict(start), network.adapter.weights()
     for place in network.anatomy.chosen:
         if noise and own[place].ndim > 1:
             factors = 1 + noise * random.standard_normal(own[place].shape, np.float32)
             changed[place] = start.get(place, own[place]) * factors / np.float32(np.hypot(1, noise))
     return changed
-
-
-def _check_alone_as_together(network: Network, batch: Any, width: int, random: np.random.Generator) -> None:
-    alone = Copy.bare(network, {}, 0, width, random).gradients(network)(batch).logits
-    if not agree(alone, network.forward(batch)[1], network.anatomy.tolerance):
-        raise InputError("the model gives other outputs while its gradients are taken one example at a time")
 
 
 def with_ones(inputs: np.ndarray, bias: bool) -> np.ndarray:

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 import pandas as pd
 
-from mrin.attribution.backends import to_arrays
-from mrin.attribution.library.inputs import Form, finite_array, has_key
-from mrin.attribution.pure import count, take
+from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.library.inputs import Form, as_array, dense, finite_arrays, has_key
+from mrin.attribution.library.streams import is_stream, read_epoch
+from mrin.attribution.trees import count, joined, leaves, map_leaves, shapes, take
 from mrin.errors import InputError
 
 _GLANCE = 1000  # examples of a stream that are read twice, to see whether it reshuffles
@@ -19,122 +19,146 @@ _RESHUFFLES = (
     "this source gives its examples in another order each time, so no row number or list of ids could say which is"
     " which; pass it without shuffling, or put the ids in its dict of inputs and pass their key as ids"
 )
+_NO_LABELS = "the labels are missing; pass y, or a dataset that yields (x, y)"
 
 
 class Batch(NamedTuple):
     rows: np.ndarray
     x: Any
+    y: Any = None
+    weights: Any = None
+
+    def labels(self) -> Any:
+        if self.y is None:
+            raise InputError(_NO_LABELS)
+        return self.y
 
 
 class Data:
-    """Examples with fixed rows. A stream's `y`, `weights` and `ids` are known once it has been gone through."""
+    """Examples with fixed rows. A stream's `y`, `weights` and `ids` are known once it has been gone through.
+
+    Attributes:
+        holds_labels: Set it to False before then if a stream's labels are large, or not of one shape.
+    """
 
     def __init__(
-        self,
-        model: keras.Model,
-        x: Any,
-        y: Any = None,
-        *,
-        ids: Any = None,
-        weights: Any = None,
-        form: Form | None = None,
+        self, adapter: Adapter, x: Any, y: Any = None, *, ids: Any = None, weights: Any = None, form: Form | None = None
     ) -> None:
         """`ids` is one name for each example, or the key or column of `x` that holds them."""
-        self._source: Any = x if is_stream(x) else None
-        first = x if self._source is None else next(self._read(), [None])[0]
+        self._adapter, self._source, self.holds_labels = adapter, x if is_stream(x) else None, True
+        if self._source is not None and y is not None:
+            raise InputError("a dataset holds its own labels; leave y out")
+        first, y = own_labels(adapter, x, y) if self._source is None else next(self._read(), (None, None))[:2]
         if first is None:
             raise InputError("x holds no examples")
         key = ids if isinstance(ids, str) and isinstance(first, Mapping | pd.DataFrame) else None
         if key is not None and not has_key(first, key):
             raise InputError(f"x has no column or key {key!r} to take the ids from")
-        self.form = form or Form.of(model, first, y, key)
+        self.form = form or Form.of(adapter, first, y, key, streamed=self._source is not None)
         # A stream needs the key to keep its rows apart. Other queries may repeat an id.
         self._key = self.form.key if self._source is not None and has_key(first, self.form.key) else key
-        self.y, self.weights, self._given_ids = self.form.arrange_labels(y), weights, ids
+        self._given_ids, self._given_weights = ids, finite_arrays(weights, "sample_weight", self.form.lists_heads)
+        self.y, self.weights = None, self._given_weights
         self.ids: list[str] = []
         self._rows: dict[str, int] = {}
+        self._label_sums: np.ndarray | None = None
         if self._source is None:
-            self._x = self.form.arrange(x)
+            self._x, self.y = self.form.arrange(first), self.form.arrange_labels(y)
             index = x.index if isinstance(x, pd.DataFrame | pd.Series) and x.index.is_unique else None
             self._settle(count(self._x), x[self._key] if self._key else index if ids is None else ids)
-        elif y is not None:
-            raise InputError("a dataset holds its own labels; leave y out")
         elif not self._key:
             self._check_order()
         elif ids is not None and key is None:  # a stored run's, which give the rows
             self._settle(len(ids), ids)
 
+    @classmethod
+    def pieces(cls, adapter: Adapter, x: Any, y: Any, weights: Any, form: Form) -> Iterator["Data"]:
+        """Labelled examples whose order does not matter. A stream is read once, so it may reshuffle."""
+        if not is_stream(x):
+            yield cls(adapter, x, y, weights=weights, form=form)
+            return
+        if y is not None or weights is not None:
+            raise InputError("a dataset holds its own labels and weights; leave y and sample_weight out")
+        for given, labels, own in read_epoch(x):
+            yield cls(adapter, given, labels, weights=own, form=form)
+
     def __len__(self) -> int:
         return len(self.ids)
 
     def labels(self) -> np.ndarray:
-        if self.y is None:
-            raise InputError("the labels are missing; pass y, or a dataset that yields (x, y)")
-        return self.y
+        """Those of a model with one vector of outputs."""
+        return one_array(self.y)
 
     def batches(self, size: int) -> Iterator[Batch]:
         """Every example once, in batches of at most `size`."""
-        for rows, x in [(np.arange(len(self)), self._x)] if self._source is None else self._stream():
-            for first in range(0, len(rows), size):
-                part = slice(first, first + size)
-                yield Batch(rows[part], self.form.convert(take(x, part), rows[part]))
+        for whole in self._as_given():
+            for first in range(0, len(whole.rows), size):
+                yield self._converted(take(whole, slice(first, first + size)))
 
-    def examples(self, rows: Sequence[int]) -> list[Any]:
-        """The inputs of some rows, as they were given, each as a batch of one."""
-        if self._source is None:
-            return [take(self._x, slice(row, row + 1)) for row in rows]
-        found: dict[int, Any] = {}
-        for own, x in self._stream():
-            found |= {own[at]: take(x, [at]) for at in np.flatnonzero(np.isin(own, rows))}
+    def examples(self, rows: Sequence[int], *, converted: bool = False) -> list[Batch]:
+        """Some rows, each as a batch of one. Their inputs are as they were given, or `converted` for the model."""
+        found: dict[int, Batch] = {}
+        for whole in self._as_given():
+            places = rows if self._source is None else np.flatnonzero(np.isin(whole.rows, rows))
+            found |= {whole.rows[at]: take(whole, [at]) for at in places}
             if len(found) == len(set(rows)):
                 break
-        return [found[row] for row in rows]
+        prepare = self._converted if converted else lambda batch: batch._replace(x=map_leaves(dense, batch.x))
+        return [prepare(found[row]) for row in rows]
+
+    def read_through(self) -> None:
+        """Go through a stream once, unless its examples are known."""
+        for _ in [] if self.ids else self._as_given():
+            pass
+
+    def _converted(self, batch: Batch) -> Batch:
+        return batch._replace(x=self._adapter.arrange_inputs(self.form.convert(batch.x, batch.rows), batch.y))
+
+    def _as_given(self) -> Iterable[Batch]:
+        return [Batch(np.arange(len(self)), self._x, self.y, self.weights)] if self._source is None else self._stream()
 
     def _stream(self) -> Iterator[Batch]:
         known, done = bool(self.ids), 0
-        seen: tuple[list[Any], ...] = [], [], []
-        for given, y, weights in self._read():
-            x = self.form.arrange(given)
-            rows, names = done + np.arange(count(x)), _texts(given[self._key]) if self._key else []
+        seen: list[tuple[list[str], list[int], Any]] = []
+        for batch, names in self._arranged():
+            rows, sums = batch.rows, _checksums(batch.y, len(batch.rows))
             done += len(rows)
+            if batch.weights is not None and self._given_weights is not None:
+                raise InputError("the dataset holds its own sample weights; leave sample_weight out")
             if not known:
-                for kept, each in zip(seen, (names, y, weights), strict=True):
-                    kept += [] if each is None else [np.atleast_1d(each)]
+                seen.append((names, sums, (batch.y, batch.weights) if self.holds_labels else (None, None)))
             else:
                 rows = np.array([self._rows.get(name, len(self)) for name in names]) if self._key else rows
-                if rows.max() >= len(self) or (self.y is not None and not np.array_equal(self.y[rows], y)):
+                if rows.max() >= len(self) or (self._label_sums is not None and (self._label_sums[rows] != sums).any()):
                     raise InputError("the source's examples have changed" if self._key else _RESHUFFLES)
-            yield Batch(rows, x)
+            if self._given_weights is not None and rows.max() < count(self._given_weights):
+                batch = batch._replace(weights=take(self._given_weights, rows))
+            yield batch._replace(rows=rows)
         if known and done != len(self):
             raise InputError(f"the source gave {len(self)} examples at first, and now {done}")
         if not known:
-            ids, self.y, weights = (np.concatenate(each) if each else None for each in seen)
-            if weights is not None and self.weights is not None:
-                raise InputError("the dataset holds its own sample weights; leave sample_weight out")
-            self.weights = self.weights if weights is None else weights
-            self._settle(done, ids if self._key else self._given_ids)
+            ids, label_sums, held = zip(*seen, strict=True)
+            if len(set(map(shapes, held))) > 1:
+                raise InputError("the labels of the batches have different shapes; pad them all to one length")
+            self.y, weights = joined(list(held))
+            self.weights = self._given_weights if weights is None else weights
+            # Labels that are read anew with their inputs may be padded or augmented anew, so long as ids name them.
+            self._label_sums = np.concatenate(label_sums) if self.holds_labels or not self._key else None
+            self._settle(done, [name for each in ids for name in each] if self._key else self._given_ids)
 
     def _read(self) -> Iterator[tuple[Any, Any, Any]]:
-        """One epoch of the stream, as `fit` would read it."""
-        source = self._source
-        if isinstance(source, Iterator):
-            raise InputError("a generator can be read only once; pass a PyDataset or a tf.data.Dataset")
-        if isinstance(source, keras.utils.PyDataset):
-            if source.num_batches is None:
-                raise InputError("this dataset has no end; give it a length")
-            source.on_epoch_end()
-            source.on_epoch_begin()
-            source = map(source.__getitem__, range(source.num_batches))
-        elif hasattr(source, "cardinality") and source.cardinality() == -1:
-            raise InputError("this dataset has no end; pass it without repeat()")
-        for batch in source:
-            parts: list[Any] = list(batch) if isinstance(batch, tuple | list) else [batch]
-            if len(parts) > 3:
-                raise InputError("a batch must be x, (x, y) or (x, y, sample weights)")
-            x, y, weights = [*parts, None, None][:3]
-            if y is not None and not np.ndim(keras.tree.flatten(y)[0]):
-                raise InputError("this dataset gives single examples; batch it")
-            yield x, None if y is None else _labels(y), None if weights is None else _labels(weights)
+        for x, y, weights in read_epoch(self._source):
+            yield *own_labels(self._adapter, x, y), weights
+
+    def _arranged(self) -> Iterator[tuple[Batch, list[str]]]:
+        """The stream's batches, with rows in the order in which they come, and the ids that they hold."""
+        done = 0
+        for given, y, weights in self._read():
+            x, weights = self.form.arrange(given), finite_arrays(weights, "sample_weight", self.form.lists_heads)
+            batch = Batch(done + np.arange(count(x)), x, self.form.arrange_labels(y), weights)
+            _check_counts(count(x), {"y": batch.y, "sample_weight": weights})
+            done += count(x)
+            yield batch, _texts(given[self._key]) if self._key else []
 
     def _check_order(self) -> None:
         """Random augmentation changes the inputs too, but keeps the labels in place and moves no input elsewhere."""
@@ -143,25 +167,19 @@ class Data:
         if moved or labels != relabelled:
             raise InputError(_RESHUFFLES)
 
-    def _glance(self) -> tuple[list[int], list[bytes]]:
+    def _glance(self) -> tuple[list[int], list[int]]:
         inputs: list[int] = []
-        labels: list[bytes] = []
-        for given, y, _ in self._read():
-            x = self.form.arrange(given)
-            leaves = [each.astype(str) if each.dtype == object else each for each in keras.tree.flatten(x)]
-            inputs += [zlib.crc32(b"".join(each[row].tobytes() for each in leaves)) for row in range(count(x))]
-            labels += [b""] * count(x) if y is None else [each.tobytes() for each in y]
+        labels: list[int] = []
+        for batch, _ in self._arranged():
+            inputs += _checksums(batch.x, len(batch.rows))
+            labels += _checksums(batch.y, len(batch.rows))
             if len(inputs) >= _GLANCE:
                 break
         return inputs, labels
 
     def _settle(self, examples: int, ids: Iterable[object] | None) -> None:
-        self.y = None if self.y is None else _labels(self.y)
-        self.weights = None if self.weights is None else finite_array(self.weights, "sample_weight")
         names = _texts(range(examples) if ids is None else ids)
-        for name, given in ("y", self.y), ("sample_weight", self.weights), ("ids", names):
-            if given is not None and len(given) != examples:
-                raise InputError(f"x has {examples} examples, but {name} has {len(given)}")
+        _check_counts(examples, {"y": self.y, "sample_weight": self.weights, "ids": np.empty(len(names))})
         name, uses = Counter(names).most_common(1)[0]
         if uses > 1:
             raise InputError(f"the id {name!r} is used {uses} times")
@@ -169,19 +187,37 @@ class Data:
         self._rows = {name: row for row, name in enumerate(names)} if self._key else {}
 
 
-def is_stream(x: Any) -> bool:
-    """Whether it is a PyDataset, a tf.data.Dataset, a torch DataLoader or a generator."""
-    return isinstance(x, keras.utils.PyDataset | Iterator) or hasattr(x, "element_spec") or hasattr(x, "batch_sampler")
+def own_labels(adapter: Adapter, x: Any, y: Any) -> tuple[Any, Any]:
+    """The inputs and the labels, where a framework's batches hold the labels among the inputs."""
+    if not has_key(x, adapter.label_key):
+        return x, y
+    return {name: x[name] for name in x if name != adapter.label_key}, x[adapter.label_key] if y is None else y
 
 
-def _labels(y: Any) -> np.ndarray:
-    if isinstance(y, Mapping):
-        if len(y) != 1:
-            raise InputError("y must be one array, for a model with one output")
-        (y,) = y.values()
-    return finite_array(y, "y")
+def one_array(y: Any) -> np.ndarray:
+    if y is None:
+        raise InputError(_NO_LABELS)
+    if len(leaves(y)) != 1:
+        raise InputError("y must be one array, for a model with one output")
+    return leaves(y)[0]
+
+
+def _check_counts(examples: int, given: dict[str, Any]) -> None:
+    for name, arrays in given.items():
+        for each in leaves(arrays):
+            if len(each) != examples:
+                raise InputError(f"x has {examples} examples, but {name} has {len(each)}")
+
+
+def _checksums(batch: Any, examples: int) -> list[int]:
+    sums = [0] * examples
+    for array in map(dense, leaves(batch)):
+        rows = (repr(row.tolist()).encode() if array.dtype == object else row.tobytes() for row in array[:, None])
+        sums = list(map(zlib.crc32, rows, sums))
+    return sums
 
 
 def _texts(ids: Any) -> list[str]:
-    ids = to_arrays(ids).ravel() if keras.ops.is_tensor(ids) else ids
+    is_tensor = hasattr(ids, "shape") and not isinstance(ids, pd.Index | pd.Series)
+    ids = as_array(ids, "ids", text=True).ravel() if is_tensor else ids
     return [each.decode() if isinstance(each, bytes) else str(each) for each in ids]

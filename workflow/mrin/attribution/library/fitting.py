@@ -1,4 +1,4 @@
-"""Fitting the library's `influence` to a trained Keras model and its data.
+"""Fitting the library's `influence` to a trained model with one vector of outputs.
 
 Near its weights, a network is a linear model of its gradients. `copies.py` makes those features, and `refit.py` fits
 that linear model with each example left out. A model that is linear to begin with goes to `linear.py`, unless it is a
@@ -9,25 +9,26 @@ together with the share of wrong labels, which is taken from noisier copies, sin
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from mrin.attribution import linear
+from mrin.attribution.library.adapter import Interface, Loss
 from mrin.attribution.library.anatomy import Anatomy
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.copies import Copy, bearable_noise, with_ones
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
-from mrin.attribution.library.losses import CompiledLoss, TrainingLoss, example_weights
-from mrin.attribution.library.network import Network, checksum
+from mrin.attribution.library.losses import TrainingLoss, VectorLoss, example_weights
+from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import Seen, progress_bar, see, sketch
 from mrin.attribution.linear import LinearRefit
-from mrin.attribution.pure import weight_places
 from mrin.attribution.refit import Refit
 from mrin.attribution.threads import blas_threads, side_by_side
+from mrin.attribution.trees import take
 from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 from mrin.memory import spare_memory
@@ -40,6 +41,7 @@ _WORK = 3.5e10  # examples × weights × copies, beyond which there are fewer co
 _COPY_BYTES = 1.5e9  # and so too beyond this, for all of them
 _HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
+_LIKENESS = 0.5  # the least correlation of a copy's logits with the network's
 _VIEWS = 5  # copies that the labels are checked with
 _BLINDING = 4  # times the noise, for further copies that have forgotten single examples
 _SLACK = 0.05  # a linear model with more is not at its optimum
@@ -74,19 +76,20 @@ class Fitted:
     labels: np.ndarray  # as the loss takes them
     weights: np.ndarray
     check: LabelCheck
+    interface: Interface = field(default_factory=Interface)
 
 
 def fit_network(
     network: Network,
     data: Data,
-    loss: CompiledLoss,
+    loss: VectorLoss,
     effort: Effort,
     *,
     checkpoints: Any = None,
     class_weight: Any = None,
 ) -> Fitted:
     """`checkpoints` and `class_weight` are as `mrin.attribute` takes them."""
-    earlier = [] if checkpoints is None else read_checkpoints(network.model, checkpoints, effort.copies or COPIES)
+    earlier = read_checkpoints(network.adapter, checkpoints, effort.copies or COPIES)
     on_top = _top_suffices(network, earlier)
     sample = 0 if on_top else _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE
     seen = see(network, data, on_top=on_top, sample=sample, progress=effort.progress)
@@ -97,16 +100,20 @@ def fit_seen(
     network: Network,
     data: Data,
     seen: Seen,
-    loss: CompiledLoss,
+    loss: VectorLoss,
     effort: Effort,
     *,
     earlier: Sequence[dict[int, np.ndarray]] = (),
     class_weight: Any = None,
 ) -> Fitted:
     """The rest of `fit_network`, once the network has seen the data. `earlier` are the checkpoints' weights."""
-    head = loss.head(network.anatomy.link, data.labels(), network.anatomy.outputs)
-    targets, labels, counts = loss.read(head, data.y)
-    weights = example_weights(head, targets, data.weights, class_weight) * counts
+    head = loss.head(network.anatomy.link, data.labels())
+    targets, labels, counts = loss.read(head, data.labels())
+    if not loss.loss.weighs and (data.weights is not None or class_weight is not None):
+        raise InputError("a torch loss takes no sample_weight or class_weight; give class weights to the loss itself")
+    weights = example_weights(head, targets, data.weights, class_weight) * counts * seen.counts
+    if not weights.any():
+        raise InputError("no example counts: each is masked, ignored or has the weight 0")
     objective = TrainingLoss(loss, network.link, head, labels, weights, seen.logits)
     copies: list[Copy] = []
     refits: list[Refit] = []
@@ -123,7 +130,7 @@ def fit_seen(
         anatomy=network.anatomy,
         form=data.form,
         head=head,
-        checksum=checksum(network.model),
+        checksum=network.adapter.checksum(),
         on_top=seen.inputs is not None,
         copies=copies,
         refits=refits,
@@ -135,18 +142,22 @@ def fit_seen(
         labels=labels,
         weights=weights,
         check=LabelCheck.fit(views, blind, targets, weights > 0, head.kind),
+        interface=network.adapter.interface,
     )
 
 
-def with_damping(network: Network, old: Fitted, damping: float) -> Fitted:
-    """Fitted anew on the same features. The model must be compiled with the loss that it was explained by."""
-    loss = CompiledLoss.of(network.model)
-    if loss.name != old.loss:
-        raise InputError(f"another damping needs the model compiled with the loss {old.loss}")
+def with_damping(network: Network, old: Fitted, given: Loss, damping: float) -> Fitted:
+    """Fitted anew on the same features, with the loss that the model was explained by."""
+    loss = VectorLoss(network.backend, given, old.head.units, old.labels)
     objective = TrainingLoss(loss, network.link, old.head, old.labels, old.weights, old.logits)
     refits = [Refit.fit(each.features, objective, damping) for each in old.refits]
     exact = [_fit_exactly(network, each.inputs(), objective, damping) for each in old.exact]
     return replace(old, refits=refits, exact=exact, gain=_gain(old.logits, refits, old.head))
+
+
+def check_memory(needed: int) -> None:
+    if needed > (free := spare_memory()):
+        raise InputError(f"this needs {needed / 2**30:.1f} GiB of memory, with {free / 2**30:.1f} free; try quick=True")
 
 
 def _exact_refits(
@@ -168,7 +179,7 @@ def _features(
     sample = seen.sample
     if seen.inputs is not None:
         network, earlier = network.top, _on_top(network, earlier)
-        data = Data(network.model, seen.inputs)
+        data = Data(network.adapter, seen.inputs)
         sample = see(network, data, sample=_SAMPLE).sample
     copies, blinded = _draw_copies(network, len(data), sample, earlier, effort, head)
     features = _sketch_training(network, data, copies + blinded, effort.progress)
@@ -178,14 +189,13 @@ def _features(
 def _top_suffices(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> bool:
     return (
         network.anatomy.chain
-        and (network.plain[0].kernel.shape[0] <= _HELD_INPUTS or len(network.plain) == 1)
+        and (network.plain[0].inputs <= _HELD_INPUTS or len(network.plain) == 1)
         and all(set(each) <= set(network.anatomy.chosen) for each in earlier)
     )
 
 
 def _on_top(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> list[dict[int, np.ndarray]]:
-    places = weight_places(network.model)
-    order = [places[id(weight)] for layer in network.plain for weight in layer.weights]
+    order = [place for layer in network.plain for place in layer.places]
     return [{order.index(place): weight for place, weight in each.items()} for each in earlier]
 
 
@@ -194,15 +204,16 @@ def _is_linear(network: Network, examples: int) -> bool:
     layer, *others = network.plain
     return (
         not others
-        and len(network.model.trainable_weights) == len(layer.weights)
-        and layer.count_params() <= linear.MAX_WEIGHTS
+        and len(network.adapter.trainable) == len(layer.places)
+        and (layer.inputs + layer.use_bias) * layer.units <= linear.MAX_WEIGHTS
         and layer.units <= linear.MAX_OUTPUTS
-        and examples > layer.kernel.shape[0] + 1
+        and examples > layer.inputs + 1
     )
 
 
 def _fit_exactly(network: Network, inputs: np.ndarray, objective: TrainingLoss, damping: float | None) -> LinearRefit:
-    weights = np.vstack(network.top.weights())
+    kernel, *bias = network.top.adapter.weights()
+    weights = np.vstack([network.adapter.as_kernel(kernel), *bias])
     return LinearRefit.fit(inputs, weights, objective, bias=network.plain[0].use_bias, damping=damping)
 
 
@@ -221,11 +232,10 @@ def _draw_copies(
     each = 4 * examples * width + 16 * chosen  # a copy's bytes: its features; its weights and signs, also as tensors
     affordable = min(_WORK / (examples * sum(network.sizes)), _COPY_BYTES / each)
     copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
-    needed, free = copies * 4 // 3 * each + 32 * examples * network.anatomy.outputs, spare_memory()
-    if needed > free:
-        raise InputError(f"this needs {needed / 2**30:.1f} GiB of memory, with {free / 2**30:.1f} free; try quick=True")
+    check_memory(copies * 4 // 3 * each + 32 * examples * network.anatomy.outputs)
+    network.check_gradients(take(sample[0], slice(4)), width)
     random = np.random.default_rng(0)
-    noise = bearable_noise(network, sample, width, random)
+    noise = bearable_noise(network, sample, _LIKENESS, random)
     starts = [*earlier, {}]
     spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
     blinded = 0 if head.kind == "linear" else (copies - 1) // 3

@@ -2,40 +2,39 @@
 layer that influence can go through."""
 
 from dataclasses import replace
-from typing import Any
 
 import h5py
 import keras
 import numpy as np
 
-from mrin.attribution.library.anatomy import dense_layers, examine
+from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.library.anatomy import examine, try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort, fit_seen
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.inputs import Form
-from mrin.attribution.library.losses import CompiledLoss
+from mrin.attribution.library.keras_adapter import KerasLoss
+from mrin.attribution.library.losses import VectorLoss
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import see
-from mrin.attribution.library.records import unarchive
 from mrin.errors import InputError
 
 _LOSSES = {"softmax": "CategoricalCrossentropy", "sigmoid": "BinaryCrossentropy", "linear": "MeanSquaredError"}
 
 
-def influence_of_last_layer(
-    group: h5py.Group, damping: float | None, model: keras.Model | None, **keras_options: Any
-) -> Influence:
-    model = model or unarchive(group["model"], **keras_options)
-    kind, layer, given = group.attrs["head"], dense_layers(model)[-1], model.inputs[0]
-    trial = np.random.default_rng(0).random((2, *(size or 64 for size in given.shape[1:])), np.float32)
-    form = Form.of(model, trial)
-    network = Network(model, examine(model, form.convert(trial, np.arange(2)), layer, probabilities=False)[0])
+def influence_of_last_layer(group: h5py.Group, adapter: Adapter, damping: float | None) -> Influence:
+    kind, last, given = group.attrs["head"], list(adapter.dense.values())[-1], adapter.model.inputs[0]
+    made_up = np.random.default_rng(0).random((2, *(size or 64 for size in given.shape[1:])), np.float32)
+    form = Form.of(adapter, made_up)
+    batch = form.convert(made_up, np.arange(2))
+    network = Network(adapter, examine(adapter, batch, try_out(adapter, batch), last.layer, probabilities=False))
     if not network.anatomy.chain:
         raise InputError("the last Dense layer is not a plain one; explain the model with mrin.attribute")
-    inputs, top = group["features"][:, : layer.kernel.shape[0]], network.top
-    data = Data(top.model, inputs, group["targets"][:])
+    inputs, top = group["features"][:, : last.inputs], network.top
+    data = Data(top.adapter, inputs, group["targets"][:])
     loss = keras.losses.get(_LOSSES[kind])
     if kind != "linear" and network.anatomy.link == "linear":
         loss = type(loss)(from_logits=True)
-    fitted = fit_seen(network, data, see(top, data, on_top=True), CompiledLoss(loss), Effort(damping=damping))
+    loss = VectorLoss(adapter.backend, KerasLoss([loss], [None]), last.units, data.labels())
+    fitted = fit_seen(network, data, see(top, data, on_top=True), loss, Effort(damping=damping))
     return Influence(network, replace(fitted, form=form))

@@ -17,6 +17,7 @@ class Head(msgspec.Struct, frozen=True):
     kind: HeadKind
     units: int
     signed: bool = False  # whether a sigmoid's labels are −1 and 1
+    ignored: float | None = None  # the class number of examples that the loss leaves out
 
     @property
     def binary(self) -> bool:
@@ -28,6 +29,7 @@ class Head(msgspec.Struct, frozen=True):
         given = finite_array(y, "y")
         labels = given.reshape(len(given), -1).astype(np.float32)
         if self.kind == "softmax" and labels.shape[1] == 1:
+            labels[~self.counts(given)] = 0
             _require(np.isin(labels[:, 0], np.arange(self.units)), f"is not a class from 0 to {self.units - 1}")
             return (labels == np.arange(self.units)).astype(np.float32)
         if labels.shape[1] != self.units:
@@ -39,6 +41,11 @@ class Head(msgspec.Struct, frozen=True):
         if self.kind == "softmax":
             _require(np.isclose(labels.sum(axis=1), 1, atol=1e-3), "does not add up to 1")
         return labels
+
+    def counts(self, y: np.ndarray) -> np.ndarray:
+        """Whether the loss takes each of a user's labels into account."""
+        numbers = self.kind == "softmax" and y.size == len(y)
+        return y.ravel() != self.ignored if numbers else np.ones(len(y), bool)
 
     def labels(self, targets: np.ndarray) -> np.ndarray:
         """Targets or predictions as people write them: a class, a value, or a row of either."""

@@ -1,102 +1,146 @@
-"""A model's compiled loss, whatever it is, as a function of its training examples' logits."""
+"""A model's loss, whatever it is, as a function of its training examples' logits.
+
+What kind of loss it is, and which labels it takes, is found out by calling it on made-up labels and outputs.
+"""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
-import keras
 import numpy as np
-from keras import ops
 from scipy.special import softmax
 
-from mrin.attribution import backends
-from mrin.attribution.backends import to_arrays, to_tensors
+from mrin.attribution.library.adapter import Loss
 from mrin.attribution.library.anatomy import agree
 from mrin.attribution.library.heads import Head, HeadKind
 from mrin.attribution.library.inputs import finite_array
+from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
 _BAND = 4  # the most by which the sizes of a regression's outputs differ within a band
 
 
-class CompiledLoss:
-    """A loss in any of the spellings that `compile` takes."""
+class VectorLoss:
+    """The `loss` of a model that gives one vector of `units` outputs, and was trained on labels like `y`."""
 
-    def __init__(self, given: Any) -> None:
-        (given,) = keras.tree.flatten(given)[:1]
-        try:
-            loss = keras.losses.get(given)
-        except (TypeError, ValueError):
-            raise InputError(f"Keras knows no loss {given!r}") from None
-        self._loss = loss if isinstance(loss, keras.Loss) else _FunctionLoss(loss)
-        names = [getattr(getattr(loss, "fn", loss), "__name__", ""), *(each.__name__ for each in type(loss).__mro__)]
-        self.name, self._words = names[0] or names[1], " ".join(names).lower()
-        self._built_in = getattr(loss, "__module__", "").startswith("keras.")
-        options = vars(self._loss) | self._loss.get_config()
-        self._from_logits, self._ignored = options.get("from_logits", False), options.get("ignore_class")
-
-    @classmethod
-    def of(cls, model: keras.Model, given: Any = None) -> "CompiledLoss":
-        if given is None and (not model.compiled or model.loss is None):
-            raise InputError("compile the model first, or pass the loss that it was trained with")
-        if given is None and type(model).compute_loss is not keras.Model.compute_loss:
-            raise InputError("the model has a compute_loss of its own; pass loss=, a function of labels and outputs")
-        return cls(model.loss if given is None else given)
-
-    @property
-    def takes_probabilities(self) -> bool:
-        return "crossentropy" in self._words and not self._from_logits
+    def __init__(self, backend: Any, loss: Loss, units: int, y: np.ndarray) -> None:
+        self.backend, self.loss, self.name, self._units, self._given = backend, loss, loss.name, units, y[:1]
+        # Made-up classes, of another number than the units so that no two axes can be mistaken for each other.
+        self._classes = np.arange(5 if units != 5 else 7) % max(2, units)
+        self._hot = (self._classes[:, None] == np.arange(units)).astype(np.float32)
 
     def __call__(self, labels: Any, outputs: Any, weights: Any = None) -> Any:
-        return ops.sum(self._loss(labels, outputs, sample_weight=weights))
+        return self.loss(labels, outputs, weights)
 
-    def head(self, link: str, y: np.ndarray, units: int) -> Head:
+    @cached_property
+    def takes_probabilities(self) -> bool:
+        """Such a loss clips outputs that are below 0 or above 1, or rejects them."""
+        labels, hot = self._made_up_labels(), self._hot
+        if labels is None:
+            return False
+        right, beyond = self._ask(labels, hot), self._ask(labels, 1.1 * hot - 0.1 / self._units * (1 - hot))
+        wrong, further = self._ask(labels, 2 - 2 * hot), self._ask(labels, 4 - 4 * hot)
+        if beyond is None or wrong is None or further is None:
+            return True
+        return bool(right is not None and np.isclose(right, beyond, atol=1e-5) and np.isclose(wrong, further))
+
+    def head(self, link: str, y: np.ndarray) -> Head:
         """What the outputs mean, by the last activation, the labels and the loss."""
-        kind = self._kind(link, y.reshape(len(y), -1), units)
-        if kind == "softmax" and units < 2:
-            raise InputError(f"{self.name} needs 2 units or more, and the model has 1")
-        if self.takes_probabilities and self._built_in and link not in ("softmax", "sigmoid"):
-            raise InputError(
-                f"{self.name} with from_logits=False needs a {kind} output, which the model does not end in"
-            )
-        margins = kind == "sigmoid" and not self._from_logits and "crossentropy" not in self._words
-        return Head(kind, units, margins and bool((y == -1).any()))
+        units, y = self._units, y.reshape(len(y), -1)
+        kind = self._kind(link, y)
+        if kind != "linear" and link not in ("softmax", "sigmoid") and self.takes_probabilities:
+            wanted = "sigmoid" if units == 1 else "softmax" if (y.shape[1] == 1 or _adds_up(y)) else kind
+            raise InputError(f"{self.name} takes probabilities, so it needs a {wanted} output, which the model lacks")
+        if self._made_up_labels() is None and kind != "linear":
+            raise InputError(f"the loss {self.name} takes neither class numbers nor rows of {units} labels as they are")
+        ignored = self.loss.ignored
+        if ignored is None and kind == "softmax" and y.shape[1] == 1 and y.min() < 0 and self._ignores(y.min()):
+            ignored = float(y.min())
+        return Head(kind, units, kind == "sigmoid" and bool((y == -1).any()) and self._takes_signs(), ignored)
 
     def read(self, head: Head, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The labels as the head's targets and as this loss takes them, and whether each one counts."""
-        counts = np.ones(len(y), bool) if self._ignored is None else (y != self._ignored).reshape(len(y), -1)[:, 0]
-        targets = head.targets(np.where(counts.reshape(-1, *[1] * (y.ndim - 1)), y, 0))
+        targets, counts = head.targets(y), head.counts(y)
         if head.kind != "softmax":
-            return targets, y.reshape(targets.shape).astype(np.float32), counts
-        if "sparse" not in self._words:
-            return targets, targets if "categorical" in self._words else y.astype(np.float32), counts
+            return targets, self._arranged(y.reshape(targets.shape)), counts
+        if not self._takes_numbers:
+            return targets, self._arranged(targets), counts
         if (soft := targets.max(axis=1) < 1).any():
             raise InputError(f"y[{soft.argmax()}] is a soft label, which a sparse loss cannot take")
-        return targets, np.where(counts, targets.argmax(axis=1), self._ignored or 0).astype(np.int32), counts
+        return targets, self._numbers(np.where(counts, targets.argmax(axis=1), head.ignored or 0)), counts
 
-    def _kind(self, link: str, y: np.ndarray, units: int) -> HeadKind:
-        if link in ("softmax", "log_softmax") or "categorical" in self._words:
+    def _kind(self, link: str, y: np.ndarray) -> HeadKind:
+        if link in ("softmax", "log_softmax"):
             return "softmax"
-        if "binary" in self._words or "hinge" in self._words:
-            return "sigmoid"
-        if y.shape[1] != units:
+        if y.shape[1] != self._units:
             return "softmax" if y.shape[1] == 1 and (y % 1 == 0).all() else "linear"
-        if not (np.isin(y, (0, 1)).all() or np.isin(y, (-1, 1)).all()):
+        hard = np.isin(y, (0, 1)).all() or np.isin(y, (-1, 1)).all()
+        labels, signs = self._made_up_labels(), 2 * self._hot - 1
+        if labels is None or not (hard or (y.min() >= 0 and y.max() <= 1)):
             return "linear"
+
+        def ask(outputs: np.ndarray) -> float:
+            found = self._ask(labels, outputs)
+            return np.nan if found is None else found
+
+        if link == "sigmoid":  # a softmax's loss does not mind a factor on all chances, and a log loss has no bound
+            chances = 0.2 + 0.6 * self._hot
+            if self._units > 1 and _adds_up(y) and np.isclose(ask(chances), ask(chances / 2), rtol=1e-3):
+                return "softmax"
+            wrong, worse = (ask(np.abs(self._hot - 1 + each)) for each in (1e-2, 1e-4))
+            return "sigmoid" if hard or worse > 1.5 * wrong else "linear"
         # A classifier's loss does not mind logits that overshoot, and a softmax's does not mind a shift of them all.
-        labels, right = to_tensors(y[:256].astype(np.float32)), np.where(y[:256] > 0, 1, -1).astype(np.float32)
-        near, far, shifted = (float(self(labels, to_tensors(each))) for each in (right, 8 * right, right + 3))
-        if link == "linear" and units > 1 and np.isclose(near, shifted, rtol=1e-3):
+        if self._units > 1 and _adds_up(y) and np.isclose(ask(signs / 4 + 1), ask(signs / 4 + 4), rtol=1e-3):
             return "softmax"
-        return "sigmoid" if link == "sigmoid" or (link == "linear" and far <= near) else "linear"
+        near, far = ask(signs), ask(2 * signs)
+        return "sigmoid" if (far <= near and (hard or far < near)) or self.takes_probabilities else "linear"
+
+    @cached_property
+    def _takes_numbers(self) -> bool:
+        """Whether a softmax's loss takes class numbers. If it takes one-hot rows too, the user's own form is kept."""
+        numbers, rows = map(self._prefers_right, [self._numbers(self._classes), self._arranged(self._hot)])
+        return numbers and (not rows or self._given.size == 1)
+
+    def _made_up_labels(self) -> np.ndarray | None:
+        """The made-up classes as the loss takes them, or None if it rejects them."""
+        labels = self._numbers(self._classes) if self._units > 1 and self._takes_numbers else self._arranged(self._hot)
+        return None if self._ask(labels, 0.1 + 0.8 * self._hot / self._units) is None else labels
+
+    def _prefers_right(self, labels: np.ndarray) -> bool:
+        """Whether each of the other classes costs more than the made-up one, which broadcast labels cannot fake."""
+        chances = (self._hot + 0.1) / (1 + 0.1 * self._units)
+        right, *wrong = (self._ask(labels, np.roll(chances, step, axis=1)) for step in (0, 1, -1))
+        return right is not None and all(each is not None and each > right + 1e-4 * abs(right) for each in wrong)
+
+    def _takes_signs(self) -> bool:
+        """A cross-entropy falls below 0 on the label −1, and a loss of margins never does."""
+        found = self._ask(self._arranged(2 * self._hot - 1), 8 * (2 * self._hot - 1))
+        return found is not None and found >= 0 and not self.takes_probabilities
+
+    def _ignores(self, label: float) -> bool:
+        labels, chances = self._numbers(np.r_[label, self._classes[1:]]), (self._hot + 0.1) / 2
+        first, second = (self._ask(labels, np.r_[[row], chances[1:]]) for row in (chances[0], chances[0, ::-1]))
+        return first is not None and first == second
+
+    def _numbers(self, classes: np.ndarray) -> np.ndarray:
+        """Class numbers are a column only if the user's are."""
+        column = self._arranged(classes[:, None])
+        return column if self._given.shape[1:] == (1,) else column.reshape(-1)
+
+    def _arranged(self, labels: np.ndarray) -> np.ndarray:
+        return self.loss.arrange(labels, self._given)
+
+    def _ask(self, labels: np.ndarray, outputs: np.ndarray) -> float | None:
+        """The loss, or None if it rejects these arguments."""
+        try:
+            found = self(*self.backend.to_tensors([labels, outputs.astype(np.float32)]))
+            return float(self.backend.to_arrays(found))
+        except Exception:  # each framework has its own errors, and so may a user's loss
+            return None
 
 
-class _FunctionLoss(keras.Loss):
-    def __init__(self, function: Callable[[Any, Any], Any]) -> None:
-        super().__init__(name="loss")
-        self._function = function
-
-    def call(self, labels: Any, outputs: Any) -> Any:
-        return self._function(labels, outputs)
+def _adds_up(y: np.ndarray) -> bool:
+    return bool(np.allclose(y.sum(axis=1), 1, atol=1e-3))
 
 
 class TrainingLoss:
@@ -107,30 +151,34 @@ class TrainingLoss:
 
     def __init__(
         self,
-        loss: CompiledLoss,
+        loss: VectorLoss,
         link: Callable[[Any], Any],
         head: Head,
         labels: np.ndarray,
         weights: np.ndarray,
         logits: np.ndarray,
     ) -> None:
-        """`labels` are as `CompiledLoss.read` gives them, and `logits` are the trained model's."""
+        """`labels` are as `VectorLoss.read` gives them, and `logits` are the trained model's."""
+        backend = self._backend = loss.backend
 
         def evaluate(logits: Any, labels: Any, weights: Any) -> tuple[Any, Any]:
-            (gradient,), value = backends.gradients(lambda at: (loss(labels, link(at[0]), weights),) * 2, [logits])
+            (gradient,), value = backend.gradients(lambda at: (loss(labels, link(at[0]), weights),) * 2, [logits])
             return value, gradient
 
-        self._evaluate, self._data = backends.compiled(evaluate), to_tensors([labels, weights])
+        self._evaluate, self._data = backend.compiled(evaluate), backend.to_tensors([labels, weights])
         self._head, self._trained, self.classifies = head, logits, head.kind != "linear"
         self.start = np.broadcast_to(np.float32(0) if self.classifies else logits.mean(axis=0), logits.shape)
         if self.classifies:
-            self.unit, self._steps = 1.0, np.full(head.units, 1 if "hinge" in loss.name else 0.02, np.float32)
+            self.unit, self._steps = 1.0, np.full(head.units, 0.02, np.float32)
         else:
-            self.unit, self._steps = _regression_steps(logits, to_arrays(link(to_tensors(logits))), labels)
+            outputs = backend.to_arrays(link(backend.to_tensors(logits)))
+            self.unit, self._steps = _regression_steps(logits, outputs, labels.reshape(outputs.shape))
         self._bands = [self._steps == step for step in np.unique(self._steps)]  # outputs of one size
         self._scales = np.ones(len(self._bands))
         self._check_separable(loss.name, logits)
         if self.classifies:  # as steep at the start as cross-entropy
+            if not self(4 * (2 * head.targets(labels) - 1))[1].any():  # a hinge bends at one point, or not far from it
+                self._steps[:] = 1
             wanted = 2 - 2 / head.units if head.kind == "softmax" else head.units / 2
             steepness = np.abs(self(self.start)[1]).sum(axis=1).mean(keepdims=True) / wanted
         else:
@@ -144,7 +192,7 @@ class TrainingLoss:
         total, gradients = 0.0, np.zeros(logits.shape, np.float32)
         for band, scale in zip(self._bands, self._scales, strict=True):
             moved = np.where(band, logits, self._trained).astype(np.float32, copy=False)
-            value, gradient = to_arrays(self._evaluate(to_tensors(moved), *self._data))
+            value, gradient = self._backend.to_arrays(self._evaluate(self._backend.to_tensors(moved), *self._data))
             if not (np.isfinite(value) and np.isfinite(gradient).all()):
                 return np.inf, np.zeros_like(gradient)
             total += float(value) * float(scale)
@@ -196,17 +244,17 @@ def _regression_steps(logits: np.ndarray, outputs: np.ndarray, labels: np.ndarra
 
 
 def example_weights(
-    head: Head, targets: np.ndarray, sample_weight: np.ndarray | None, class_weight: Mapping[int, float] | None
+    head: Head, targets: np.ndarray, sample_weight: Any, class_weight: Mapping[int, float] | None
 ) -> np.ndarray:
     """Each example's weight in the loss. As in `fit`, a class that `class_weight` does not name has the weight 1."""
-    weights = np.ones(len(targets)) if sample_weight is None else sample_weight.astype(float).ravel()
+    weights = np.ones(len(targets)) if sample_weight is None else np.ravel(leaves(sample_weight)).astype(float)
     if len(weights) != len(targets):
         raise InputError("sample_weight must be one number for each example")
     if class_weight is not None:
-        classes = np.round(targets[:, 0]) if head.units == 1 else targets.argmax(axis=1)
-        if head.kind == "linear" or not set(class_weight) <= set(range(max(2, head.units))):
+        classes = head.labels(targets) if head.units == 1 else targets.argmax(axis=1)
+        if head.kind == "linear" or not set(class_weight) <= set(range(-head.signed, max(2, head.units))):
             raise InputError("class_weight must be a dict from a classifier's class numbers to their weights")
         weights = weights * finite_array([class_weight.get(int(each), 1) for each in classes], "class_weight")
-    if weights.min() < 0 or not weights.any():
-        raise InputError("the examples' weights must be 0 or more, and not all 0")
+    if weights.min() < 0:
+        raise InputError("the examples' weights must be 0 or more")
     return weights.astype(np.float32)

@@ -1,12 +1,9 @@
-"""Dataclasses of arrays in HDF5, and Keras models as bytes."""
+"""Dataclasses of arrays in HDF5."""
 
 import dataclasses
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, get_args, get_origin, get_type_hints
 
 import h5py
-import keras
 import msgspec
 import numpy as np
 from scipy import sparse
@@ -44,18 +41,3 @@ def read_record(stored: Any, kind: Any) -> Any:
     if kind is str:
         return stored.asstr()[()]
     return stored[()] if kind is np.ndarray else kind(stored[()])
-
-
-def archive(model: keras.Model) -> np.ndarray:
-    """The bytes of the model's .keras file."""
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, "model.keras")
-        model.save(path)
-        return np.fromfile(path, np.uint8)
-
-
-def unarchive(stored: h5py.Dataset, **keras_options: Any) -> keras.Model:
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, "model.keras")
-        stored[:].tofile(path)
-        return keras.saving.load_model(path, **{"compile": False} | keras_options)

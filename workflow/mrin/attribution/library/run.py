@@ -1,19 +1,20 @@
 """A model together with its training data, and the questions that it answers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import keras
+import h5py
 import numpy as np
 import pandas as pd
 
 from mrin.attribution.library.answers import Example, ExampleList, Explanation, Explanations, summed_by_group
-from mrin.attribution.library.data import Data
-from mrin.attribution.library.influence import Influence
-from mrin.attribution.library.network import checksum
-from mrin.attribution.library.tracked import Tracked
+from mrin.attribution.library.data import Batch, Data, own_labels
+from mrin.attribution.library.influence import Answers, Influence, Parts
+from mrin.attribution.library.records import write_record
+from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.views import TrainingInputs, input_content
 from mrin.errors import InputError
 from mrin.hdf5 import create_file, text_array
@@ -34,20 +35,25 @@ class Run:
         path: Where it was last stored, or None. It keeps no file open.
     """
 
-    def __init__(self, influence: Influence, ids: list[str], data: Data | None, tracked: Tracked | None = None) -> None:
-        self.model: keras.Model = influence.network.model
-        self.ids, self.damping = ids, influence.damping
+    def __init__(
+        self, influence: Influence | StructuredInfluence, ids: list[str], data: Data | None, tracked: Any = None
+    ) -> None:
+        """`tracked` is the `Tracked` record of `mrin.track`, if there is one."""
+        self._adapter = influence.network.adapter
+        self.model, self.ids, self.damping = self._adapter.model, ids, influence.damping
         self.layers = list(tracked.layers) if tracked else []
         self.loss = tracked.loss if tracked else np.empty(0)
         self.path: Path | None = None
         self._influence, self._fitted, self._tracked = influence, influence.fitted, tracked
         self._inputs = TrainingInputs(data, len(ids))
-        head, check = self._fitted.head, self._fitted.check
-        self._labels, self._suggested = head.labels(self._fitted.targets), head.labels(check.expected)
-        self._suspects = set(check.ranking[: check.wrong].tolist())
+        self._labels: Any = None
+        if isinstance(influence, Influence):
+            head, check = influence.fitted.head, influence.fitted.check
+            self._labels, self._suggested = head.labels(influence.fitted.targets), head.labels(check.expected)
+            self._suspects = set(check.ranking[: check.wrong].tolist())
 
     def __repr__(self) -> str:
-        return f"<mrin run: the model {self.model.name!r} and {len(self.ids):,} training examples>"
+        return f"<mrin run: the model {self._adapter.name!r} and {len(self.ids):,} training examples>"
 
     def explain(
         self,
@@ -55,8 +61,9 @@ class Run:
         *,
         method: str = "influence",
         k: int = 5,
-        output: int | None = None,
-        layer: str | keras.Layer | None = None,
+        output: Any = None,
+        positions: Any = None,
+        layer: Any = None,
         sign: str | None = None,
     ) -> Explanation:
         """The training examples most responsible for one prediction, for and against.
@@ -65,7 +72,8 @@ class Run:
             x: One example, in the form of the training inputs.
             method: "influence", or for a run of `mrin.track` the paper's "mrin".
             k: How many supporters to list, and how many opponents.
-            output: The class or unit to explain. By default, the highest.
+            output: The class or unit to explain, by default the highest; or the labels, as for `scores`.
+            positions: As for `scores`.
             layer: Under "mrin", a tracked layer, by name or object. By default, the first.
             sign: Under "mrin", which activations count: "absolute" (the default), "positive" or "negative".
         """
@@ -73,77 +81,89 @@ class Run:
         check_count("k", k)
         if method == "influence" and (layer is not None or sign is not None):
             raise InputError("layer and sign are settings of method='mrin'")
-        if method == "mrin" and output is not None:
+        if method == "mrin" and (output is not None or positions is not None):
             raise InputError("method='mrin' gives one answer for all outputs; use influence to choose one")
-        form = self._fitted.form
+        form, influence = self._fitted.form, self._influence
+        if isinstance(influence, StructuredInfluence):
+            x, output = own_labels(self._adapter, x, output)
+            output = None if output is None else form.batch_of_labels(output)
         batch = form.arrange(x, single=True)
         if method == "influence":
-            return self.explain_many(batch, output, k=k)[0]
-        if self._tracked is None:
+            return self.explain_many(batch, output, k=k, positions=positions)[0]
+        if self._tracked is None or isinstance(influence, StructuredInfluence):
             raise InputError("method='mrin' needs a training that mrin.track has recorded")
         name, sign = getattr(layer, "name", layer) or self.layers[0], sign or "absolute"
         check_choice("layer", name, self.layers)
         check_choice("sign", sign, ["absolute", "positive", "negative"])
         query = self._queries(batch)
-        (chosen,), (prediction,) = self._influence.predict(query)
+        (chosen,), (prediction,) = influence.predict(query)
         best, rows, scores = self._tracked.count(self.model, next(query.batches(1)).x, name, sign)
         sides = self._examples("Supporters", rows[:k], scores), self._examples("Opponents", [], scores)
         return Explanation(
             method, int(chosen), float(prediction), *sides, scores, name, best, input_content(form, batch)
         )
 
-    def explain_many(self, queries: Any, outputs: Any = None, *, k: int = 5) -> Explanations:
+    def explain_many(self, queries: Any, outputs: Any = None, *, k: int = 5, positions: Any = None) -> Explanations:
         """An explanation by "influence" for each of several examples.
 
         Args:
             queries: The examples, in any form that the training inputs may have.
-            outputs: A class or unit for each query, or one for all. By default, each one's highest.
+            outputs: As for `scores`.
             k: How many supporters to list for each, and how many opponents.
+            positions: As for `scores`.
         """
         check_count("k", k)
-        data = self._queries(queries)
-        answers = zip(*self._influence.answer(data, outputs), data.examples(range(len(data))), strict=True)
+        data, answers = self._answer(queries, outputs, positions, predict=True)
         explanations = []
-        for output, prediction, scores, query in answers:
-            sides = (self._examples(title, _highest(way * scores, k), scores) for title, way in _SIDES.items())
-            shown = input_content(data.form, query)
-            explanations.append(
-                Explanation("influence", int(output), float(prediction), next(sides), next(sides), scores, query=shown)
-            )
+        for output, prediction, scores, split, query in zip(*answers, data.examples(range(len(data))), strict=True):
+            pro, contra = (self._examples(title, _highest(way * scores, k), scores) for title, way in _SIDES.items())
+            if split is not None:  # worked out for all of them at once, when one is first asked for
+                marked = cache(partial(self._marked, split, [each.row for each in pro + contra]))
+                for each in pro + contra:
+                    each._marked = marked
+            shown = input_content(data.form, query.x)
+            explanations.append(Explanation("influence", output, prediction, pro, contra, scores, query=shown))
         return Explanations(explanations, data.ids)
 
-    def scores(self, queries: Any, outputs: Any = None) -> np.ndarray:
+    def scores(self, queries: Any, outputs: Any = None, *, positions: Any = None) -> np.ndarray:
         """(queries, examples): how far each training example raises each query's log-odds, or a regression's value.
+
+        For outputs that are sequences, images or several heads, it is the log-likelihood of the query's labels.
 
         Args:
             queries: The examples, in any form that the training inputs may have.
-            outputs: A class or unit for each query, or one for all. By default, each one's highest.
+            outputs: A class or unit for each query, or one for all, by default each one's highest. For outputs that
+                are sequences, images or several heads, the queries' labels, unless `queries` holds them.
+            positions: For such outputs, the only ones to ask about: indices, a slice, or a boolean mask for all
+                queries or for each. In a dict by head, True stands for a whole head.
         """
-        return self._influence.answer(self._queries(queries), outputs)[2]
+        return self._answer(queries, outputs, positions)[1].scores
 
-    def by_group(self, queries: Any, groups: Any, outputs: Any = None) -> pd.DataFrame:
+    def by_group(self, queries: Any, groups: Any, outputs: Any = None, *, positions: Any = None) -> pd.DataFrame:
         """`scores`, summed over each group of training examples: a row for each query, a column for each group.
 
         Args:
             queries: As for `scores`.
             groups: One for each training example, in their order; or a dict or a Series by their ids.
             outputs: As for `scores`.
+            positions: As for `scores`.
         """
-        data = self._queries(queries)
-        summed = summed_by_group(self._influence.answer(data, outputs)[2], groups, self.ids)
-        return summed.T.set_axis(pd.Index(data.ids, name="query"))
+        data, answers = self._answer(queries, outputs, positions)
+        return summed_by_group(answers.scores, groups, self.ids).T.set_axis(pd.Index(data.ids, name="query"))
 
-    def harmful(self, x: Any, y: Any = None, k: int | None = 20) -> ExampleList:
+    def harmful(self, x: Any, y: Any = None, k: int | None = 20, *, sample_weight: Any = None) -> ExampleList:
         """The training examples that most raise the mean log loss, or squared error, of a validation set.
 
         Args:
-            x: Its inputs, or a dataset of (x, y) batches.
-            y: Its labels, unless `x` is a dataset.
+            x: Its inputs, or a dataset of (x, y) or (x, y, weights) batches, which may shuffle.
+            y: Its labels, unless `x` holds them.
             k: How many to list, or None for all.
+            sample_weight: Its examples' weights in that mean, unless `x` holds them.
         """
         if k is not None:
             check_count("k", k)
-        harms = self._influence.harms(self._queries(x, y))
+        self._check_unchanged()
+        harms = self._influence.harms(Data.pieces(self._adapter, x, y, sample_weight, self._fitted.form))
         return self._examples("Most harmful to the validation set", np.argsort(-harms, kind="stable")[:k], harms)
 
     def mislabelled(self, k: int | None = None) -> ExampleList:
@@ -154,7 +174,9 @@ class Run:
         """
         if k is not None:
             check_count("k", k)
-        check = self._fitted.check
+        if isinstance(self._influence, StructuredInfluence):
+            raise InputError("mislabelled needs a model with one vector of outputs; harmful takes any model")
+        check = self._influence.fitted.check
         title = f"Likeliest mislabelled (about {check.wrong:,} of {len(self.ids):,} labels look wrong)"
         return self._examples(title, check.ranking[:k], check.suspicion, check.wrong)
 
@@ -171,27 +193,53 @@ class Run:
             store["ids"] = text_array(self.ids)
             if self._tracked:
                 self._tracked.save(store)
-            self._influence.save(store.create_group(LIBRARY_GROUP))
+            save_influence(store, self._influence)
         self.path = place
 
     def _queries(self, x: Any, y: Any = None) -> Data:
         self._check_unchanged()
-        return Data(self.model, x, y, form=self._fitted.form)
+        return Data(self._adapter, x, y, form=self._fitted.form)
+
+    def _answer(self, queries: Any, outputs: Any, positions: Any, *, predict: bool = False) -> tuple[Data, Answers]:
+        if isinstance(self._influence, StructuredInfluence):
+            data = self._queries(queries, outputs)
+            if next(data.batches(1)).y is None:
+                raise InputError("this model's outputs need labels to ask about: the true ones, or its own predictions")
+            return data, self._influence.answer(data, positions, predict=predict)
+        if positions is not None:
+            raise InputError("this model has one vector of outputs, so it has no positions; choose a class or unit")
+        data = self._queries(queries)
+        return data, self._influence.answer(data, outputs)
+
+    def _marked(self, split: Callable[..., dict[int, Parts]], rows: list[int]) -> dict[int, tuple[Batch, Parts]]:
+        """Some training examples with their parts, from one reading, since another might augment them otherwise."""
+        self._check_unchanged()
+        if self._inputs.data is None:
+            return {}
+        examples = self._inputs.data.examples(rows, converted=True)
+        parts = split(examples)
+        return {row: (each, parts[row]) for row, each in zip(rows, examples, strict=True)}
 
     def _check_unchanged(self) -> None:
-        if checksum(self.model) != self._fitted.checksum:
+        if self._adapter.checksum() != self._fitted.checksum:
             stored = self.path is not None and self.path.exists()
-            advice = f"mrin.load({str(self.path)!r}) has the old ones" if stored else "put them back with set_weights"
+            advice = f"mrin.load({str(self.path)!r}) has the old ones" if stored else "put them back"
             raise InputError(f"the model's weights have changed; {advice}, or explain the new ones with mrin.attribute")
 
     def _examples(
         self, title: str, rows: Iterable[int], scores: np.ndarray, estimate: int | None = None
     ) -> ExampleList:
         examples = [Example(int(row), self.ids[row], float(scores[row])) for row in rows]
-        for each in examples:
+        for each in examples if self._labels is not None else []:
             each.label, each.suggested = self._labels[each.row].tolist(), self._suggested[each.row].tolist()
             each.suspect = each.row in self._suspects
         return ExampleList(examples, title, self._inputs, estimate)
+
+
+def save_influence(store: h5py.File, influence: Influence | StructuredInfluence) -> None:
+    group = store.create_group(LIBRARY_GROUP)
+    write_record(group, influence.record, influence.fitted)
+    influence.network.adapter.save(group)
 
 
 def check_count(name: str, value: object, *, least: int = 1) -> None:

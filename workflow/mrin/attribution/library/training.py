@@ -1,8 +1,12 @@
 """Training a user's model at batch size 1, for `mrin.track`, in such a way that it comes to no harm."""
 
+import math
+import shutil
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import keras
@@ -11,16 +15,74 @@ import numpy as np
 from mrin.attribution import backends
 from mrin.attribution.backends import to_arrays, to_tensors
 from mrin.attribution.keras_learner import KerasLearner
-from mrin.attribution.layers import LayerChoice, all_layers, chosen_layers, is_quantised, wrapped
-from mrin.attribution.library.anatomy import one_output
+from mrin.attribution.layers import LayerChoice, all_layers, chosen_layers, is_quantised, restoring, wrapped
+from mrin.attribution.library.anatomy import as_vectors, try_out
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.losses import CompiledLoss
-from mrin.attribution.library.passes import checked_network, see
-from mrin.attribution.loop import DivergedError, Learner
-from mrin.attribution.pure import take, weight_places
+from mrin.attribution.library.fitting import Effort
+from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.keras_adapter import KerasAdapter, archive
+from mrin.attribution.library.losses import VectorLoss
+from mrin.attribution.library.passes import see, vector_network
+from mrin.attribution.library.run import LIBRARY_GROUP, Run, free_path, save_influence
+from mrin.attribution.library.tracked import Tracked
+from mrin.attribution.loop import DivergedError, Learner, shuffled_order, tracked_steps
+from mrin.attribution.pure import weight_places
+from mrin.attribution.tracking import Tracker, lay_out
+from mrin.attribution.trees import take
 from mrin.errors import InputError
+from mrin.hdf5 import create_file
 
 TRACKABLE = (keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D, keras.layers.Dense)
+_RESERVED = {"ids", "layers", "loss", "step_instances", LIBRARY_GROUP}
+
+
+def tracked_run(
+    model: keras.Model,
+    x: Any,
+    y: Any,
+    ids: Any,
+    layers: LayerChoice,
+    path: Path | str | None,
+    overwrite: bool,
+    effort: Effort,
+    *,
+    epochs: int,
+    seed: int,
+    keep_steps: bool,
+) -> Run:
+    """The arguments are those of `mrin.track`."""
+    adapter = KerasAdapter(model)
+    data = Data(adapter, x, y, ids=ids)
+    if not model.built:
+        model(next(data.batches(1)).x)
+        adapter = KerasAdapter(model)
+        data = Data(adapter, x, y, ids=ids)
+    course, tracked = Course(adapter, data), choose_tracked(model, layers)
+    order = shuffled_order(len(data), epochs, seed)
+    if not model.optimizer.built:
+        model.optimizer.build(model.trainable_variables)
+    with TemporaryDirectory() as scratch, restoring(model) as undo:
+        place = Path(scratch, "run.h5") if path is None else free_path(path, overwrite)
+        _check_room(place, tracked, len(data) + keep_steps * len(order))
+        if path is not None:
+            archive(model)  # a model that cannot be saved fails now, not after its training
+        with create_file(place) as store:
+            with _learner(model, tracked, course.loss) as learner:
+                lay_out(store, data.ids, learner.kernels(), order, keep_steps=keep_steps)
+                tracker, losses = Tracker(store, learner.kernels()), np.zeros(len(order))
+                for _ in tracked_steps(learner, course.example, tracker, losses, progress=effort.progress):
+                    pass
+            course.check_outcome(losses)
+            for layer in tracked:  # under weight decay, the tracker saw the examples' share alone
+                store[layer.name]["final"][...] = np.moveaxis(to_arrays(layer.kernel), -1, 0)
+            batch = next(data.batches(4))
+            influence = Influence.fit(adapter, data, batch, try_out(adapter, batch.x), effort)
+            run = Run(influence, data.ids, data, Tracked.load(store))
+            if path is not None:
+                save_influence(store, influence)
+                run.path = free_path(path, overwrite)
+        undo.pop_all()
+    return run
 
 
 def check_optimizer(model: keras.Model) -> None:
@@ -54,22 +116,24 @@ def choose_tracked(model: keras.Model, choice: LayerChoice) -> list[keras.Layer]
 class Course:
     """A model's training data as its loss takes it, and how well the model fits it before and after."""
 
-    def __init__(self, model: keras.Model, data: Data) -> None:
-        self.loss = CompiledLoss.of(model)
-        self._data, self._network = data, checked_network(model, data, None, self.loss)
-        head = self.loss.head(self._network.anatomy.link, data.labels(), self._network.anatomy.outputs)
-        targets, self._labels, _ = self.loss.read(head, data.y)
+    def __init__(self, adapter: KerasAdapter, data: Data) -> None:
+        self._data, batch = data, next(data.batches(4))
+        if not (trial := try_out(adapter, batch.x)).is_vector:
+            raise InputError("track needs a model with one vector of outputs; mrin.attribute takes any other")
+        self._network, self.loss = vector_network(adapter, batch, trial, None, None)
+        head = self.loss.head(self._network.anatomy.link, data.labels())
+        targets, self._labels, _ = self.loss.read(head, data.labels())
         self._before = self._measure()
         guess = self._network.link(to_tensors(np.zeros_like(targets)))
         guess = to_tensors(np.zeros_like(targets) + targets.mean(axis=0)) if head.kind == "linear" else guess
         self._guessing = float(self.loss(to_tensors(self._labels), guess))
 
     def example(self, row: int) -> tuple[Any, np.ndarray]:
-        return take(self._data.form.convert(self._data.examples([row])[0], np.array([row])), 0), self._labels[row]
+        return take(self._data.examples([row], converted=True)[0].x, 0), self._labels[row]
 
     def check_outcome(self, losses: np.ndarray) -> None:
         """Given each step's loss. A loss can explode, or a trained model be ruined, and never reach NaN."""
-        finite = all(np.isfinite(each).all() for each in self._network.weights())
+        finite = all(np.isfinite(each).all() for each in self._network.adapter.weights())
         before, after = self._before, self._measure() if finite else np.inf
         worst, learned = max(before, self._guessing), self._guessing - before
         lost = (after - before) / learned if learned > abs(self._guessing) / 4 else 0
@@ -78,7 +142,7 @@ class Course:
             raise DivergedError(f"{change}, so it diverged and is undone; lower the learning rate")
         if lost > 0.1:
             warnings.warn(
-                f"{change}; lower the learning rate, or use mrin.attribute, which does not train", stacklevel=3
+                f"{change}; lower the learning rate, or use mrin.attribute, which does not train", stacklevel=4
             )
 
     def _measure(self) -> float:
@@ -86,7 +150,7 @@ class Course:
 
 
 @contextmanager
-def learner(model: keras.Model, layers: list[keras.Layer], loss: CompiledLoss) -> Iterator[Learner]:
+def _learner(model: keras.Model, layers: list[keras.Layer], loss: VectorLoss) -> Iterator[Learner]:
     """One example has no statistics of its own, so batch normalisation keeps and uses its stored ones."""
 
     def stored(real: Any, *arguments: Any, **options: Any) -> Any:
@@ -111,7 +175,7 @@ class _Undecayed:
     given the gradients of the example's own loss.
     """
 
-    def __init__(self, learner: KerasLearner, layers: list[keras.Layer], loss: CompiledLoss) -> None:
+    def __init__(self, learner: KerasLearner, layers: list[keras.Layer], loss: VectorLoss) -> None:
         model = learner.model
         self._learner, self._real = learner, _optimizer(model)
         self._kernels = {name: keras.Variable(each, dtype="float32") for name, each in learner.kernels().items()}
@@ -125,7 +189,7 @@ class _Undecayed:
                 varied = dict(enumerate(values)) | dict(zip(places, kernels, strict=True))
                 # The seeds are left as they were, so the real step has the same dropout.
                 with keras.StatelessScope(list(zip(model.variables, varied.values(), strict=True))):
-                    return (loss(y, one_output(model(x, training=True))),) * 2
+                    return (loss(y, as_vectors(keras.ops, keras.tree.flatten(model(x, training=True))[0])),) * 2
 
             found, _ = backends.gradients(own_loss, [keras.ops.copy(values[place]) for place in places])
             return [keras.ops.cast(each, "float32") for each in found]
@@ -140,6 +204,18 @@ class _Undecayed:
         self._twin.learning_rate = self._real.learning_rate
         self._apply(self._gradients([each.value for each in self._learner.model.variables], *example))
         return self._learner.step(inputs, target)[0], list(self.kernels().values())
+
+
+def _check_room(path: Path, layers: list[keras.Layer], rows: int) -> None:
+    if taken := _RESERVED & {layer.name for layer in layers}:
+        raise InputError(f"the store uses the name {min(taken)!r} itself; rename that layer")
+    needed = 4 * rows * sum(math.prod(layer.kernel.shape) for layer in layers)
+    free = shutil.disk_usage(next(folder for folder in path.absolute().parents if folder.exists())).free
+    if needed > free:
+        raise InputError(
+            f"the store needs {needed / 2**30:.1f} GiB, with {free / 2**30:.1f} free; track smaller layers",
+            path,
+        )
 
 
 def _optimizer(model: keras.Model) -> keras.Optimizer:

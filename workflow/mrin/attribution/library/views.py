@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mrin.attribution.library.data import Data
+from mrin.attribution.library.data import Batch, Data
+from mrin.attribution.library.highlights import Highlighted, highlighted, tinted
+from mrin.attribution.library.influence import Parts
 from mrin.attribution.library.inputs import Form
+from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +26,9 @@ _COLUMNS = 8  # of a row's values
 _SUSPECT = "#b3261e"
 _LEGEND = "Red: the label looks wrong, and the likelier one is in brackets."
 
-Content = np.ndarray | dict[str, str] | None  # an image, or texts by column
+_CHARACTER = 0.0755  # the width of one, in inches
+
+Content = np.ndarray | dict[str, str] | Highlighted | None  # an image, texts by column, or tokens
 
 
 class Card(NamedTuple):
@@ -34,8 +39,10 @@ class Card(NamedTuple):
     suggested: Any = None  # only where the label looks wrong
 
     def cells(self) -> dict[str, str]:
-        own = {} if self.score is None else {"id": self.id, "score": f"{self.score:+.3g}", "label": self.verdict()}
+        own = {} if self.score is None else {"id": self.id, "score": f"{self.score:+.3g}"}
+        own |= {} if self.label is None else {"label": self.verdict()}
         values = self.content if isinstance(self.content, dict) else {}
+        values = {"x": " ".join(self.content.words)} if isinstance(self.content, Highlighted) else values
         return own | {f"{name} (x)" if name in ("id", "score", "label") else name: values[name] for name in values}
 
     def verdict(self) -> str:
@@ -48,14 +55,28 @@ class TrainingInputs(NamedTuple):
     data: Data | None
     examples: int
 
-    def contents(self, rows: list[int], show: Any) -> list[Content]:
-        if show is not None:
-            if len(show) != self.examples:
-                raise InputError(f"there are {self.examples} training examples, but show has {len(show)}")
-            return [as_content(getattr(show, "iloc", show)[row]) for row in rows]
+    def contents(self, rows: list[int], show: Any, marked: dict[int, tuple[Batch, Parts]]) -> list[Content]:
+        """The examples that are `marked` have their parts highlighted, where those fit what is shown."""
+        if show is not None and len(show) != self.examples:
+            raise InputError(f"there are {self.examples} training examples, but show has {len(show)}")
+        given = [None if show is None else getattr(show, "iloc", show)[row] for row in rows]
         if self.data is None or not rows:
-            return [None] * len(rows)
-        return [input_content(self.data.form, each) for each in self.data.examples(rows)]
+            return [None if show is None else as_content(each) for each in given]
+        if marked:
+            return [_with_parts(self.data.form, each, *marked[row]) for row, each in zip(rows, given, strict=True)]
+        if show is not None:
+            return list(map(as_content, given))
+        return [input_content(self.data.form, each.x) for each in self.data.examples(rows)]
+
+
+def _with_parts(form: Form, given: Any, example: Batch, parts: Parts) -> Content:
+    """Tokens are shown as they are `given`, or else by their labels, or else by their inputs."""
+    plain = input_content(form, example.x) if given is None else as_content(given)
+    marks = max(parts.values(), key=np.size)
+    if marks.ndim > 1 and isinstance(plain, np.ndarray):
+        return tinted(plain, marks)
+    sources = [given] if given is not None else [each[0] for each in leaves((example.y, example.x))]
+    return highlighted(sources, marks) or plain
 
 
 def input_content(form: Form, example: Any) -> Content:
@@ -97,7 +118,9 @@ def html(sections: dict[str, list[Card]], more: int) -> str:
     for title, cards in sections.items():
         lines.append(f'<tr><th colspan="{len(columns) + 1}" style="text-align:left">{escape(title)}</th></tr>')
         for card in cards:
-            cells = [_thumbnail(card.content), *(escape(card.cells().get(name, "")) for name in columns)]
+            texts = {name: escape(text) for name, text in card.cells().items()}
+            texts |= {"x": card.content.html()} if isinstance(card.content, Highlighted) else {}
+            cells = [_thumbnail(card.content), *(texts.get(name, "") for name in columns)]
             style = "" if card.suggested is None else f' style="color:{_SUSPECT}"'
             lines.append(f"<tr{style}>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
     notes = [f"And {more:,} more."] * bool(more) + [_LEGEND] * _has_suspects(sections)
@@ -139,11 +162,8 @@ def _draw_card(axes: Any, card: Card) -> Any:
             card.id if len(card.id) <= 9 else f"…{card.id[-8:]}",
             "black" if card.suggested is None else _SUSPECT,
         )
-        axes.set_xlabel(
-            f"{name}: {card.score:+.2g}\nlabel {textwrap.shorten(card.verdict(), 14, placeholder='…')}",
-            color=colour,
-            size=8,
-        )
+        label = "" if card.label is None else f"\nlabel {textwrap.shorten(card.verdict(), 14, placeholder='…')}"
+        axes.set_xlabel(f"{name}: {card.score:+.2g}{label}", color=colour, size=8)
         axes.spines[:].set_color(colour)
     return axes
 
@@ -157,13 +177,24 @@ def _draw_table(drawn: "Figure", sections: dict[str, list[Card]]) -> None:
     def line(cells: dict[str, str]) -> str:
         return "  ".join(cells.get(name, "").ljust(width) for name, width in widths.items())
 
-    lines = [(line(cells[0]), {"color": "dimgray"})]
+    lines: list[tuple[str, dict[str, str], Content]] = [(line(cells[0]), {"color": "dimgray"}, None)]
     for title, cards in sections.items():
-        lines.append((title, {"weight": "bold"}))
-        lines += [(line(card.cells()), {} if card.suggested is None else {"color": _SUSPECT}) for card in cards]
-    drawn.set_size_inches(0.3 + 0.081 * max(len(text) for text, _ in lines), 0.22 * (len(lines) + 2))
-    for at, (text, style) in enumerate(lines, 1):
-        drawn.text(0.1 / drawn.get_figwidth(), 1 - at / (len(lines) + 2), text, style, family="monospace", va="center")
+        lines.append((title, {"weight": "bold"}, None))
+        lines += [
+            (line(card.cells()), {} if card.suggested is None else {"color": _SUSPECT}, card.content) for card in cards
+        ]
+    drawn.set_size_inches(0.3 + 1.07 * _CHARACTER * max(len(text) for text, *_ in lines), 0.22 * (len(lines) + 2))
+    for at, (text, style, content) in enumerate(lines, 1):
+        pieces: list[tuple[int, str, dict[str, Any]]] = [(0, text, style)]
+        if isinstance(content, Highlighted):  # each token is a text of its own, on a ground of its colour
+            first = sum(widths[name] + 2 for name in columns[: columns.index("x")])
+            pieces = [(0, text[:first], style)]
+            for word, colour in zip(content.words, content.colours, strict=True):
+                pieces.append((first, word, {"bbox": {"facecolor": colour, "linewidth": 0, "pad": 1}}))
+                first += len(word) + 1
+        for first, piece, own in pieces:
+            place = (0.1 + first * _CHARACTER) / drawn.get_figwidth(), 1 - at / (len(lines) + 2)
+            drawn.text(*place, piece, family="monospace", va="center", **own)
 
 
 def _columns(sections: dict[str, list[Card]]) -> list[str]:
