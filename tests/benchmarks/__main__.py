@@ -34,6 +34,9 @@ def measurements(threads):
         "library": [
             *[("library", "against_peers", [name]) for name in ("mnist-mlp", "fashion-cnn")],
             *[("library", "faithfulness", [name]) for name in ("digits-resnet", "digits-lstm", "diabetes-mlp")],
+            *[("library", "structured", [name]) for name in ("plays-transformer", "plays-convolutions")],
+            *[("library", "structured", [name]) for name in ("digits-segments", "digits-two-heads")],
+            ("facts", "run", []),
             ("library", "tracked", []),
             ("library", "wrong_labels", []),
             ("library", "at_size", [60_000]),

@@ -3,9 +3,7 @@
 Trained weights and ground truth take minutes to make, so they are kept in results/bench/kept.
 """
 
-import resource
 import sys
-import time
 from itertools import product
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mrin
+from tests.benchmarks.measuring import peak_mb, row, timed
 from tests.benchmarks.recipes import FASHION, RECIPES, RETRAINING, fashion, margins, truth
 
 # The Makefile installs torch and the peers apart from the rest.
@@ -27,19 +26,6 @@ KEPT = Path("results/bench/kept")
 KRONFLUENCE_DAMPINGS = (1e-8, None, 1e-4, 1e-3, 1e-2, 1e-1)  # its default, and then its own rule of thumb
 LONG = RECIPES["fashion-cnn"]._replace(epochs=5)  # for all 60,000 images
 TRAK_SETTINGS = ((512, 0.0), *product([2048], [0.1, 10.0]))  # widths and dampings, its default first
-
-
-def timed(work, *arguments, **options):
-    began = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - began
-
-
-def peak_mb():
-    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)
-
-
-def row(case, variant, seconds, note):
-    return {"case": case, "variant": variant, "seconds": seconds, "peak_mb": None, "note": note}
 
 
 def trained(recipe, name, x, y, **options):
@@ -93,6 +79,35 @@ def against_peers(name):
     found = [timed(trak, trained(recipe, name, *data[:2])[0], *data, *settings) for settings in TRAK_SETTINGS]
     yield row(name, "dattri's TRAK", found[0][1], f"LDS {lds(found[0][0]):.3f}")
     yield row(name, "dattri's TRAK, best setting", None, f"LDS {max(lds(scores) for scores, _ in found):.3f}")
+
+
+def structured(name):
+    """For outputs that are sequences, images or several heads. A language model has a word lookup beside it."""
+    from tests.benchmarks.torch_peers import kronfluence_of_heads
+
+    recipe, is_text = RECIPES[name], name.startswith("plays")
+    if is_text and not RETRAINING.is_dir():
+        yield row(name, "skipped", None, "its text is absent")
+        return
+    x, y, queries, answers = data = recipe.split()
+    KEPT.mkdir(parents=True, exist_ok=True)
+    model, lds = recipe.trained(x, y), truth(recipe, KEPT).lds
+    for variant, quick in ("quick", True), ("default", False):
+        run, seconds = timed(mrin.attribute, model, x, y, quick=quick, progress=False)
+        scores, more = timed(run.scores, queries, answers)
+        yield row(name, f"mrin, {variant}", seconds + more, f"LDS {lds(scores):.3f}")
+    if is_text:
+        yield row(name, "word lookup", None, f"LDS {lds(shared_pairs(*data)):.3f}")
+    else:
+        found = list(map(lds, kronfluence_of_heads(model, *data, KRONFLUENCE_DAMPINGS)))
+        yield row(name, "kronfluence", None, f"LDS {found[0]:.3f}; {max(found):.3f} at its best damping")
+
+
+def shared_pairs(x, y, queries, answers):
+    """No model at all: the pairs of words that a query shares with an example, each divided by how many have it."""
+    pairs = [a.astype(np.int64) << 32 | b for a, b in ((x, y), (queries, answers))]
+    own, asked = ((each[..., None] == np.unique(pairs[1])).any(axis=1) for each in pairs)
+    return asked / np.maximum(own.sum(axis=0), 1) @ own.T
 
 
 def tracked():

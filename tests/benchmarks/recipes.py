@@ -20,6 +20,7 @@ from mrin.attribution.metrics import linear_datamodeling_scores
 
 RETRAINING = Path(__file__).resolve().parents[3] / "shared" / "data" / "retraining"
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+BATCH = 64
 
 
 def margins(model, x, y):
@@ -53,7 +54,7 @@ class Recipe(NamedTuple):
     queries: int
     network: Callable[[], keras.Model]  # compiled, and ending in logits or a value
     epochs: int
-    batch: int = 64
+    batch: int = BATCH
     outcome: Callable[[keras.Model, np.ndarray, np.ndarray], np.ndarray] = margins  # what the scores are to predict
 
     def split(self):

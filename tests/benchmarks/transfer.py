@@ -5,7 +5,7 @@ import numpy as np
 from keras import layers
 
 import mrin
-from tests.benchmarks.library import peak_mb, row, timed
+from tests.benchmarks.measuring import peak_mb, row, timed
 from tests.benchmarks.recipes import BATCH, FASHION, Recipe, fashion, retrained
 
 SIDE, EXAMPLES, QUERIES = 96, 1000, 100

@@ -1,11 +1,14 @@
 """Every form of the same data gives the same answer, or is refused."""
 
+from itertools import repeat
+
 import keras
 import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
 from keras import layers
+from scipy import sparse
 
 import mrin
 from mrin.attribution.library.data import Data
@@ -13,7 +16,7 @@ from mrin.attribution.library.frameworks import adapter_of
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
 from mrin.errors import InputError
-from tests.attribution.library.models import SPARSE, X, Y, assert_alike, compiled
+from tests.attribution.library.models import SPARSE, X, Y, assert_alike, assert_close, compiled
 
 FRAME = pd.DataFrame(X, columns=list("abcd"), index=[f"p{row}" for row in range(12)])
 WEIGHTS = 1 + Y / 2
@@ -78,6 +81,8 @@ def test_ids_that_travel_with_the_batches_survive_reshuffling(model, from_frame,
         (lambda: dataset().shuffle(12, seed=0).batch(5), "another order each time"),
         (lambda: tf.data.Dataset.from_tensor_slices((X, 0 * Y)).shuffle(12, seed=0).batch(5), "another order"),
         (lambda: dataset().batch(5).repeat(), "has no end"),
+        (lambda: dataset().repeat().filter(lambda x, y, _: y > 0).batch(5), "has no end"),
+        (lambda: dataset().filter(lambda x, y, _: y > 0).repeat().batch(5), "has no end"),
         (lambda: iter([(X, Y)]), "only once"),
         (dataset, "batch it"),
         (lambda: tf.data.Dataset.from_tensor_slices(X).batch(5), "labels are missing"),
@@ -86,6 +91,46 @@ def test_ids_that_travel_with_the_batches_survive_reshuffling(model, from_frame,
 def test_a_stream_whose_examples_have_no_fixed_rows_or_labels_is_refused(model, source, message):
     with pytest.raises(InputError, match=message):
         mrin.attribute(model, source())
+
+
+def test_a_filtered_stream_that_does_end_is_read_and_one_that_hides_that_it_does_not_is_stopped(model, monkeypatch):
+    kept = dataset().repeat().filter(lambda x, y, _: y > 0).take(8).batch(5)
+    assert len(mrin.attribute(model, kept, quick=True).ids) == 8
+    monkeypatch.setattr("mrin.attribution.library.streams.memory_ceiling", lambda: 2000 * 4096)
+    spec = tf.TensorSpec((12, 4)), tf.TensorSpec((12,), "int64")
+    with pytest.raises(InputError, match="no end within 2,000 examples"):
+        mrin.attribute(model, tf.data.Dataset.from_generator(lambda: repeat((X, Y)), output_signature=spec))
+
+
+def test_a_validation_set_may_shuffle_and_its_weights_count(from_frame):
+    def harms(*given, **options):
+        return [each.score for each in sorted(from_frame.harmful(*given, k=None, **options))]
+
+    repeated = np.repeat(np.arange(12), (2 * WEIGHTS).astype(int))
+    for found in harms(dataset().shuffle(12).batch(5)), harms(Batches(True)), harms(X, Y, sample_weight=WEIGHTS):
+        assert_close(found, harms(X[repeated], Y[repeated]), 1e-3)
+    with pytest.raises(InputError, match="no validation example counts"):
+        harms(X, Y, sample_weight=0 * WEIGHTS)
+
+
+def test_sparse_inputs_give_what_dense_ones_give(model):
+    x = np.maximum(X, 0)
+    expected = mrin.attribute(model, x, Y, quick=True).explain(x[3])
+    batches = tf.data.Dataset.from_tensor_slices((tf.sparse.from_dense(x), Y)).batch(5)
+    for given in (sparse.coo_matrix(x), Y), (batches,):
+        why = mrin.attribute(model, *given, quick=True).explain(sparse.csr_matrix(x)[3])
+        assert_close(why.scores, expected.scores, 1e-3)
+        assert why.supporters[0].id in why._repr_html_()
+
+
+def test_texts_that_are_not_ascii_in_a_stream():
+    towns, given = np.array(["Zürich", "Bern", "Genève"], object)[Y, None], keras.Input((1,), dtype="string")
+    hot = layers.StringLookup(vocabulary=["Zürich", "Bern", "Genève"], output_mode="one_hot")(given)
+    model = keras.Model(given, layers.Dense(3, "softmax")(hot))
+    model.compile("sgd", SPARSE)
+    streamed = mrin.attribute(model, tf.data.Dataset.from_tensor_slices((towns, Y)).batch(5), quick=True)
+    assert_close(streamed.scores(towns), mrin.attribute(model, towns, Y, quick=True).scores(towns))
+    assert "Zürich" in streamed.explain(towns[0], output=0).supporters._repr_html_()
 
 
 def test_random_augmentation_is_not_taken_for_reshuffling(model):

@@ -95,7 +95,8 @@ class Differentiable(PureModel):
 
     def _outputs(self, flat: Any, inputs: Any) -> Any:
         weights = self.tensors({})
-        for place, part, shape in zip(self._places, ops.split(flat, self.ends[:-1].tolist()), self.shapes, strict=True):
+        parts = ops.split(flat, self.ends[:-1].tolist()) if len(self.ends) > 1 else [flat]
+        for place, part, shape in zip(self._places, parts, self.shapes, strict=True):
             weights[place] = ops.reshape(part, shape)
         return ops.reshape(self._log_odds(self(weights, inputs)), (ops.shape(inputs)[0], -1))
 

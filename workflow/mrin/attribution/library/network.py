@@ -14,6 +14,7 @@ from mrin.attribution.sketching import random_signs
 from mrin.errors import InputError
 
 _TINY = 1e-30
+_PIECE = 2**20  # weights that are sketched at a time: fresh memory for a whole embedding is slower than the sums
 _LEAST_GAP = 2**-25  # between a float32 and 1
 
 
@@ -175,7 +176,8 @@ class Network:
 
     def _sketched(self, width: int, weights: list[Any], signs: list[Any], example: Any) -> tuple:
         ops, (flat, inputs, slopes) = self.backend.ops, self._gradient(weights, example)
-        signed = (each * sign for each, sign in zip(flat, signs, strict=True))
+        pairs = ((each, sign, at) for each, sign in zip(flat, signs, strict=True) for at in range(0, each.shape[0], _PIECE))
+        signed = (each[at : at + _PIECE] * sign[at : at + _PIECE] for each, sign, at in pairs)
         folded = self.backend.to_tensors(np.zeros(width, np.float32)) + _fold(ops, signed, width)
         return inputs, slopes, folded, [ops.sum(each * each) for each in flat if self.anatomy.outputs]
 

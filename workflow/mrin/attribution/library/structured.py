@@ -37,10 +37,10 @@ from mrin.attribution.solver import Solver
 from mrin.attribution.trees import joined, take
 from mrin.errors import InputError
 
-COPIES = 16
+COPIES = 32
 DAMPING = 0.3  # in mean squared lengths of the features
 FLOOR = 0.01  # added to each weight's mean square gradient, as a share of the mean in its array
-_LIKENESS = 0.8  # the least correlation of a copy's outputs with the network's
+_LIKENESS = 0.7  # the least correlation of a copy's outputs with the network's
 _NUMBERS, _NARROWEST = 2**18, 2**11  # of all copies' sketches of one example, and of one sketch
 _BYTES = 1.5e9  # of all features and solvers, beyond which they are narrower, and then fewer
 _WORK = 1e10  # examples × weights × passes, beyond which there are fewer copies, and fewer examples give the squares
@@ -310,9 +310,10 @@ def _plan(examples: int, chosen: int, weights: int, effort: Effort) -> tuple[int
         """A copy's bytes for the features and the solver."""
         return 2 * examples * width + 4 * min(examples, width) ** 2
 
-    copies = effort.copies or (1 if effort.quick else int(np.clip(_WORK / (examples * weights), 2, COPIES)))
+    affordable = min(_WORK / (examples * weights), _BYTES / (8 * chosen))  # a copy has weights and signs of its own
+    copies = effort.copies or (1 if effort.quick else int(np.clip(affordable, 2, COPIES)))
     width = min(chosen, max(_NARROWEST, _NUMBERS // (COPIES if effort.quick else copies)))
-    while width >= 2 * _NARROWEST and min(copies, COPIES // 2) * size(width) > _BYTES:
+    while width >= 2 * _NARROWEST and min(copies, COPIES // 4) * size(width) > _BYTES:
         width //= 2
     copies = effort.copies or min(copies, max(2, int(_BYTES / size(width))))
     check_memory((copies + 2) * size(width) + 8 * (copies + 3) * chosen)

@@ -1,4 +1,4 @@
-"""What release 0.1 stored with `mrin.track` opens whole, and nothing is trained again."""
+"""What earlier releases stored opens whole, and nothing is trained again."""
 
 import json
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mrin
-from tests.attribution.library.models import assert_alike
+from tests.attribution.library.models import assert_alike, assert_close
 from tests.running import released_python
 
 MAKE = """
@@ -30,6 +30,26 @@ for name, stack, loss, labels in [
     why, votes = run.explain(x[9]), run.explain(x[9], method="mrin")
     said[name] = [run.ids, run.layers, run.loss.tolist(), votes.filter, votes.scores.tolist()]
     said[name] += [why.output, why.prediction, why.scores.tolist()]
+print(json.dumps(said))
+"""
+MAKE_2 = """
+import json, keras, numpy as np, mrin
+from keras.layers import Conv1D, Dense, Flatten
+y = np.arange(60) % 3
+x = 3 * np.eye(3, 4)[y] + np.random.default_rng(0).normal(size=(60, 4)) / 2
+keras.utils.set_random_seed(0)
+said = {"x": x.tolist()}
+for name, stack, loss in [
+    ("deep", [Conv1D(3, 2), Flatten(), Dense(3, "softmax")], "sparse_categorical_crossentropy"),
+    ("chain", [Flatten(), Dense(8, "tanh"), Dense(3, "softmax")], "categorical_crossentropy"),
+    ("linear", [Flatten(), Dense(1)], "mse"),
+]:
+    model = keras.Sequential([keras.Input((4, 1)), *stack])
+    model.compile("sgd", loss)
+    run = mrin.attribute(model, x, y, copies=2)
+    run.save(f"{name}.h5")
+    damped = mrin.load(f"{name}.h5", damping=3)
+    said[name] = [each.scores(x[:3]).tolist() for each in (run, damped)] + [run.mislabelled(1)[0].row]
 print(json.dumps(said))
 """
 
@@ -56,3 +76,13 @@ def test_a_file_of_release_1_answers_as_it_did_and_can_be_saved_anew(released, n
     assert_alike(again.explain(query), why)
     assert_alike(again.explain(query, method="mrin"), votes)
     assert (folder / f"{name}.h5").read_bytes() == before
+
+
+def test_files_of_release_2_answer_as_they_did(release_2, tmp_path):
+    said = json.loads(released_python(release_2, tmp_path, "-c", MAKE_2))
+    x = np.array(said.pop("x"))
+    for name, (scores, damped, suspect) in said.items():
+        run = mrin.load(tmp_path / f"{name}.h5", x=x)
+        assert_close(run.scores(x[:3]), scores)
+        assert_close(mrin.load(tmp_path / f"{name}.h5", damping=3).scores(x[:3]), damped, 0.01)
+        assert run.mislabelled(1)[0].row == suspect
