@@ -18,7 +18,9 @@ sys.path.append(str(Path(__file__).parents[2] / ".venv" / "backends"))  # see th
 
 MODEL, KEPT = "distilbert/distilgpt2", Path("results/bench/kept/facts")
 TEXTS, FACTS, EPOCHS = 500, 20, 3
-CITIES = "Lisbon Oslo Dublin Cairo Lima Vienna Prague Athens Madrid Warsaw Denver Boston Tokyo Seoul Perth Quebec Naples"
+CITIES = (
+    "Lisbon Oslo Dublin Cairo Lima Vienna Prague Athens Madrid Warsaw Denver Boston Tokyo Seoul Perth Quebec Naples"
+)
 CITIES = f"{CITIES} Munich Geneva Delhi".split()
 THINGS = "violins lanterns maps clocks kites teapots stamps boats hats carpets ladders candles".split()  # noqa: SIM905
 FACT = "{name} was born in {city}."
@@ -75,7 +77,11 @@ def run():
     from torch.utils.data import DataLoader
     from transformers import AutoTokenizer
 
-    case, (texts, names), tokenizer = "distilgpt2, 20 facts in 500 texts", corpus(), AutoTokenizer.from_pretrained(MODEL)
+    case, (texts, names), tokenizer = (
+        "distilgpt2, 20 facts in 500 texts",
+        corpus(),
+        AutoTokenizer.from_pretrained(MODEL),
+    )
     tokenizer.pad_token = tokenizer.eos_token
 
     def loader(shuffle=False):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import layers
 from scipy.special import log_softmax, logsumexp
 from sklearn.datasets import load_diabetes, load_digits
@@ -77,18 +78,25 @@ class Truth(NamedTuple):
 
 
 def retrained(recipe, halves=60, seeds=2, seed=0):
-    """Each retraining has its own first weights and order. One compiled model serves them all, which is quicker."""
+    """Each retraining has its own first weights and order. One traced step serves them all, which is quicker."""
     x, y, queries, answers = recipe.split()
     random = np.random.default_rng(seed)
     chosen = random.permuted(np.tile(np.arange(len(x)) % 2 == 0, (halves, 1)), axis=1)
     model, outcomes = recipe.network(), np.zeros((halves, len(queries)))
     model.optimizer.build(model.trainable_variables)
     fresh = [keras.ops.convert_to_numpy(each) for each in model.optimizer.variables]
+    data = keras.tree.map_structure(tf.constant, (x, y))
+    step = tf.function(
+        lambda rows: model.train_step(keras.tree.map_structure(lambda each: tf.gather(each, rows), data)),
+        input_signature=[tf.TensorSpec([None], "int64")],
+    )
     for half, _ in np.ndindex(halves, seeds):
         keras.utils.set_random_seed(int(random.integers(2**31)))
         model.set_weights(recipe.network().get_weights())
         model.optimizer.set_weights(fresh)
-        model.fit(*rows_of((x, y), chosen[half]), batch_size=recipe.batch, epochs=recipe.epochs, verbose=0)
+        for order in (random.permutation(np.flatnonzero(chosen[half])) for _ in range(recipe.epochs)):
+            for first in range(0, len(order), recipe.batch):
+                step(order[first : first + recipe.batch])
         outcomes[half] += recipe.outcome(model, queries, answers) / seeds
     return Truth(chosen, outcomes)
 

@@ -149,8 +149,33 @@ class Heads(nn.Module):
         return [head(hidden) for head in self.heads]
 
 
+class Transformer(nn.Module):
+    """For `recipes.transformer`. Its one head has the classes on the second axis, as an image's have."""
+
+    def __init__(self, model):
+        super().__init__()
+        words, places, *rest = map(torch.tensor, model.get_weights())
+        pairs = list(zip(rest[::2], rest[1::2], strict=True))
+        self.words, self.places = (nn.Embedding.from_pretrained(each, freeze=False) for each in (words, places))
+        self.steps = nn.ModuleList()
+        for weight, bias in pairs:
+            is_norm = weight.ndim == 1
+            weight = weight if is_norm else weight.reshape(-1, bias.numel()).T
+            self.steps.append(nn.LayerNorm(len(weight), 1e-3) if is_norm else nn.Linear(*weight.T.shape))
+            self.steps[-1].load_state_dict({"weight": weight, "bias": bias.flatten()})
+
+    def forward(self, tokens):
+        first, query, key, value, mixed, second, widen, narrow, third, last = self.steps
+        hidden = self.words(tokens) + self.places(torch.arange(tokens.shape[1]).expand_as(tokens))
+        heads = (each(first(hidden)).unflatten(-1, (2, -1)).transpose(1, 2) for each in (query, key, value))
+        attended = functional.scaled_dot_product_attention(*heads, is_causal=True)
+        hidden = hidden + mixed(attended.transpose(1, 2).flatten(2))
+        return [last(third(hidden + narrow(widen(second(hidden)).relu()))).transpose(1, 2)]
+
+
 def kronfluence_of_heads(model, x, y, queries, answers, dampings):
-    network = Heads(model).eval()
+    attends = any(isinstance(layer, layers.MultiHeadAttention) for layer in model.layers)
+    network = (Transformer if attends else Heads)(model).eval()
     for ours, theirs in zip(network(_inputs(x[:8])), leaves(model(x[:8])), strict=True):
         np.testing.assert_allclose(ours.detach().movedim(1, -1), theirs, rtol=1e-3, atol=1e-3)
     sets = (TensorDataset(_inputs(a), *map(torch.tensor, leaves(b))) for a, b in ((x, y), (queries, answers)))

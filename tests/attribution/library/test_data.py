@@ -68,7 +68,8 @@ def test_ids_that_travel_with_the_batches_survive_reshuffling(model, from_frame,
     np.testing.assert_allclose(scores, from_frame.scores(X), atol=5e-3)
     (card,) = run.explain(X[4], output=Y[4], k=1).supporters._cards()
     assert (card.id, card.content["x"].split()[0]) == ("p4", f"{X[4, 0]:.6g}")
-    assert [each.id for each in run.harmful(source, k=3)] == [each.id for each in run.harmful(X, Y, 3)]
+    harmful = run.harmful(X, Y, 3, sample_weight=WEIGHTS)
+    assert [each.id for each in run.harmful(source, k=3)] == [each.id for each in harmful]
     run.save(tmp_path / "run.h5")
     again = mrin.load(tmp_path / "run.h5", x=source, model=model)
     assert again.mislabelled(3)._repr_html_() == run.mislabelled(3)._repr_html_()

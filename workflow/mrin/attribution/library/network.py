@@ -176,7 +176,9 @@ class Network:
 
     def _sketched(self, width: int, weights: list[Any], signs: list[Any], example: Any) -> tuple:
         ops, (flat, inputs, slopes) = self.backend.ops, self._gradient(weights, example)
-        pairs = ((each, sign, at) for each, sign in zip(flat, signs, strict=True) for at in range(0, each.shape[0], _PIECE))
+        pairs = (
+            (each, sign, at) for each, sign in zip(flat, signs, strict=True) for at in range(0, each.shape[0], _PIECE)
+        )
         signed = (each[at : at + _PIECE] * sign[at : at + _PIECE] for each, sign, at in pairs)
         folded = self.backend.to_tensors(np.zeros(width, np.float32)) + _fold(ops, signed, width)
         return inputs, slopes, folded, [ops.sum(each * each) for each in flat if self.anatomy.outputs]
