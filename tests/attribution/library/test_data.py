@@ -11,8 +11,8 @@ from keras import layers
 from scipy import sparse
 
 import mrin
+from mrin.attribution.adapters.frameworks import adapter_of
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.frameworks import adapter_of
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
 from mrin.errors import InputError

@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 
 import mrin
 from mrin.attribution import backends
+from mrin.attribution.adapters.frameworks import adapter_of
 from mrin.attribution.batching import ForEachExample
 from mrin.attribution.library.anatomy import examine, try_out
 from mrin.attribution.library.fitting import HEAD_DAMPINGS
-from mrin.attribution.library.frameworks import adapter_of
 from mrin.attribution.library.network import Network
 from mrin.attribution.metrics import spearman
 from tests.attribution.library.models import blobs, compiled, predicted, two_layers

@@ -7,7 +7,7 @@ from keras.layers import Dense
 
 import mrin
 from mrin.attribution import backends
-from mrin.attribution.library.keras_adapter import KerasLoss
+from mrin.attribution.adapters.keras_adapter import KerasLoss
 from mrin.attribution.library.losses import VectorLoss
 from mrin.errors import InputError
 from tests.attribution.library.models import X, Y, assert_close, compiled, two_layers

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from mrin.attribution.library.adapter import Adapter, Call, Dense
+from mrin.attribution.adapters.adapter import Adapter, Call, Dense
 from mrin.attribution.sketching import random_signs
 from mrin.attribution.trees import count
 from mrin.errors import InputError

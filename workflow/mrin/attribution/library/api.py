@@ -11,11 +11,11 @@ from typing import Any
 
 import h5py
 
-from mrin.attribution.library.adapter import Adapter, Loss
+from mrin.attribution.adapters.adapter import Adapter, Loss
+from mrin.attribution.adapters.frameworks import adapter_of, is_keras, stored_adapter
 from mrin.attribution.library.anatomy import try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort, Fitted, with_damping
-from mrin.attribution.library.frameworks import adapter_of, is_keras, stored_adapter
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.records import read_record

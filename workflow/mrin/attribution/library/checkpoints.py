@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.adapters.adapter import Adapter
 from mrin.errors import InputError
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.library.inputs import Form, as_array, dense, finite_arrays, has_key
 from mrin.attribution.library.streams import is_stream, read_epoch
 from mrin.attribution.trees import count, joined, leaves, map_leaves, shapes, take

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from mrin.attribution import linear
-from mrin.attribution.library.adapter import Interface, Loss
+from mrin.attribution.adapters.adapter import Interface, Loss
 from mrin.attribution.library.anatomy import Anatomy
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.copies import Copy, bearable_noise, with_ones

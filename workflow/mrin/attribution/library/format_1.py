@@ -7,13 +7,13 @@ import h5py
 import keras
 import numpy as np
 
-from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.adapters.adapter import Adapter
+from mrin.attribution.adapters.keras_adapter import KerasLoss
 from mrin.attribution.library.anatomy import examine, try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort, fit_seen
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.inputs import Form
-from mrin.attribution.library.keras_adapter import KerasLoss
 from mrin.attribution.library.losses import VectorLoss
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import see

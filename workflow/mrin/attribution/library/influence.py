@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.library.anatomy import Trial, agree
 from mrin.attribution.library.copies import with_ones
 from mrin.attribution.library.data import Batch, Data

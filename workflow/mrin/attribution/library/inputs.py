@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.adapters.adapter import Adapter
 from mrin.errors import InputError
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import expit, log_expit, log_softmax, softmax
 
-from mrin.attribution.library.adapter import Adapter, Loss
+from mrin.attribution.adapters.adapter import Adapter, Loss
 from mrin.attribution.library.anatomy import Trial, agree
 from mrin.attribution.library.data import Batch
 from mrin.attribution.library.inputs import by_head

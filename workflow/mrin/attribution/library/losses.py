@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from mrin.attribution.library.adapter import Loss
+from mrin.attribution.adapters.adapter import Loss
 from mrin.attribution.library.anatomy import agree
 from mrin.attribution.library.heads import Head, HeadKind
 from mrin.attribution.library.inputs import finite_array

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mrin.attribution.adapters.adapter import Adapter, Call
 from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
-from mrin.attribution.library.adapter import Adapter, Call
 from mrin.attribution.library.anatomy import Anatomy, agree, as_vectors
 from mrin.attribution.sketching import random_signs
 from mrin.errors import InputError

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from mrin.attribution.library.adapter import Adapter
+from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.library.anatomy import Trial, agree, examine
 from mrin.attribution.library.copies import Copy
 from mrin.attribution.library.data import Batch, Data, one_array

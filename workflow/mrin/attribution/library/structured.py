@@ -20,8 +20,8 @@ from typing import Any
 
 import numpy as np
 
+from mrin.attribution.adapters.adapter import Adapter, Interface, Loss
 from mrin.attribution.batching import examples_at_once
-from mrin.attribution.library.adapter import Adapter, Interface, Loss
 from mrin.attribution.library.anatomy import Anatomy, Trial, chosen_weights, rounding, try_out
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.copies import Copy, bearable_noise, noisy

@@ -13,6 +13,7 @@ import keras
 import numpy as np
 
 from mrin.attribution import backends
+from mrin.attribution.adapters.keras_adapter import KerasAdapter, archive
 from mrin.attribution.backends import to_arrays, to_tensors
 from mrin.attribution.keras_learner import KerasLearner
 from mrin.attribution.layers import LayerChoice, all_layers, chosen_layers, is_quantised, restoring, wrapped
@@ -20,7 +21,6 @@ from mrin.attribution.library.anatomy import as_vectors, try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort
 from mrin.attribution.library.influence import Influence
-from mrin.attribution.library.keras_adapter import KerasAdapter, archive
 from mrin.attribution.library.losses import VectorLoss
 from mrin.attribution.library.passes import see, vector_network
 from mrin.attribution.library.run import LIBRARY_GROUP, Run, free_path, save_influence

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from mrin.attribution.library.torch_adapter import TorchAdapter, TorchLoss
+from mrin.attribution.adapters.torch_adapter import TorchAdapter, TorchLoss
 from mrin.errors import InputError
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from mrin.attribution.library.adapter import Adapter, Call, Dense, Interface, Loss
+from mrin.attribution.adapters.adapter import Adapter, Call, Dense, Interface, Loss
 from mrin.attribution.torch_backend import OnDevice, call_module, to_arrays
 from mrin.attribution.trees import leaves, map_leaves
 from mrin.errors import InputError

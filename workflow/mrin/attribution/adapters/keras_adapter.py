@@ -12,9 +12,9 @@ import numpy as np
 from keras import ops
 
 from mrin.attribution import backends
+from mrin.attribution.adapters.adapter import Adapter, Call, Dense, Interface, Loss
 from mrin.attribution.backends import to_arrays
 from mrin.attribution.layers import all_layers, chosen_layers, is_quantised, recording, restoring, wrapped
-from mrin.attribution.library.adapter import Adapter, Call, Dense, Interface, Loss
 from mrin.attribution.library.inputs import Field, by_head
 from mrin.attribution.pure import PureModel, weight_places
 from mrin.attribution.trees import map_leaves
