@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+from mrin.attribution.adapters.keras_adapter import KerasAdapter
 from mrin.attribution.gradients import Differentiable
 from mrin.attribution.method import Queries, Subject
 from mrin.attribution.metrics import linear_datamodeling_scores
@@ -34,7 +35,7 @@ def lds():
     outcomes = np.array([queries @ retrained(half)[:, 0] for half in halves])
     model = keras.Sequential([keras.Input((WIDTH,)), keras.layers.Dense(OUTPUTS, use_bias=False)])
     model.set_weights([retrained(slice(None))])
-    network = Differentiable(model, (WIDTH,), lambda outputs: outputs, np.ones(OUTPUTS, "f4"))
+    network = Differentiable(KerasAdapter(model), (WIDTH,), lambda outputs: outputs, np.ones(OUTPUTS, "f4"))
     tables = (lambda each=each: sparse.csr_array(each, dtype="f4") for each in (x, y))
     subject = Subject(Path(), *tables, network=lambda: network, mean_weights=network.weights)
     asked = Queries.about({"inputs": queries}, [[0]] * 20, OUTPUTS)._replace(network=lambda: network)

@@ -1,15 +1,20 @@
 import runpy
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import keras
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 import mrin
+from mrin.attribution import controls
 from mrin.attribution.library.answers import summed_by_group
+from mrin.attribution.method import Method
+from mrin.attribution.methods import METHODS, Listed
 from mrin.errors import InputError
 from tests.attribution.library.models import assert_alike, assert_close, blobs, compiled, two_layers
 from tests.attribution.library.test_models import Own, subclassed
@@ -141,6 +146,46 @@ def test_retraining_on_halves_of_mnist_is_predicted_better_than_by_any_peer(shar
     assert truth(recipe, shared_data).lds(run.scores(queries, answers)) > 0.48
 
 
+def test_retraining_a_language_model_on_halves_is_predicted_better_than_by_kronfluence(shared_data):
+    recipe = RECIPES["plays-transformer"]
+    x, y, queries, answers = recipe.split()
+    run = mrin.attribute(recipe.trained(x, y), x, y, copies=4)
+    assert truth(recipe, shared_data).lds(run.scores(queries, answers)) > 0.33
+
+
+def test_tracin_is_the_sum_over_checkpoints_of_the_products_of_last_layer_gradients():
+    model, kept = two_layers(optimizer="adam"), mrin.Checkpoints()
+    model.fit(X, Y, epochs=1, callbacks=[kept], verbose=0)
+    model.fit(X, Y, epochs=1, verbose=0)
+    run, expected = mrin.attribute(model, X, Y, checkpoints=kept, copies=1), 0
+    for first, bias, last, shift in kept.weights[0], model.get_weights():
+        hidden, asked = (np.maximum(each @ first + bias, 0) for each in (X, QUERIES))
+        expected += (asked @ hidden.T + 1)[..., None] * (np.eye(3)[Y] - softmax(hidden @ last + shift, axis=1))
+    own = np.eye(3)[ANSWERS]
+    expected = np.einsum("qec,qc->qe", expected, own - softmax(asked @ last + shift - 1e9 * own, axis=1))
+    scores = run.scores(QUERIES, ANSWERS, method="tracin")
+    assert_close(scores / scores.std(), expected / expected.std(), 1e-3)
+
+
+@dataclass(frozen=True)
+class SameClass(Method):
+    targets: np.ndarray
+
+    @classmethod
+    def fit(cls, subject, scale):
+        return cls(scale * subject.targets().toarray())
+
+    def scores(self, queries):
+        return (queries.chosen > 0) @ self.targets.T
+
+
+def test_a_method_that_is_added_to_the_table_explains_a_users_model(run, monkeypatch):
+    monkeypatch.setattr(controls, "SameClass", SameClass, raising=False)
+    monkeypatch.setitem(METHODS, "same", Listed("controls:SameClass", {"scale": 2}))
+    why = run.explain(QUERIES[0], output=1, method="same")
+    assert (why.method, why.scores.tolist()) == ("same", (2 * (Y == 1)).tolist())
+
+
 def test_a_subclassed_model_is_reopened_from_its_class_or_from_itself(tmp_path):
     model, x = subclassed()
     run = mrin.attribute(model, x, np.arange(12) % 3, quick=True)
@@ -155,6 +200,7 @@ def test_a_subclassed_model_is_reopened_from_its_class_or_from_itself(tmp_path):
         (lambda run: run.explain(X), "must be one example .* explain_many"),
         (lambda run: run.explain(X[0], method="shap"), "one of influence, mrin"),
         (lambda run: run.explain(X[0], method="mrin"), "needs a training that mrin.track"),
+        (lambda run: run.scores(X, method="nearest_state"), "inputs that are 0 or 1"),
         (lambda run: run.explain(X[0], k=-1), "k must be"),
         (lambda run: run.explain(X[0], output=3), "from 0 to 2"),
         (lambda run: run.explain(X[0], layer="out"), "settings of method='mrin'"),

@@ -16,6 +16,12 @@ sys.dont_write_bytecode = False
 sys.modules.update(dict.fromkeys(sys.argv[1].split()))  # so that importing them fails
 sys.exit(pytest.main(sys.argv[2:]))"""
 HEAVY = "tensorflow snakemake numba typst"  # what the light install lacks
+SAMPLED = (  # from files that would take minutes on every backend
+    "test_losses.py::test_a_loss_is_known_without_its_name",
+    "test_structured.py::test_a_fact_is_traced_to_its_text_and_to_its_very_token",
+    "test_structured.py::test_tuned_copies_differ_from_the_model_and_fit_its_data_better_than_noisy_ones",
+    "test_structured.py::test_heads_are_matched_by_name_or_by_place_and_asked_about_one_by_one",
+)
 
 
 def run_without(absent, backend, files):
@@ -32,8 +38,8 @@ def run_without(absent, backend, files):
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])
 def test_the_library_works_without_tensorflow_on(backend):
-    names = "known_answers", "models", "track", "losses", "gradients", "structured"
-    run_without(HEAVY, backend, [f"test_{name}.py" for name in names])
+    files = [f"test_{name}.py" for name in ("known_answers", "models", "track", "taps", "gradients")]
+    run_without(HEAVY, backend, [*files, *SAMPLED])
 
 
 def test_torch_models_need_no_keras():

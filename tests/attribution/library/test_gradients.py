@@ -7,7 +7,10 @@ from keras import layers, ops
 from keras.layers import Dense
 
 import mrin
+from mrin.attribution import backends
+from mrin.attribution.devices import Gpu
 from mrin.attribution.library import anatomy
+from mrin.attribution.solver import Solver
 from mrin.errors import InputError
 from tests.attribution.library.models import SPARSE, X, Y, assert_close, compiled, predicted, two_layers
 
@@ -42,7 +45,7 @@ def test_a_kernel_that_is_used_twice_gets_its_whole_gradient():
     model = tied()
     network = mrin.attribute(model, X, Y, copies=1)._influence.network
     direction, kernel = np.float32([1, -1, 0]), model.encoder.kernel
-    found = network.whole_gradients(network.adapter.tensors({}), X, [np.tile(direction, (12, 1))])[0]
+    found = network.gradients(network.adapter.tensors({}), [], X, [np.tile(direction, (12, 1))]).others[0]
     before, step, ends = kernel.numpy().copy(), np.random.default_rng(0).normal(size=kernel.shape) / 500, []
     for way in 1, -1:
         kernel.assign(before + way * step)
@@ -84,7 +87,7 @@ def test_lora_checkpoints_from_files_have_gradients_and_a_lora_run_reopens(tmp_p
     earlier.set_weights(kept.weights[0])
     weights = network.adapter.tensors(dict(enumerate(network.adapter.checkpoint(tmp_path / "1.weights.h5"))))
     assert_close(ops.convert_to_numpy(ops.softmax(network.logits(weights, X)[0])), predicted(earlier, X))
-    assert all(each.any() for each in network.whole_gradients(weights, X, [np.ones((12, 3), "f4")]))
+    assert all(each.any() for each in network.gradients(weights, [], X, [np.ones((12, 3), "f4")]).others)
 
     run.save(tmp_path / "run.h5")
     assert_close(mrin.load(tmp_path / "run.h5").scores(X), run.scores(X))
@@ -103,3 +106,14 @@ def test_a_wrapped_torch_module_is_explained_as_it_is_without_keras():
     wrapper = layers.TorchModuleWrapper(module, output_shape=(None, 3))
     model = compiled(wrapper, loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     assert_close(mrin.attribute(model, X, Y, copies=2).scores(X), plain.scores(X), 0.01)
+
+
+@pytest.mark.parametrize("width", [5, 40])  # the primal form, and the dual
+def test_the_solve_on_the_frameworks_device_is_that_of_the_formula(width):
+    features, device = np.random.default_rng(0).normal(size=(20, width)).astype("f4"), Gpu(backends)
+    solver, effects = (
+        Solver.fit(features, 2, device),
+        features @ np.linalg.solve(features.T @ features + 2 * np.eye(width), features.T),
+    )
+    assert_close(solver.effects(features, features), effects, 1e-3)
+    assert_close(solver.shares(features, device), 1 - effects.diagonal(), 1e-3)

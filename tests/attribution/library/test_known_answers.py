@@ -1,6 +1,5 @@
 """Scores against real refits, and gradients against differences. test_backends.py runs these on every backend."""
 
-from functools import partial
 
 import numpy as np
 import pytest
@@ -11,9 +10,7 @@ from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
 
 import mrin
-from mrin.attribution import backends
 from mrin.attribution.adapters.frameworks import adapter_of
-from mrin.attribution.batching import ForEachExample
 from mrin.attribution.library.anatomy import examine, try_out
 from mrin.attribution.library.fitting import HEAD_DAMPINGS
 from mrin.attribution.library.network import Network
@@ -101,17 +98,17 @@ def test_a_subclassed_loss_is_taken_at_its_word():
     assert spearman(mrin.attribute(model, x, y, loss="mse").scores(x[:4]), falls).mean() < 0.9
 
 
-@pytest.mark.parametrize("vectorised", [True, False])
-def test_each_examples_gradient_is_that_of_finite_differences(vectorised):
+@pytest.mark.parametrize("way", ["tapped", "vectorised", "looped"])
+def test_each_examples_gradient_is_that_of_finite_differences(way):
     stack = layers.Conv1D(2, 2, activation="tanh"), layers.BatchNormalization(), layers.Flatten(), layers.Dropout(0.5)
     model, x = compiled(*stack, Dense(3, "softmax"), shape=(4, 1)), blobs(4)[0][..., None]
     adapter, direction = adapter_of(model), np.array([1, -2, 1], np.float32)
     network = Network(adapter, examine(adapter, x, try_out(adapter, x), None, probabilities=True))
-    each = network._gradients[16] = ForEachExample(backends, partial(network._sketched, 16), vectorised=vectorised)
-    signs = backends.to_tensors([np.ones(network.sizes[place], np.float32) for place in network.others])
-    found = network.gradients(adapter.tensors({}), signs, 16, x, [np.tile(direction, (4, 1))])
+    network.use_taps(network.others if way == "tapped" else [])
+    network._one_by_one.vectorised = way == "vectorised"
+    found = network.gradients(adapter.tensors({}), [], x, [np.tile(direction, (4, 1))])
     kernel = (found.inputs[0][:, :, None] * found.slopes[0][:, None]).reshape(4, -1)
-    assert each.vectorised == vectorised
+    assert network._one_by_one.vectorised == (way == "vectorised")
 
     def slope(weight, at):
         before, ends = weight.numpy().copy(), []
@@ -122,7 +119,7 @@ def test_each_examples_gradient_is_that_of_finite_differences(vectorised):
         return (ends[0] - ends[1]) / 0.02
 
     slopes = [slope(weight, at) for weight in model.trainable_weights for at in range(np.prod(weight.shape))]
-    np.testing.assert_allclose(np.c_[found.folded[:, :10], kernel, found.slopes[0]], np.transpose(slopes), atol=0.02)
+    np.testing.assert_allclose(np.hstack([*found.others, kernel, found.slopes[0]]), np.transpose(slopes), atol=0.02)
 
 
 @pytest.mark.parametrize("kind", ["softmax", "binary", "labels", "values"])

@@ -1,4 +1,4 @@
-"""What a loss is found to be by asking it, whatever it is called. test_backends.py runs these on every backend."""
+"""What a loss is found to be by asking it, whatever it is called."""
 
 import numpy as np
 import pytest

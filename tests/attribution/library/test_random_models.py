@@ -107,8 +107,9 @@ def test_what_fit_accepts_is_explained_correctly_or_refused_by_name(seed):
     network, random = run._influence.network, np.random.default_rng(seed)
     own = network.adapter.weights()
     steps = {place: random.normal(size=own[place].shape).astype("f4") / 300 for place in network.anatomy.chosen}
-    whole = Network(network.adapter, replace(network.anatomy, plain=[], chain=False))
-    gradients = whole.whole_gradients(network.adapter.tensors({}), x, pulls(run, x))
+    tapped = network.anatomy.tapped + [place for dense in network.plain for place in dense.places]
+    whole = Network(network.adapter, replace(network.anatomy, plain=[], chain=False, tapped=tapped))
+    gradients = whole.gradients(network.adapter.tensors({}), [], x, pulls(run, x)).others
     expected = sum(each @ steps[place].ravel() for each, place in zip(gradients, whole.others, strict=True))
     ends = []
     for way in -1, 1:

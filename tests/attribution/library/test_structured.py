@@ -1,13 +1,14 @@
-"""Outputs that are sequences, images or several heads. test_backends.py runs these on every backend."""
+"""Outputs that are sequences, images or several heads. test_backends.py runs some of these on every backend."""
 
 import keras
 import numpy as np
 import pytest
 from keras import layers, losses, ops
 from keras.layers import Dense
+from scipy.special import log_softmax
 
 import mrin
-from mrin.attribution.library import structured
+from mrin.attribution.library import ensemble, preconditioning, structured
 from mrin.errors import InputError
 from tests.attribution.library.models import SPARSE, X, Y, assert_close, compiled, predicted
 
@@ -33,6 +34,11 @@ def run():
     model = language_model()
     model.fit(INPUTS, NEXT, epochs=15, verbose=0)
     return mrin.attribute(model, INPUTS, NEXT, copies=2)
+
+
+@pytest.fixture(scope="module")
+def alone(run):
+    return mrin.attribute(run.model, INPUTS, NEXT, copies=1).scores(QUERY[None], ANSWER[None])
 
 
 def test_a_fact_is_traced_to_its_text_and_to_its_very_token(run):
@@ -62,8 +68,7 @@ def test_the_scores_of_positions_add_up_however_they_are_chosen(run):
 
 
 @pytest.mark.parametrize("spelling", ["ignore_class", "sample_weight", "one-hot probabilities", "sum", "unpadded"])
-def test_every_way_to_leave_out_padding_gives_the_same_scores(run, spelling, monkeypatch):
-    monkeypatch.setattr(structured, "bearable_noise", lambda *_: 0.2)  # what padding gives would differ
+def test_every_way_to_leave_out_padding_gives_the_same_scores(run, alone, spelling):
     given, labels = {"x": INPUTS, "y": NEXT}, ANSWER[None, :5]
     if spelling == "ignore_class":
         model = language_model(mask=False, loss=losses.SparseCategoricalCrossentropy(True, ignore_class=0))
@@ -77,8 +82,7 @@ def test_every_way_to_leave_out_padding_gives_the_same_scores(run, spelling, mon
         model = language_model(layers.Activation("softmax"), loss="categorical_crossentropy")
         given, labels = {"x": INPUTS, "y": np.eye(14)[NEXT]}, np.eye(14)[labels]
     model.set_weights(run.model.get_weights())
-    expected = mrin.attribute(run.model, INPUTS, NEXT, copies=1).scores(QUERY[None], ANSWER[None])
-    assert_close(mrin.attribute(model, **given, copies=1).scores(QUERY[None, :5], labels), expected, 0.01)
+    assert_close(mrin.attribute(model, **given, copies=1).scores(QUERY[None, :5], labels), alone, 0.01)
 
 
 class Unpadded(keras.utils.PyDataset):
@@ -89,13 +93,21 @@ class Unpadded(keras.utils.PyDataset):
         return INPUTS[[row]][:, NEXT[row] > 0], NEXT[[row]][:, NEXT[row] > 0]
 
 
-def test_without_noise_the_scores_are_those_of_the_formula(monkeypatch):
-    monkeypatch.setattr(structured, "bearable_noise", lambda *_: 0)
+@pytest.mark.parametrize("whitened", [True, False])
+def test_without_noise_the_scores_are_those_of_the_formula(whitened, monkeypatch):
+    monkeypatch.setattr(ensemble, "bearable_noise", lambda *_: 0)
+    monkeypatch.setattr(preconditioning, "_WIDEST", 4 if whitened else 3)
     x, y = RANDOM.normal(size=(20, 5, 4)).astype("f4"), RANDOM.integers(3, size=(20, 5))
     model = compiled(Dense(3, "softmax", use_bias=False), shape=(5, 4))
     gradients = np.einsum("nti,ntc->nic", x, np.eye(3)[y] - predicted(model, x)).reshape(20, -1)
     squares = np.square(gradients[:16]).mean(axis=0)
-    features, asked = np.split(gradients / np.sqrt(squares + structured.FLOOR * squares.mean()), [16])
+    root = np.diag((squares + preconditioning.FLOOR * squares.mean()) ** -0.5)
+    if whitened:
+        own = gradients[:16].reshape(16, 4, 3)
+        sides = (own @ own.mT).sum(axis=0), (own.mT @ own).sum(axis=0)
+        floored = (each + preconditioning.SIDE_FLOOR * each.diagonal().mean() * np.eye(len(each)) for each in sides)
+        root = np.linalg.cholesky(np.linalg.inv(np.kron(*floored)))
+    features, asked = np.split(gradients @ root, [16])
     hessian = features.T @ features + structured.DAMPING * np.square(features).sum(axis=1).mean() * np.eye(12)
     left_out = [asked @ np.linalg.solve(hessian - np.outer(own, own), own) for own in features]
     assert_close(mrin.attribute(model, x[:16], y[:16], copies=1).scores(x[16:], y[16:]), np.transpose(left_out), 0.01)
@@ -146,6 +158,40 @@ def test_loss_weights_are_a_factor_on_a_heads_loss():
     weighted = mrin.attribute(two_heads(loss_weights={"kind": 2, "size": 6}), X, labels, copies=1).scores(X, labels)
     assert_close(weighted, mrin.attribute(two_heads(), X, labels, loss=tripled, copies=1).scores(X, labels), 0.01)
     assert np.abs(weighted - mrin.attribute(two_heads(), X, labels, copies=1).scores(X, labels)).max() > 0.01
+
+
+def test_tuned_copies_differ_from_the_model_and_fit_its_data_better_than_noisy_ones(run):
+    passes, held = run._influence._passes, run._inputs.data.examples(range(30), converted=True)
+
+    def likelihood(changed):
+        logits = passes.network.logits(passes.network.adapter.tensors(changed), INPUTS)[0]
+        return np.take_along_axis(log_softmax(logits, axis=-1), NEXT[..., None], -1)[NEXT > 0].mean()
+
+    noisy, tuned = (ensemble._member(passes, each, {}, 0, 0.8) for each in ([], held))
+    assert likelihood(tuned) > likelihood(noisy) / 2
+    assert np.corrcoef(tuned[0].ravel(), run.model.get_weights()[0].ravel())[0, 1] < 0.95
+
+
+class Task(keras.Model):
+    """As a task of KerasHub, it turns texts into inputs, labels and weights in `fit`, and not when it is called."""
+
+    preprocessor = "words"
+
+    def preprocess_samples(self, x, y=None, sample_weight=None):
+        tokens = np.array([[WORDS.tolist().index(each) for each in text.ljust(7, "_")] for text in x])
+        return tokens[:, :-1] * (tokens[:, 1:] > 0), tokens[:, 1:], tokens[:, 1:] > 0
+
+
+def test_a_model_with_a_preprocessor_takes_texts(run):
+    model, texts = Task(run.model.inputs[0], run.model.outputs[0]), ["".join(WORDS[row[row > 0]]) for row in TEXTS]
+    made = mrin.attribute(model, texts, loss=FROM_LOGITS, copies=1)
+    why = made.explain("efghXY")
+    assert_close(
+        why.scores,
+        mrin.attribute(run.model, INPUTS, NEXT, copies=1).scores([[5, 6, 7, 8, 12]], [[6, 7, 8, 12, 13]])[0],
+        0.01,
+    )
+    assert why.supporters[0].row == 7 and "efghXY" in why._repr_html_()
 
 
 def test_one_vector_over_a_large_vocabulary():

@@ -12,8 +12,9 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
 import mrin
-from mrin.attribution.library import structured
+from mrin.attribution.adapters import taps
 from mrin.attribution.metrics import spearman
+from mrin.attribution.torch_backend import OnDevice
 from mrin.errors import InputError
 
 RANDOM = np.random.default_rng(0)
@@ -151,6 +152,37 @@ def test_class_weights_of_a_segmentation_loss_are_weights_on_its_pixels():
     assert by_class.explain(images[0], output=masks[0]).supporters[0].parts.shape == (4, 5)
 
 
+class Mixed(nn.Module):
+    """The layers that have taps, and two whose calls have the examples on their second axis."""
+
+    def __init__(self):
+        super().__init__()
+        self.words, self.norm, self.late = nn.Embedding(14, 6, padding_idx=0), nn.LayerNorm(6), nn.Linear(6, 6)
+        stack = nn.Conv1d(6, 4, 2, padding="same"), nn.GroupNorm(2, 4), nn.ReLU(inplace=True), nn.Unflatten(2, (2, 4))
+        self.stack = nn.Sequential(*stack, nn.Conv2d(4, 5, (2, 3), (1, 2), (1, 2), (1, 2)), nn.BatchNorm2d(5))
+
+    def forward(self, tokens):
+        return self.stack(self.late(self.norm(self.words(tokens)).transpose(0, 1)).permute(1, 2, 0))
+
+
+def test_taps_are_kept_where_they_are_right_and_parts_add_up_through_projected_matrices(monkeypatch):
+    monkeypatch.setattr(taps, "LARGEST", 50)
+    model, tokens, masks = Mixed(), functional.pad(TEXTS, (0, 1)), torch.randint(5, (24, 3, 2))
+    run = mrin.attribute(model, tokens, masks, loss=nn.CrossEntropyLoss(), copies=1)
+    names, network = list(dict(model.named_parameters())), run._influence.network
+    assert [names[at] for at in network.others if at not in network.anatomy.tapped] == ["late.weight", "late.bias"]
+    assert [names[at] for at in network.large] == ["words.weight", "stack.4.weight"]
+    (top,) = run.explain(tokens[3], output=masks[3], k=1).supporters
+    assert top.row == 3 and top.parts.sum() == pytest.approx(top.score, rel=0.03)
+
+
+def test_the_solve_through_torch_is_that_of_numpy(monkeypatch):
+    model, loss = perceptron(), nn.CrossEntropyLoss()
+    expected = mrin.attribute(model, X, Y, loss=loss, copies=1).scores(X)
+    monkeypatch.setattr(OnDevice, "has_gpu", lambda _: True)
+    assert_close(mrin.attribute(model, X, Y, loss=loss, copies=1).scores(X), expected)
+
+
 class TwoHeads(nn.Module):
     def __init__(self):
         super().__init__()
@@ -202,12 +234,12 @@ def padded(rows):
     return {"input_ids": tokens, "attention_mask": (tokens > 0).long(), "labels": LABELS[rows, :length]}
 
 
-def test_a_causal_model_of_hugging_face_with_its_usual_batches(transformers, tmp_path, monkeypatch):
-    monkeypatch.setattr(structured, "bearable_noise", lambda *_: 0.2)  # what padding gives would differ
+def test_a_causal_model_of_hugging_face_with_its_usual_batches(transformers, tmp_path):
     sizes = {"vocab_size": 14, "n_positions": 8, "n_embd": 16, "n_layer": 1, "n_head": 2}
     model = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0))
     trained(model, lambda: model(**padded(slice(None))).loss)
     run = mrin.attribute(model, DataLoader(range(24), 2, collate_fn=padded), copies=2)
+    assert run._fitted.anatomy.tapped == run._fitted.anatomy.chosen
     query = {"input_ids": QUERY, "attention_mask": QUERY > 0, "labels": QUERY}
     why = run.explain(query, positions=[5])
     assert (why.supporters[0].row, why.supporters[0].parts.argmax()) == (7, 3)  # the places of the tokens themselves

@@ -49,6 +49,28 @@ def gradients(function: Function, arrays: Sequence[Any]) -> tuple[list[Any], Any
     return [tf.convert_to_tensor(each) for each in found], others  # an embedding's gradient is sparse
 
 
+def slopes(function: Function) -> tuple[list[Any], Any]:
+    """As `gradients`, but at tensors inside a `function`, which passes them through the function that it is given."""
+    if NAME == "torch":
+        return torch_backend.slopes(function)
+    marked: list[Any] = []
+
+    def mark(tensor: Any) -> Any:
+        marked.append(tf.identity(tensor) if NAME == "tensorflow" else tensor)
+        return marked[-1]
+
+    if NAME == "tensorflow":
+        value, others = function(mark)
+        return list(map(tf.convert_to_tensor, tf.gradients(value, marked, unconnected_gradients="zero"))), others
+
+    def shifted(shifts: list[Any]) -> Any:
+        waiting = iter(shifts)
+        return function(lambda tensor: tensor + next(waiting))
+
+    jax.eval_shape(lambda: function(mark))
+    return gradients(shifted, [jax.numpy.zeros(each.shape, each.dtype) for each in marked])
+
+
 def own_gradients(
     function: Function, arrays: Sequence[Any], variables: Sequence[keras.Variable] = ()
 ) -> tuple[list[Any], Any]:

@@ -25,13 +25,16 @@ class ForEachExample:
 
     def __call__(self, *tensors: Any, batch: Any) -> Any:
         """Its stacked results as arrays, for a `batch` of arrays."""
+        return on_arrays(self._backend, lambda given: self.of_tensors(*tensors, batch=given), batch)
+
+    def of_tensors(self, *tensors: Any, batch: Any) -> Any:
         try:
-            return on_arrays(self._backend, partial(self._compiled, *tensors), batch)
+            return self._compiled(*tensors, batch)
         except Exception as error:  # each backend has its own errors for what it cannot vectorise
             if not self.vectorised:
                 raise InputError(f"the model's gradients cannot be taken one example at a time: {error}") from error
         self.vectorised, self._compiled = False, self._backend.compiled(partial(self._over), batched=True)
-        return self(*tensors, batch=batch)
+        return self.of_tensors(*tensors, batch=batch)
 
     def _over(self, *arguments: Any) -> Any:
         *tensors, batch = arguments

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from mrin.attribution.method import Method, Queries, Subject
+from mrin.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class NearestInput(Method):
     @classmethod
     def fit(cls, subject: Subject, **options: Any) -> Self:
         inputs = subject.inputs()
+        if not np.isin(inputs.data, (0, 1)).all():
+            raise InputError("nearest_state compares inputs that are 0 or 1, and these are not")
         return cls(inputs.indices, inputs.indptr)
 
     def scores(self, queries: Queries) -> np.ndarray:

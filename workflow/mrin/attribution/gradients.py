@@ -1,17 +1,13 @@
-"""A Keras model of many yes-or-no outputs, as a function of all its trainable weights in one flat vector."""
+"""A model of many yes-or-no outputs, as a function of all its trainable weights in one flat vector."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import keras
 import numpy as np
-from keras import ops
 
-from mrin.attribution import backends
-from mrin.attribution.backends import compiled, gradients, to_arrays, to_tensors
+from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
-from mrin.attribution.pure import PureModel, weight_places
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -19,35 +15,35 @@ if TYPE_CHECKING:
 _NUDGE = 1e-4  # of the weights' length: large enough for float32, and small enough to be linear
 
 
-def flat_weights(model: keras.Model) -> np.ndarray:
-    return np.concatenate([each.ravel() for each in to_arrays(list(model.trainable_weights))])
+def flat_weights(model: Any) -> np.ndarray:
+    """A Keras model's trainable ones."""
+    return np.concatenate([each.numpy().ravel() for each in model.trainable_weights])
 
 
-class Differentiable(PureModel):
+class Differentiable:
     """`log_odds` turns the model's outputs into those, if they are not.
 
     Its loss is the sum of each output's binary cross-entropy times its one of the `loss_weights`.
     """
 
     def __init__(
-        self, model: keras.Model, input_shape: tuple[int, ...], log_odds: Callable[[Any], Any], loss_weights: np.ndarray
+        self, adapter: Adapter, input_shape: tuple[int, ...], log_odds: Callable[[Any], Any], loss_weights: np.ndarray
     ) -> None:
-        super().__init__(model)
+        self._adapter, self._backend = adapter, adapter.backend
         self.loss_weights, self._input_shape, self._log_odds = loss_weights, input_shape, log_odds
-        places = weight_places(model)
-        self._places = [places[id(each)] for each in model.trainable_weights]
-        self.shapes = [tuple(each.shape) for each in model.trainable_weights]
-        self.ends = np.cumsum([self.sizes[place] for place in self._places])
-        self._at_once = examples_at_once(backends, np.empty((1, *input_shape)), self.ends[-1])
-        self._forward = compiled(self._outputs, batched=True)
-        self._backward = ForEachExample(backends, self._gradient, vectorised=False)  # convolutions gain nothing by it
+        self.shapes = [tuple(adapter.variables[place].shape) for place in adapter.trainable]
+        self.ends = np.cumsum(np.take(adapter.sizes, adapter.trainable))
+        self._at_once = examples_at_once(self._backend, np.empty((1, *input_shape)), self.ends[-1])
+        self._forward = self._backend.compiled(self._outputs, batched=True)
+        self._backward = ForEachExample(self._backend, self._gradient, vectorised=False)  # convolutions gain nothing
 
     def weights(self) -> np.ndarray:
-        return flat_weights(self.model)
+        own = self._adapter.weights()
+        return np.concatenate([own[place].ravel() for place in self._adapter.trainable])
 
     def outputs(self, inputs: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """(n, outputs): the log-odds. Here and below, `inputs` may be flat, and `weights` are by default its own."""
-        forward = partial(on_arrays, backends, partial(self._forward, self._or_own(weights)))
+        forward = partial(on_arrays, self._backend, partial(self._forward, self._or_own(weights)))
         return np.concatenate([forward(self._shaped(inputs[rows])) for rows in self._batches(len(inputs))])
 
     def of_outputs(self, inputs: np.ndarray, chosen: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -74,7 +70,7 @@ class Differentiable(PureModel):
         return (ahead - behind) / (2 * step)
 
     def _or_own(self, weights: np.ndarray | None) -> Any:
-        return to_tensors(self.weights() if weights is None else weights.astype(np.float32))
+        return self._backend.to_tensors(self.weights() if weights is None else weights.astype(np.float32))
 
     def _shaped(self, inputs: np.ndarray) -> np.ndarray:
         return inputs.reshape(len(inputs), *self._input_shape).astype(np.float32, copy=False)
@@ -86,7 +82,7 @@ class Differentiable(PureModel):
         self, pairs: Callable[[slice], tuple], count: int, softplus: np.ndarray, weights: np.ndarray | None
     ) -> np.ndarray:
         """`pairs` gives some examples' inputs and factors."""
-        tensors = self._or_own(weights), to_tensors(softplus)
+        tensors = self._or_own(weights), self._backend.to_tensors(softplus)
         found = np.empty((count, self.ends[-1]), np.float32)
         for rows in self._batches(count):
             inputs, factors = pairs(rows)
@@ -94,18 +90,18 @@ class Differentiable(PureModel):
         return found
 
     def _outputs(self, flat: Any, inputs: Any) -> Any:
-        weights = self.tensors({})
+        ops, weights = self._backend.ops, self._adapter.tensors({})
         parts = ops.split(flat, self.ends[:-1].tolist()) if len(self.ends) > 1 else [flat]
-        for place, part, shape in zip(self._places, parts, self.shapes, strict=True):
+        for place, part, shape in zip(self._adapter.trainable, parts, self.shapes, strict=True):
             weights[place] = ops.reshape(part, shape)
-        return ops.reshape(self._log_odds(self(weights, inputs)), (ops.shape(inputs)[0], -1))
+        return ops.reshape(self._log_odds(self._adapter.call(weights, inputs)[0]), (ops.shape(inputs)[0], -1))
 
     def _gradient(self, flat: Any, softplus: Any, example: tuple[Any, Any]) -> Any:
         """Of Σ (factor × z − softplus × log(1 + eᶻ)), over the log-odds z."""
-        inputs, factors = example
+        ops, (inputs, factors) = self._backend.ops, example
 
         def total(arrays: list[Any]) -> tuple[Any, tuple]:
             z = self._outputs(arrays[0], inputs)
             return ops.sum(factors * z - softplus * ops.softplus(z)), ()
 
-        return gradients(total, [flat])[0][0]
+        return self._backend.gradients(total, [flat])[0][0]

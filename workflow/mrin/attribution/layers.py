@@ -29,6 +29,10 @@ def chosen_layers(choice: LayerChoice, usable: list[keras.Layer], description: s
     return chosen
 
 
+def weight_places(model: keras.Model) -> dict[int, int]:
+    return {id(weight): place for place, weight in enumerate(model.weights)}
+
+
 def is_quantised(layer: keras.Layer) -> bool:
     return getattr(layer, "quantization_mode", None) is not None
 
@@ -57,12 +61,10 @@ def restoring(model: keras.Model) -> Iterator[ExitStack]:
         yield stack
 
 
-def recording(calls: list[tuple[Any, Any]], shift: Any = None) -> Callable[..., Any]:
-    """A wrapper that notes each call's first argument and result. It adds `shift` to that argument, if given."""
+def recording(calls: list[tuple[Any, Any]]) -> Callable[..., Any]:
+    """A wrapper that notes each call's first argument and result."""
 
     def record(real: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        if shift is not None:
-            arguments = (arguments[0] + keras.ops.cast(shift, arguments[0].dtype),)
         result = real(*arguments, **options)
         calls.append(((*arguments, *options.values())[0], result))
         return result

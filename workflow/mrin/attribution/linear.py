@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from mrin.attribution.devices import CPU
 from mrin.attribution.refit import Objective
-from mrin.attribution.solver import blocks, inverse_factor
+from mrin.attribution.solver import blocks
 
 MAX_WEIGHTS = 2048  # the Hessian's side
 MAX_OUTPUTS = 32
@@ -81,7 +82,7 @@ def _newton(
     for step in range(_STEPS + 1):
         hessian = _hessian(features, objective.hessians(features @ weights))
         jitter = _JITTER * (hessian.diagonal().mean() or 1)
-        factor = inverse_factor(hessian + linalg.block_diag(*[np.diag(penalties)] * weights.shape[1]), jitter)
+        factor = CPU.inverse_factor(hessian + linalg.block_diag(*[np.diag(penalties)] * weights.shape[1]), jitter)
         move = -(factor @ gradient.T.ravel() @ factor).reshape(weights.T.shape).T
         if step == _STEPS or -(move * gradient).sum() < 1e-8 * abs(loss):
             break

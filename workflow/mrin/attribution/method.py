@@ -48,7 +48,7 @@ class Queries(NamedTuple):
     """Each asks what raised the sum of some outputs for one input. One input may serve them all."""
 
     layers: dict[str, np.ndarray]  # the inputs, then each tracked layer's outputs; the last feeds the last layer
-    chosen: np.ndarray  # (queries, outputs) of bool
+    chosen: np.ndarray  # (queries, outputs) of bool; for a user's model, each logit's weight in what is asked about
     epochs: Sequence[Any] = ()  # as in `Subject`; a `LastLayer` is of every output
     network: Callable[[], "Differentiable"] = _not_offered
 

@@ -1,4 +1,4 @@
-"""The one table of methods. A further one takes a `Method` in a file of its own, and a line here.
+"""The one table of methods, for both agents and for the library. A further one takes a `Method` and a line here.
 
 A job's digest holds the lines that it uses, and not this file, so a new line makes no other method's result stale.
 """

@@ -9,16 +9,17 @@ Each output has its own H. That is exact for squared error; a softmax's coupling
 """
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Protocol
 
 import numpy as np
 from scipy import optimize, sparse
 
-from mrin.attribution.solver import Solver, blocks, inverse_factor
+from mrin.attribution.devices import CPU, Cpu
+from mrin.attribution.solver import Solver, WeightedRows, blocks, in_blocks, mean_square
 
 _KEPT_FACTORS = 2**24  # numbers; with more outputs than fit, each one's H is worked out when it is asked for
 _FLAT = 0.003  # a curvature below this is left out of H
+_SLIGHT, _SPARED, _FEW = 0.06, 0.35, 256  # so are those below the first, up to that share of all, while so many stay
 _STRONGEST = 16  # of many classes, an example bears on so many, and on any other with a residual over _STRONG
 _STRONG = 0.05
 
@@ -42,7 +43,7 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class Refit:
-    features: np.ndarray  # (examples, width), with a mean square length of 1
+    features: np.ndarray  # (examples, width), with a mean square length of about 1
     weights: np.ndarray  # (width, outputs)
     curvatures: sparse.csc_array  # (examples, outputs)
     residuals: sparse.csc_array  # each divided by 1 − its leverage
@@ -50,9 +51,9 @@ class Refit:
     _solvers: dict[bytes, Solver] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def fit(cls, features: np.ndarray, objective: Objective, damping: float) -> "Refit":
-        damping = max(damping, 1e-7 * len(features))  # above the rounding errors of H
-        weights = _minimise(features, objective, damping)
+    def fit(cls, features: np.ndarray, objective: Objective, damping: float, device: Cpu = CPU) -> "Refit":
+        damping = max(damping, 1e-7 * len(features) * mean_square(features))  # above the rounding errors of H
+        weights = _minimise(features, objective, damping, device)
         logits = objective.start + features @ weights
         residuals, curvatures = -objective(logits)[1], objective.curvatures(logits)
         if objective.classifies and logits.shape[1] > _STRONGEST:
@@ -60,13 +61,13 @@ class Refit:
             least = np.partition(sizes, -_STRONGEST, axis=1)[:, -_STRONGEST, None]
             residuals[(sizes <= least) & (sizes < _STRONG)] = 0
             curvatures[residuals == 0] = 0
-        curvatures[curvatures < _FLAT] = 0
+        _drop_slight(curvatures)
         if np.allclose(curvatures, curvatures[:, :1], rtol=0.01):  # as for squared error: one H serves all outputs
             curvatures[:] = curvatures[:, :1]
         refit = cls(features, weights, sparse.csc_array(curvatures), sparse.csc_array((0, 0)), damping)
         for output in range(logits.shape[1]):
             if not output or not np.array_equal(curvatures[:, output], curvatures[:, output - 1]):
-                shares = refit._solver(output).shares(refit._weighted(output))
+                shares = refit._solver(output, device).shares(refit._weighted(output), device)
             residuals[curvatures[:, output] > 0, output] /= np.maximum(shares, 1e-3)
         object.__setattr__(refit, "residuals", sparse.csc_array(residuals))
         return refit
@@ -77,7 +78,7 @@ class Refit:
         solved = features[queries] * directions[queries, outputs, None].astype(np.float32)
         for output in np.unique(outputs):
             own = outputs == output
-            solved[own] = self._solver(output).solve(solved[own], partial(self._weighted, output))
+            solved[own] = self._solver(output).solve(solved[own], self._weighted(output))
         scores = np.zeros((len(features), len(self.features)), np.float32)
         for block in blocks(len(queries), len(self.features)):  # the features are read once for all outputs
             effects = solved[block] @ self.features.T
@@ -86,20 +87,18 @@ class Refit:
                 scores[queries[block][own]] += effects[own] * self.residuals[:, [output]].toarray().T
         return scores
 
-    def _solver(self, output: int) -> Solver:
+    def _solver(self, output: int, device: Cpu = CPU) -> Solver:
         key = b"".join(each.tobytes() for each in self._column(output))
         if key in self._solvers:
             return self._solvers[key]
-        solver = Solver.fit(self._weighted(output), self.damping)
+        solver = Solver.fit(self._weighted(output), self.damping, device)
         if solver.factor.size + sum(each.factor.size for each in self._solvers.values()) <= _KEPT_FACTORS:
             self._solvers[key] = solver
         return solver
 
-    def _weighted(self, output: int) -> np.ndarray:
+    def _weighted(self, output: int) -> WeightedRows:
         rows, curvatures = self._column(output)
-        weighted = self.features[rows]
-        weighted *= np.sqrt(curvatures)[:, None]
-        return weighted
+        return WeightedRows(self.features, rows, np.sqrt(curvatures))
 
     def _column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         """The examples that have a curvature in an output, and those curvatures."""
@@ -121,10 +120,20 @@ class LeftOut:
         return targets - (centred - fitted) / self._others
 
 
-def _minimise(features: np.ndarray, objective: Objective, damping: float) -> np.ndarray:
+def _drop_slight(curvatures: np.ndarray) -> None:
+    """Most examples have little curvature in most classes. Leaving those out of H saves most of its cost."""
+    curvatures[curvatures < _FLAT] = 0
+    for own in curvatures.T:
+        if len(ordered := np.sort(own[own > 0])) > _FEW:
+            spared = np.searchsorted(np.cumsum(ordered), _SPARED * ordered.sum())
+            own[own < min(_SLIGHT, ordered[min(spared, len(ordered) - _FEW)])] = 0
+
+
+def _minimise(features: np.ndarray, objective: Objective, damping: float, device: Cpu) -> np.ndarray:
     """The weights of least damped loss, by L-BFGS in coordinates where a typical H is the identity."""
     typical = 0.1 / objective.start.shape[1] if objective.classifies else 1
-    factor = inverse_factor(np.float32(typical) * (features.T @ features), damping) * np.float32(objective.unit)
+    gram = np.float32(typical) * device.gram(in_blocks(features))
+    factor = device.inverse_factor(gram, damping) * np.float32(objective.unit)
 
     def weights_at(point: np.ndarray) -> np.ndarray:
         return factor.T @ point.reshape(len(factor), -1).astype(np.float32)

@@ -18,6 +18,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mrin.attribution.method import Method, Queries, Readout, Subject
+from mrin.attribution.solver import dual_inverse
 
 DAMPINGS = 2.0 ** np.arange(-1, 14.25, 0.25)  # λ, in mean diagonals of HHᵀ
 _KRYLOV_STEPS = 12
@@ -48,8 +49,7 @@ class RidgeInfluence(Method):
             damping = matching_damping(kernel, targets[:, some].toarray(), values, DAMPINGS * scale) / scale
         outputs = np.unique(targets.indices)
         targets = targets[:, outputs]
-        kernel.flat[:: len(kernel) + 1] += damping * scale
-        inverse = linalg.inv(kernel.T, overwrite_a=True).T  # LAPACK works in place on the transpose
+        inverse = dual_inverse(kernel, damping * scale)
         for first in range(0, features.shape[1], _BLOCK):
             features[:, first : first + _BLOCK] = inverse @ features[:, first : first + _BLOCK]
         residuals = targets.T @ inverse

@@ -4,6 +4,7 @@ An example's gradient is the outer product of the layer's input and the gradient
 that product is the circular convolution of theirs (Pagh 2013), so the product is never formed.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,6 +56,11 @@ class DenseSketch:
 
 def random_signs(count: int, random: np.random.Generator) -> np.ndarray:
     return 2 * random.integers(2, size=count, dtype=np.int8).astype(np.float32) - 1
+
+
+def random_sides(shapes: Iterable[tuple[int, int]], random: np.random.Generator) -> list[list[np.ndarray]]:
+    """For matrices of some `shapes`: a sign for each row, and one for each column."""
+    return [[random_signs(size, random) for size in shape] for shape in shapes]
 
 
 def _count_sketch(rows: np.ndarray, buckets: np.ndarray, factors: np.ndarray, width: int) -> np.ndarray:

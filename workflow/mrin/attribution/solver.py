@@ -1,63 +1,101 @@
 """The one solver: products with H⁻¹, where H = XᵀX + λI for some features X, one row for each example.
 
-With fewer examples than features it works in the dual form, since H⁻¹ = (I − Xᵀ (XXᵀ + λI)⁻¹ X) / λ.
+With fewer examples than features it works in the dual form, since H⁻¹ = (I − Xᵀ (XXᵀ + λI)⁻¹ X) / λ. Otherwise it reads
+the features a block at a time, so they may lie in a file that is larger than the memory.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
+from mrin.attribution.devices import CPU, Cpu
+
 _BLOCK = 2**23  # numbers at a time
+
+
+@dataclass(frozen=True)
+class WeightedRows:
+    """Some `rows` of the `features`, each times its one of the `factors`. They are copied only as they are read."""
+
+    features: np.ndarray
+    rows: np.ndarray
+    factors: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.features.shape[1]
+
+    def __getitem__(self, block: slice) -> np.ndarray:
+        found = self.features[self.rows[block]]
+        found *= self.factors[block, None]
+        return found
+
+
+Features = np.ndarray | WeightedRows
 
 
 @dataclass(frozen=True)
 class Solver:
     """It does not keep the features, which are large. Its methods must be given those that it was fitted on."""
 
-    factor: np.ndarray  # the `inverse_factor` of H, or of its dual
+    factor: np.ndarray  # the lower triangular F for which FᵀF is the inverse of H, or of its dual
     damping: float
     dual: bool
 
     @classmethod
-    def fit(cls, features: np.ndarray, damping: float) -> "Solver":
-        dual = len(features) < features.shape[1]
-        return cls(inverse_factor(features @ features.T if dual else features.T @ features, damping), damping, dual)
+    def fit(cls, features: Features, damping: float, device: Cpu = CPU) -> "Solver":
+        dual = features.shape[0] < features.shape[1]
+        gram = device.gram([_read(features).T] if dual else in_blocks(features))
+        return cls(device.inverse_factor(gram, damping), damping, dual)
 
-    def solve(self, vectors: np.ndarray, features: Callable[[], np.ndarray]) -> np.ndarray:
-        """Rows times H⁻¹. Only the dual form asks for the `features`."""
+    def solve(self, vectors: np.ndarray, features: Features) -> np.ndarray:
+        """Rows times H⁻¹."""
         if not self.dual:
             return self._divide(vectors)
-        rows = features()
+        rows = _read(features)
         return (vectors - self._divide(vectors @ rows.T) @ rows) / np.float32(self.damping)
 
-    def effects(self, vectors: np.ndarray, features: np.ndarray) -> np.ndarray:
+    def effects(self, vectors: np.ndarray, features: Features) -> np.ndarray:
         """(vectors, examples): v H⁻¹ Xᵢ for each row v."""
-        return self._divide(vectors @ features.T) if self.dual else self._divide(vectors) @ features.T
+        if self.dual:
+            return self._divide(vectors @ _read(features).T)
+        solved = self._divide(vectors)
+        return np.concatenate([solved @ each.T for each in in_blocks(features)], axis=1)
 
-    def shares(self, features: np.ndarray) -> np.ndarray:
+    def shares(self, features: Features, device: Cpu = CPU) -> np.ndarray:
         """1 − Xᵢᵀ H⁻¹ Xᵢ for each example: the share that all the others have in its fit."""
         if self.dual:
             return self.damping * np.einsum("ij,ij->j", self.factor, self.factor)
-        multiply = linalg.get_blas_funcs("trmm", [self.factor])
-        products = (multiply(1, self.factor, features[rows].T, lower=True) for rows in blocks(*features.shape))
-        return 1 - np.concatenate([np.einsum("ij,ij->j", each, each) for each in products])
+        return 1 - device.squared_lengths(self.factor, in_blocks(features))
 
     def _divide(self, rows: np.ndarray) -> np.ndarray:
         return rows @ self.factor.T @ self.factor
 
 
-def inverse_factor(gram: np.ndarray, damping: float) -> np.ndarray:
-    """The lower triangular F with FᵀF = (gram + damping × I)⁻¹. `gram` is used up."""
-    if not len(gram):
-        return gram
-    gram.flat[:: len(gram) + 1] += damping
-    lower = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return linalg.get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)[0]
+def dual_inverse(kernel: np.ndarray, damping: float) -> np.ndarray:
+    """(XXᵀ + λI)⁻¹ itself, for a method that stores it or needs all of it. The `kernel` XXᵀ is used up."""
+    kernel.flat[:: len(kernel) + 1] += damping
+    return linalg.inv(kernel.T, overwrite_a=True).T  # LAPACK works in place on the transpose
+
+
+def mean_square(features: Features) -> float:
+    """The mean squared length of the rows."""
+    total = sum(np.einsum("ij,ij->i", each, each).sum(dtype=float) for each in in_blocks(features))
+    return float(total) / features.shape[0]
+
+
+def in_blocks(features: Features) -> Iterator[np.ndarray]:
+    return (_read(features, rows) for rows in blocks(*features.shape))
 
 
 def blocks(count: int, width: int) -> list[slice]:
     """Slices that go through `count` rows of some `width` in bounded memory."""
     rows = max(1, _BLOCK // width)
     return [slice(first, first + rows) for first in range(0, count, rows)]
+
+
+def _read(features: Features, rows: slice = slice(None)) -> np.ndarray:
+    found = features[rows]
+    return found.astype(np.float32) if found.dtype == np.float16 else found

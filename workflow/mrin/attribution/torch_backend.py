@@ -19,13 +19,24 @@ _vectorising = ContextVar("vectorising", default=False)
 
 # The few functions of keras.ops that the library needs.
 ops = SimpleNamespace(
-    cast=lambda tensor, dtype: tensor.to(getattr(torch, dtype)),
+    broadcast_to=torch.broadcast_to,
+    cast=lambda tensor, dtype: tensor.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype),
+    cholesky=torch.linalg.cholesky,
+    concatenate=torch.concatenate,
+    cumsum=torch.cumsum,
+    einsum=torch.einsum,
     log=torch.log,
     maximum=lambda tensor, least: tensor.clamp(min=least),
-    pad=lambda vector, sides: torch.nn.functional.pad(vector, sides[0]),
+    moveaxis=torch.moveaxis,
+    pad=lambda tensor, sides: torch.nn.functional.pad(tensor, [each for side in sides[::-1] for each in side]),
     reshape=torch.reshape,
+    segment_sum=lambda rows, places, size: rows.new_zeros(size, *rows.shape[1:]).index_add_(0, places, rows),
     shape=lambda tensor: tensor.shape,
+    softplus=torch.nn.functional.softplus,
+    solve_triangular=lambda matrix, other, lower: torch.linalg.solve_triangular(matrix, other, upper=not lower),
+    split=torch.tensor_split,
     sum=torch.sum,
+    take=lambda tensor, places, axis: tensor[(*[slice(None)] * axis, torch.as_tensor(places, device=tensor.device))],
 )
 
 
@@ -41,16 +52,29 @@ def gradients(function: Function, arrays: Sequence[Any]) -> tuple[list[Any], Any
     return own_gradients(function, arrays)  # it takes more kinds of operation than torch.func does
 
 
+def slopes(function: Function) -> tuple[list[Any], Any]:
+    marked: list[Any] = []
+
+    def mark(tensor: Any) -> Any:
+        marked.append(tensor if tensor.requires_grad else tensor.detach().requires_grad_())
+        return marked[-1].clone()  # the next layer may work in place
+
+    with torch.enable_grad():
+        value, others = function(mark)
+        return _backward(value, marked), map_leaves(torch.Tensor.detach, others)
+
+
 def own_gradients(function: Function, arrays: Sequence[Any], variables: Sequence[Any] = ()) -> tuple[list[Any], Any]:
     with torch.enable_grad():
         arrays = [each.detach().requires_grad_() for each in arrays]
         value, others = function(arrays)
-        wanted = [*arrays, *variables]
-        if value.requires_grad:
-            found = list(torch.autograd.grad(value, wanted, materialize_grads=True))
-        else:
-            found = [torch.zeros_like(each) for each in wanted]
-    return [each.to_dense() for each in found], map_leaves(torch.Tensor.detach, others)
+        return _backward(value, [*arrays, *variables]), map_leaves(torch.Tensor.detach, others)
+
+
+def _backward(value: Any, wanted: list[Any]) -> list[Any]:
+    if not value.requires_grad:
+        return [torch.zeros_like(each) for each in wanted]
+    return [each.to_dense() for each in torch.autograd.grad(value, wanted, materialize_grads=True)]
 
 
 def over_examples(function: Function, batch: Any, *, vectorised: bool) -> Any:

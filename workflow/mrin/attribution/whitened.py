@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import linalg
 
 from mrin.attribution.method import Method, Queries, Subject
+from mrin.attribution.solver import dual_inverse
 from mrin.attribution.whitening import SAMPLE, Whitening
 
 DAMPING = 10.0  # λ, in mean diagonals of GGᵀ
@@ -42,8 +42,7 @@ class WhitenedInfluence(Method):
         gradients = whitening(network.of_likelihoods(inputs, subject.targets(), weights))
         kernel = gradients @ gradients.T
         damping = float(damping * kernel.diagonal().mean()) or 1.0
-        kernel.flat[:: len(kernel) + 1] += damping
-        mixing = np.float32(damping) * linalg.inv(kernel)
+        mixing = np.float32(damping) * dual_inverse(kernel, damping)
         return cls(weights, whitening.bases, whitening.scales, gradients, mixing, damping)
 
     def scores(self, queries: Queries) -> np.ndarray:

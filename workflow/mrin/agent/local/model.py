@@ -16,6 +16,7 @@ from mrin.agent.local.building import log_odds, tracked_layers
 from mrin.agent.local.files import read_agent, write_agent
 from mrin.agent.local.network import LOSS_WEIGHTS
 from mrin.agent.local.things import suggest_things
+from mrin.attribution.adapters.keras_adapter import KerasAdapter
 from mrin.attribution.gradients import Differentiable, flat_weights
 from mrin.attribution.layers import recording, wrapped
 from mrin.attribution.method import Queries, Subject
@@ -51,7 +52,8 @@ class LocalAgent:
 
     @cached_property
     def network(self) -> Differentiable:
-        return Differentiable(self.model, STATE_SHAPE, log_odds, np.resize(LOSS_WEIGHTS, np.prod(ACTION_SHAPE)))
+        loss_weights = np.resize(LOSS_WEIGHTS, np.prod(ACTION_SHAPE))
+        return Differentiable(KerasAdapter(self.model), STATE_SHAPE, log_odds, loss_weights)
 
     def snapshot(self, training: Examples, queries: Examples) -> tuple[np.ndarray, np.ndarray]:
         weights = self.network.weights()

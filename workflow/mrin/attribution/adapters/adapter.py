@@ -1,15 +1,18 @@
-"""All that the library asks of a user's model and loss. keras_adapter.py and torch_adapter.py answer it."""
+"""All that attribution asks of a model and its loss. keras_adapter.py and torch_adapter.py answer it."""
 
 import math
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import h5py
 import msgspec
 import numpy as np
+
+from mrin.attribution.adapters.taps import Tap
+from mrin.errors import InputError
 
 
 class Dense(NamedTuple):
@@ -24,11 +27,19 @@ class Dense(NamedTuple):
 
 
 class Call(NamedTuple):
-    """One call of a `Dense` layer."""
+    """One call of a layer."""
 
     inputs: Any
     sums: Any  # before the activation
     outputs: Any
+
+
+class Declared(NamedTuple):
+    """An input, as a model states it."""
+
+    name: str
+    shape: tuple[int | None, ...]  # of one example
+    dtype: str
 
 
 class Interface(msgspec.Struct):
@@ -64,8 +75,9 @@ class Adapter(ABC):
     variables: list[Any]
     trainable: list[int]
     dense: dict[int, Dense]
+    taps: list[Tap]
     narrow: bool  # whether any of it computes with 16 bits
-    declared_inputs: Any = None  # a `Field` for each input, in a list or dict, if the model states them
+    declared_inputs: Any = None  # a `Declared` for each input, in a list or dict, if the model states them
     integers = "int32"  # the type of inputs that are whole numbers, where it does not
     label_key: str | None = None  # under which a batch may hold its labels among its inputs
     interface: Interface
@@ -94,8 +106,10 @@ class Adapter(ABC):
         return self.backend.ops.cast(outputs == outputs, "float32")
 
     @abstractmethod
-    def listening(self, dense: Dense, calls: list[Call], shift: Any = None) -> AbstractContextManager[Any]:
-        """While it lasts, the layer's calls are noted, and any `shift` is added to its sums."""
+    def listening(
+        self, layer: Any, heard: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
+    ) -> AbstractContextManager[Any]:
+        """While it lasts, the layer is noted in `heard` with each of its calls, and its sums go through `change`."""
 
     def activate(self, dense: Dense, sums: Any) -> Any:
         return sums
@@ -116,9 +130,9 @@ class Adapter(ABC):
     def loss(self, given: Any, batch: Any = None, labels: Any = None) -> Loss:
         """The `given` loss, or for None the model's own. At first it needs a `batch` and its `labels` to try it on."""
 
-    def arrange_inputs(self, batch: Any, labels: Any) -> Any:
-        """The inputs, with any that the model makes from its labels."""
-        return batch
+    def prepare(self, x: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+        """A batch's inputs, labels and weights after whatever its framework does to them before it calls the model."""
+        return x, y, weights
 
     @abstractmethod
     def label_tensors(self, labels: Any) -> Any:
@@ -131,3 +145,18 @@ class Adapter(ABC):
     @abstractmethod
     def save(self, group: h5py.Group) -> None:
         """Store the model as `model`, which is empty if it cannot be stored."""
+
+
+def by_head(given: Any, heads: list[str], name: str) -> list[Any]:
+    """What is `given` for each head, in a dict or a list, or once for all. A dict may leave heads out."""
+    if isinstance(given, Mapping):
+        if len(heads) == len(given) == 1:
+            return list(given.values())
+        if unknown := [key for key in given if str(key) not in heads]:
+            raise InputError(f"{name} names the head {unknown[0]!r}, but the model has {', '.join(heads)}")
+        return [{str(key): each for key, each in given.items()}.get(head) for head in heads]
+    if not isinstance(given, list | tuple):
+        return [given] * len(heads)
+    if len(given) != len(heads):
+        raise InputError(f"the model has {len(heads)} heads, but {name} has {len(given)}")
+    return list(given)

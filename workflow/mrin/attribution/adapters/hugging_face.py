@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn import functional
+from transformers.pytorch_utils import Conv1D
 
+from mrin.attribution.adapters.taps import Tap
 from mrin.attribution.adapters.torch_adapter import TorchAdapter, TorchLoss
 from mrin.errors import InputError
 
@@ -53,12 +55,12 @@ class HuggingFaceAdapter(TorchAdapter):
     def _predicts_next(self) -> bool:
         return self.interface.own_loss == next_token_cross_entropy.__name__
 
-    def arrange_inputs(self, batch: Any, labels: Any) -> Any:
+    def prepare(self, x: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
         """An encoder-decoder model is fed its labels, one step late."""
-        if np.ndim(labels) < 2 or not self.model.config.is_encoder_decoder or "decoder_input_ids" in batch:
-            return batch
-        fed = self.model.prepare_decoder_input_ids_from_labels(labels=torch.tensor(labels))
-        return batch | {"decoder_input_ids": fed.numpy()}
+        if np.ndim(y) < 2 or not self.model.config.is_encoder_decoder or "decoder_input_ids" in x:
+            return x, y, weights
+        fed = self.model.prepare_decoder_input_ids_from_labels(labels=torch.tensor(y))
+        return x | {"decoder_input_ids": fed.numpy()}, y, weights
 
     def checkpoint(self, source: Any) -> list[np.ndarray]:
         """A file may also be the `model.safetensors` that `save_pretrained` writes."""
@@ -67,6 +69,12 @@ class HuggingFaceAdapter(TorchAdapter):
 
             source = load_file(source)
         return super().checkpoint(source)
+
+    def _tap(self, module: Any) -> Tap | None:
+        """GPT-2's `Conv1D` is a linear layer whose matrix has a row for each input."""
+        if isinstance(module, Conv1D):
+            return Tap(module, "product", self._places_in(module), tuple(module.weight.shape))
+        return super()._tap(module)
 
     def _run(self, weights: Sequence[Any] | None, batch: Any) -> Any:
         return super()._run(weights, batch if isinstance(batch, dict) else {self.model.main_input_name: batch})

@@ -1,7 +1,9 @@
 """A Keras model on any backend, and its compiled loss, as the library needs them."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,11 +14,10 @@ import numpy as np
 from keras import ops
 
 from mrin.attribution import backends
-from mrin.attribution.adapters.adapter import Adapter, Call, Dense, Interface, Loss
-from mrin.attribution.backends import to_arrays
-from mrin.attribution.layers import all_layers, chosen_layers, is_quantised, recording, restoring, wrapped
-from mrin.attribution.library.inputs import Field, by_head
-from mrin.attribution.pure import PureModel, weight_places
+from mrin.attribution.adapters.adapter import Adapter, Call, Declared, Dense, Interface, Loss, by_head
+from mrin.attribution.adapters.taps import Tap, Window, scale_tap
+from mrin.attribution.backends import call_module, to_arrays, to_tensors
+from mrin.attribution.layers import all_layers, chosen_layers, is_quantised, restoring, weight_places, wrapped
 from mrin.attribution.trees import map_leaves
 from mrin.errors import InputError
 
@@ -25,21 +26,28 @@ class KerasAdapter(Adapter):
     backend = backends
 
     def __init__(self, model: keras.Model) -> None:
-        self.model, self.name, self._pure = model, model.name, PureModel(model)
+        self.model, self.name = model, model.name
         self.variables, self._places = list(model.weights), weight_places(model)
         self.trainable = self._places_of(model.trainable_weights)
         self.narrow = any("16" in str(layer.compute_dtype) for layer in [model, *all_layers(model)])
-        self.declared_inputs, self.interface = _declared_inputs(model), Interface()
+        # A task of KerasHub runs its preprocessor in `fit` and `predict`, and not when it is called.
+        self._preprocesses = hasattr(model, "preprocess_samples") and getattr(model, "preprocessor", True) is not None
+        self.declared_inputs, self.interface = None if self._preprocesses else _declared_inputs(model), Interface()
+        self._wrappers = [each for each in all_layers(model) if isinstance(each, keras.layers.TorchModuleWrapper)]
+        self.taps = [tap for tap in map(self._tap, all_layers(model)) if tap]
         dense = [
             self._describe(each) for each in all_layers(model) if isinstance(each, keras.layers.Dense) and each.weights
         ]
         self.dense = {each.places[0]: each for each in dense}
 
     def tensors(self, changed: dict[int, np.ndarray]) -> list[Any]:
-        return self._pure.tensors(changed)
+        return [
+            ops.cast(to_tensors(changed[place]), weight.dtype) if place in changed else ops.stop_gradient(weight.value)
+            for place, weight in enumerate(self.variables)
+        ]
 
     def call(self, weights: Sequence[Any] | None, batch: Any) -> list[Any]:
-        outputs = self.model(batch, training=False) if weights is None else self._pure(weights, batch)
+        outputs = self.model(batch, training=False) if weights is None else self._call_at(weights, batch)
         if isinstance(outputs, Mapping):
             self.interface.heads, heads = list(map(str, sorted(outputs))), [outputs[key] for key in sorted(outputs)]
         else:
@@ -55,18 +63,36 @@ class KerasAdapter(Adapter):
         return kept * ops.ones_like(outputs, "float32")
 
     @contextmanager
-    def listening(self, dense: Dense, calls: list[Call], shift: Any = None) -> Iterator[None]:
-        activations: list[tuple[Any, Any]] = []
+    def listening(
+        self, layer: Any, heard: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
+    ) -> Iterator[None]:
+        activates, sums = callable(getattr(layer, "activation", None)), list[Any]()
+
+        def changed(values: Any) -> Any:
+            sums.append(values if change is None else change(values))
+            return sums[-1]
 
         def note(real: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-            activations.clear()
+            sums.clear()
             outputs = real(*arguments, **options)
-            sums = activations[0][0] if len(activations) == 1 else None
-            calls.append(Call((*arguments, *options.values())[0], sums, outputs))
+            outputs = outputs if activates else changed(outputs)
+            heard.append(
+                (layer, Call((*arguments, *options.values())[0], sums[0] if len(sums) == 1 else None, outputs))
+            )
             return outputs
 
-        with wrapped(dense.layer, "activation", recording(activations, shift)), wrapped(dense.layer, "call", note):
+        with ExitStack() as stack:
+            stack.enter_context(wrapped(layer, "call", note))
+            if activates:
+                stack.enter_context(wrapped(layer, "activation", lambda real, values: real(changed(values))))
             yield
+
+    def prepare(self, x: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+        if not self._preprocesses:
+            return x, y, weights
+        texts = map_leaves(lambda each: each.tolist() if each.dtype == object else each, x)
+        found = keras.utils.unpack_x_y_sample_weight(self.model.preprocess_samples(texts, y, weights))
+        return map_leaves(lambda each: each if isinstance(each, np.ndarray) else to_arrays(each), found)
 
     def activate(self, dense: Dense, sums: Any) -> Any:
         return dense.layer.activation(sums)
@@ -113,7 +139,7 @@ class KerasAdapter(Adapter):
                 f"y must be a dict or a list with the labels of each head: {', '.join(self.interface.heads)}"
             )
         heads = by_head(labels, self.interface.heads, "y")
-        return map_leaves(lambda each: backends.to_tensors(each.astype(np.float32)), heads)
+        return map_leaves(lambda each: to_tensors(each.astype(np.float32)), heads)
 
     def checkpoint(self, source: Any) -> list[np.ndarray]:
         if not isinstance(source, Path):
@@ -140,6 +166,40 @@ class KerasAdapter(Adapter):
         lora = [weight for layer in all_layers(self.model) if _lora_factors(layer) for weight in layer.weights]
         for place in self._places_of(lora):
             group[f"unmerged/{place}"] = to_arrays(self.variables[place])
+
+    def _call_at(self, weights: Sequence[Any], batch: Any) -> Any:
+        pairs = list(zip(self.variables, weights, strict=True))
+        with ExitStack() as stack:
+            for layer in self._wrappers:  # a torch module reads its own parameters, whatever Keras's scope says
+                given = {id(own.value): each for own, each in pairs}
+                named = {name: given[id(each)] for name, each in layer.module.named_parameters()}
+                stack.enter_context(wrapped(layer, "call", partial(_call_wrapped, layer.module, named)))
+            stack.enter_context(keras.StatelessScope(pairs))
+            return self.model(batch, training=False)
+
+    def _tap(self, layer: keras.Layer) -> Tap | None:
+        weights = layer.trainable_weights
+        if len(weights) not in (1, 2) or all_layers(layer) or _lora_factors(layer) or layer in self._wrappers:
+            return None
+        places, shapes = [self._places[id(each)] for each in weights], [tuple(each.shape) for each in weights]
+        size, kinds = math.prod(shapes[0]), keras.layers
+        if isinstance(layer, kinds.Embedding) and len(places) == 1:
+            return Tap(layer, "lookup", places, (layer.input_dim, layer.output_dim))
+        if isinstance(layer, kinds.Dense):
+            return Tap(layer, "product", places, (size // layer.units, layer.units))
+        if isinstance(layer, kinds.EinsumDense):  # the kernel's axes that are summed over usually come first
+            kernel, output = layer.equation.partition(",")[2].split("->")
+            units = math.prod(length for axis, length in zip(kernel, shapes[0], strict=True) if axis in output)
+            whole_bias = all(math.prod(each) == units for each in shapes[1:])
+            return Tap(layer, "product", places, (size // units, units)) if whole_bias else None
+        if isinstance(layer, kinds.Conv1D | kinds.Conv2D | kinds.Conv3D) and layer.groups == 1:
+            axes = zip(layer.kernel_size, layer.dilation_rate, strict=True)
+            padding = [((length - 1) * step * (layer.padding == "causal"), 0) for length, step in axes]
+            window = Window(layer.kernel_size, layer.strides, layer.dilation_rate, padding)
+            window = window._replace(padding=None) if layer.padding == "same" else window
+            shape, first = (size // layer.filters, layer.filters), layer.data_format == "channels_first"
+            return Tap(layer, "product", places, shape, channels_first=first, window=window)
+        return scale_tap(layer, places, shapes, channels_first=getattr(layer, "axis", -1) == 1)
 
     def _describe(self, layer: keras.layers.Dense) -> Dense:
         name = getattr(layer.activation, "__name__", "")
@@ -207,6 +267,12 @@ def stored_model(group: h5py.Group, **keras_options: Any) -> keras.Model:
     return model
 
 
+def _call_wrapped(
+    module: Any, weights: dict[str, Any], _: Any, *arguments: Any, training: bool = False, **options: Any
+) -> Any:
+    return call_module(module, weights, arguments, options)
+
+
 def _as_loss(given: Any) -> keras.Loss:
     try:
         loss = keras.losses.get(given)
@@ -215,11 +281,11 @@ def _as_loss(given: Any) -> keras.Loss:
     return loss if isinstance(loss, keras.Loss) else _FunctionLoss(loss)
 
 
-def _declared_inputs(model: keras.Model) -> list[Field] | dict[str, Field] | None:
-    def field(name: str, tensor: Any) -> Field:
+def _declared_inputs(model: keras.Model) -> list[Declared] | dict[str, Declared] | None:
+    def field(name: str, tensor: Any) -> Declared:
         if keras.tree.is_nested(tensor):
             raise InputError("the model's inputs must be one array, or a flat list or dict of them")
-        return Field(name, tuple(tensor.shape[1:]), "float32" if "float16" in tensor.dtype else tensor.dtype)
+        return Declared(name, tuple(tensor.shape[1:]), "float32" if "float16" in tensor.dtype else tensor.dtype)
 
     declared = model.input if isinstance(model, keras.Function) else getattr(model, "inputs", None)
     if declared is None or (isinstance(model, keras.Sequential) and len(declared) > 1):

@@ -1,5 +1,6 @@
 """A plain torch module, and its loss, as the library needs them. Nothing here imports Keras."""
 
+import math
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,9 +13,12 @@ import torch
 from torch import nn
 
 from mrin.attribution.adapters.adapter import Adapter, Call, Dense, Interface, Loss
+from mrin.attribution.adapters.taps import Tap, Window, scale_tap
 from mrin.attribution.torch_backend import OnDevice, call_module, to_arrays
 from mrin.attribution.trees import leaves, map_leaves
 from mrin.errors import InputError
+
+_CHANNEL_COUNTS = "num_features", "num_channels"  # of torch's normalisations that have the channels first
 
 
 class TorchAdapter(Adapter):
@@ -39,6 +43,7 @@ class TorchAdapter(Adapter):
             if isinstance(each, nn.Linear)
         ]
         self.dense = {each.places[0]: each for each in dense}
+        self.taps = [tap for tap in map(self._tap, model.modules()) if tap]
         self.interface = Interface()
 
     def tensors(self, changed: dict[int, np.ndarray]) -> list[Any]:
@@ -57,13 +62,15 @@ class TorchAdapter(Adapter):
         return leaves(outputs)
 
     @contextmanager
-    def listening(self, dense: Dense, calls: list[Call], shift: Any = None) -> Iterator[None]:
+    def listening(
+        self, layer: Any, heard: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
+    ) -> Iterator[None]:
         def note(_: nn.Module, arguments: tuple, options: dict[str, Any], sums: Any) -> Any:
-            sums = sums if shift is None else sums + shift.to(sums.dtype)
-            calls.append(Call((*arguments, *options.values())[0], sums, sums))
-            return sums.clone()  # the next layer may work in place
+            sums = sums if change is None else change(sums)
+            heard.append((layer, Call(next(iter((*arguments, *options.values())), None), sums, sums)))
+            return sums.clone() if torch.is_tensor(sums) else sums  # the next layer may work in place
 
-        with dense.layer.register_forward_hook(note, with_kwargs=True, prepend=True):
+        with layer.register_forward_hook(note, with_kwargs=True, prepend=True):
             yield
 
     def as_kernel(self, weight: np.ndarray) -> np.ndarray:
@@ -121,6 +128,22 @@ class TorchAdapter(Adapter):
     def _heads(self, result: Any) -> Any:
         """The outputs that the loss is taken of."""
         return result
+
+    def _tap(self, module: Any) -> Tap | None:
+        places = self._places_in(module)
+        shapes = [tuple(self.variables[place].shape) for place in places]
+        if any(True for _ in module.children()) or len(places) not in (1, 2):
+            return None
+        if isinstance(module, nn.Embedding):
+            return Tap(module, "lookup", places, (shapes[0][0], shapes[0][-1]), frozen_row=module.padding_idx)
+        if isinstance(module, nn.Linear):
+            return Tap(module, "product", places, (module.out_features, module.in_features), transposed=True)
+        if isinstance(module, nn.Conv1d | nn.Conv2d | nn.Conv3d) and module.groups == 1:
+            sides = [0] * len(module.stride) if isinstance(module.padding, str) else module.padding
+            padding = None if module.padding == "same" else [(each, each) for each in sides]
+            window, shape = Window(module.kernel_size, module.stride, module.dilation, padding), shapes[0]
+            return Tap(module, "product", places, (shape[0], math.prod(shape[1:])), True, True, window)
+        return scale_tap(module, places, shapes, channels_first=any(hasattr(module, each) for each in _CHANNEL_COUNTS))
 
     def _places_in(self, module: nn.Module) -> list[int]:
         return [self._places[id(each)] for each in module.parameters()]

@@ -4,6 +4,7 @@ Nothing is taken from a layer's type or settings that its numbers do not bear ou
 """
 
 from contextlib import ExitStack
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ class Anatomy(msgspec.Struct, frozen=True):
     chain: bool  # whether the plain layers are all that is chosen, and lead straight to the logits
     outputs: int  # their number, or 0 if they are not one vector for each example
     tolerance: float  # of rounding, relative to the largest value
+    tapped: list[int] = []  # those other chosen weights whose gradients come from taps
 
 
 class Trial(NamedTuple):
@@ -36,6 +38,7 @@ class Trial(NamedTuple):
     outputs: list[np.ndarray]  # each head's
     masks: list[np.ndarray]
     calls: dict[int, Call]  # of the Dense layers that were called just once, in the order of their calls
+    tappable: list[int]  # the weights of the taps whose calls had shapes that suit them
 
     @property
     def is_vector(self) -> bool:
@@ -53,10 +56,11 @@ def try_out(adapter: Adapter, batch: Any) -> Trial:
     if not adapter.variables:
         raise InputError("the model has no weights yet; train or load it first")
     backend = adapter.backend
-    heard: list[tuple[int, Call]] = []
+    heard: list[tuple[Any, Call]] = []
+    layers = {id(each.layer): each.layer for each in (*adapter.dense.values(), *adapter.taps)}
     with ExitStack() as stack:
-        for place, dense in adapter.dense.items():
-            stack.enter_context(adapter.listening(dense, _Tagged(heard, place)))
+        for layer in layers.values():
+            stack.enter_context(adapter.listening(layer, heard))
         try:
             heads = adapter.call(adapter.tensors({}), backend.to_tensors(batch))
         except (RuntimeError, TypeError, IndexError) as error:
@@ -64,24 +68,21 @@ def try_out(adapter: Adapter, batch: Any) -> Trial:
     outputs, masks = backend.to_arrays([heads, [adapter.mask(each) for each in heads]])
     if any(each.shape[:1] != (count(batch),) for each in outputs):
         raise InputError("the first axis of each of the model's outputs must be the examples")
-    places, calls = [place for place, _ in heard], {}
-    for place, call in heard:
-        if places.count(place) == 1 and call.sums is not None:
+    by_layer: dict[int, list[Call]] = {}
+    for layer, call in heard:
+        by_layer.setdefault(id(layer), []).append(call)
+    places, calls = {id(dense.layer): place for place, dense in adapter.dense.items()}, {}
+    for layer, (call, *more) in by_layer.items():
+        if layer in places and not more and call.sums is not None:
             try:
-                calls[place] = Call(*backend.to_arrays(list(call)))
+                calls[places[layer]] = Call(*backend.to_arrays(list(call)))
             except Exception:  # called inside a traced loop, whose values are gone: each backend has its own error
                 continue
-    return Trial(outputs, masks, calls)
-
-
-class _Tagged(list[Call]):
-    """Notes one layer's calls in a list that all layers share, which keeps their order."""
-
-    def __init__(self, shared: list[tuple[int, Call]], place: int) -> None:
-        self._shared, self._place = shared, place
-
-    def append(self, call: Call) -> None:
-        self._shared.append((self._place, call))
+    called = [(tap, by_layer[id(tap.layer)]) for tap in adapter.taps if id(tap.layer) in by_layer]
+    unfit = {
+        at for tap, own in called for at in tap.places if not all(tap.fits(*each[:2], count(batch)) for each in own)
+    }
+    return Trial(outputs, masks, calls, sorted({at for tap, _ in called for at in tap.places} - unfit))
 
 
 def examine(adapter: Adapter, batch: Any, trial: Trial, layers: Any, *, probabilities: bool) -> Anatomy:
@@ -101,7 +102,7 @@ def examine(adapter: Adapter, batch: Any, trial: Trial, layers: Any, *, probabil
         and sum(len(adapter.dense[place].places) for place in plain) == len(chosen)
         and all(np.array_equal(calls[a].outputs, calls[b].inputs) and a in reached for a, b in pairwise(plain))
     )
-    return Anatomy(chosen, plain, last, link, chain, trial.vectors.shape[1], tolerance)
+    return Anatomy(chosen, plain, last, link, chain, trial.vectors.shape[1], tolerance, trial.tappable)
 
 
 def chosen_weights(adapter: Adapter, layers: Any) -> list[int]:
@@ -148,12 +149,12 @@ def _factored(adapter: Adapter, batch: Any, trial: Trial, places: list[int]) -> 
     ]
 
     def total(shifts: list[Any]) -> tuple[Any, tuple]:
-        calls: list[Call] = []
+        heard: list[tuple[Any, Call]] = []
         with ExitStack() as stack:
-            stack.enter_context(adapter.listening(adapter.dense[final], calls))
+            stack.enter_context(adapter.listening(adapter.dense[final].layer, heard))
             for dense, shift in zip(layers, shifts, strict=True):
-                stack.enter_context(adapter.listening(dense, [], shift))
-            ends = as_vectors(backend.ops, adapter.call(None, backend.to_tensors(batch))[0]), calls[-1].sums
+                stack.enter_context(adapter.listening(dense.layer, [], partial(_shifted, backend.ops, shift)))
+            ends = as_vectors(backend.ops, adapter.call(None, backend.to_tensors(batch))[0]), heard[-1][1].sums
         pairs = zip(ends, backend.to_tensors(directions), strict=True)
         return sum(backend.ops.sum(backend.ops.cast(end, "float32") * direction) for end, direction in pairs), ()
 
@@ -173,9 +174,13 @@ def _passes_unchanged(adapter: Adapter, batch: Any, place: int, sums: np.ndarray
     """Whether a layer's sums are the model's outputs far out too. A ReLU or a clip after it may not show nearer by."""
     backend = adapter.backend
     shift = (100 + 2 * np.abs(sums).max()) * np.resize(np.array([-1, 1], np.float32), sums.shape)
-    with adapter.listening(adapter.dense[place], [], backend.to_tensors(shift)):
+    with adapter.listening(adapter.dense[place].layer, [], partial(_shifted, backend.ops, backend.to_tensors(shift))):
         outputs = backend.to_arrays(adapter.call(adapter.tensors({}), backend.to_tensors(batch))[0])
     return agree(outputs, (sums + shift).reshape(outputs.shape), rounding(adapter))
+
+
+def _shifted(ops: Any, shift: Any, sums: Any) -> Any:
+    return sums + ops.cast(shift, sums.dtype)
 
 
 def _find_logits(adapter: Adapter, trial: Trial, probabilities: bool) -> tuple[int | None, str]:

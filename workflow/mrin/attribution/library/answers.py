@@ -99,7 +99,7 @@ class Explanation:
     """The training examples behind one prediction.
 
     Attributes:
-        method: "influence" or "mrin".
+        method: Its name, such as "influence" or "mrin".
         output: The class or unit that is explained, or None where it is the likelihood of a query's labels.
         prediction: Its probability or value; or the log-likelihood of those labels that are classes, if any are.
         supporters: The examples that raise it most.

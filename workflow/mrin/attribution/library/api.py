@@ -22,9 +22,11 @@ from mrin.attribution.library.records import read_record
 from mrin.attribution.library.run import LIBRARY_GROUP, Run, check_count
 from mrin.attribution.library.streams import is_stream
 from mrin.attribution.library.structured import StructuredFit, StructuredInfluence
+from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 from mrin.hdf5 import open_file, read_texts
+from mrin.memory import spare_memory
 
 
 def attribute(
@@ -41,6 +43,7 @@ def attribute(
     quick: bool = False,
     copies: int | None = None,
     damping: float | None = None,
+    folder: Path | str | None = None,
     progress: bool = True,
 ) -> Run:
     """Prepare to explain a trained model by its training data. The model is not changed.
@@ -58,13 +61,15 @@ def attribute(
         quick: Use one short sketch, which is less faithful.
         copies: How many noisy copies of the network to average over. By default 10 or 16, or fewer for a large job.
         damping: λ of the refits.
+        folder: Where to keep the features, in place of the memory. The same call resumes from there if it is cut off.
         progress: Show bars during long work.
     """
     adapter = adapter_of(model)
     _check_damping(damping)
     if copies is not None:
         check_count("copies", copies)
-    data, effort = Data(adapter, x, y, ids=ids, weights=sample_weight), Effort(copies, quick, damping, progress)
+    data = Data(adapter, x, y, ids=ids, weights=sample_weight)
+    effort = Effort(copies, quick, damping, Workspace(folder, progress=progress))
     batch, options = next(data.batches(4)), {"layers": layers, "checkpoints": checkpoints, "loss": loss}
     trial = try_out(adapter, batch.x)
     if trial.is_vector and all(each.size == len(each) for each in leaves(batch.weights)):
@@ -118,7 +123,7 @@ def track(
     _check_damping(damping)
     if is_stream(x):
         raise InputError("track takes one example at a time, so it needs arrays; mrin.attribute takes a dataset")
-    effort = Effort(damping=damping, progress=progress)
+    effort = Effort(damping=damping, workspace=Workspace(progress=progress))
     return tracked_run(
         model, x, y, ids, layers, path, overwrite, effort, epochs=epochs, seed=seed, keep_steps=keep_steps
     )
@@ -176,7 +181,8 @@ def _stored_influence(
         from mrin.attribution.library.format_1 import influence_of_last_layer
 
         return influence_of_last_layer(group, adapter, damping)
-    fitted = read_record(group[names[0]], kinds[names[0]])
+    large = Path(group.file.filename).stat().st_size > spare_memory() / 2
+    fitted = read_record(group[names[0]], kinds[names[0]], mapped=large)
     if adapter.checksum() != fitted.checksum:
         raise InputError("this model's weights are not those that were explained")
     network = Network(adapter, fitted.anatomy)

@@ -5,14 +5,17 @@ for the one set of weights at hand.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from mrin.attribution.library.network import Gradients, Network
-from mrin.attribution.sketching import DenseSketch, random_signs
-from mrin.attribution.trees import count
+from mrin.attribution.adapters.taps import folded, projected
+from mrin.attribution.library.network import Gradients, Network, Sketch
+from mrin.attribution.sketching import DenseSketch, random_sides, random_signs
+from mrin.attribution.solver import mean_square
+from mrin.attribution.trees import count, joined
+from mrin.errors import InputError
 
 NOISES = (0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0.05)  # each weight's standard deviation, as a share of its size
 _TRIAL = 32  # examples that a copy's likeness to the network is measured on, at least
@@ -23,10 +26,12 @@ BALANCE = 0.25
 class Copy:
     changed: dict[int, np.ndarray]  # its weights, where they are not the model's
     direction: np.ndarray  # the gradient is that of this random sum of the logits, so no label enters it
-    signs: list[np.ndarray]  # for the weights that are sketched one by one, times their array's share
+    signs: list[np.ndarray]  # for the numbers that are sketched one by one, times their array's share
     dense: list[DenseSketch]
     width: int
     scale: float = 1.0  # what its sketches are divided by
+    sides: list[list[np.ndarray]] = field(default_factory=list)  # for each of the network's large matrices
+    bases: dict[int, list[np.ndarray]] = field(default_factory=dict)  # two for each matrix that is whitened
 
     @classmethod
     def draw(
@@ -38,37 +43,66 @@ class Copy:
         sample: list[Any],
         random: np.random.Generator,
     ) -> "Copy":
-        """A copy of the network at the weights `start`, with its sketch fitted to a `sample` of batches."""
-        drawn = [random_signs(network.sizes[place], random) for place in network.others]
+        """A copy of the network at the weights `start`. Its sketches of a `sample` have a mean square length of 1."""
+        drawn = [random_signs(size, random) for size in network.numbers]
         changed = noisy(network, start, noise, random)
-        copy = cls(changed, random_signs(network.anatomy.outputs, random), drawn, [], width)
-        found = list(map(copy.gradients(network), sample))
-        for at, layer in enumerate(network.plain):
-            inputs = np.concatenate([with_ones(each.inputs[at], layer.use_bias) for each in found])
-            slopes = np.concatenate([each.slopes[at] for each in found])
-            square = (np.square(inputs, dtype=float).sum(axis=1) * np.square(slopes, dtype=float).sum(axis=1)).mean()
-            share = _share(square, inputs.shape[1] * layer.units)
-            copy.dense.append(DenseSketch.draw(inputs, layer.units, width, share, random))
-        for at, signs in enumerate(copy.signs):
-            signs *= _share(np.concatenate([each.squares[at] for each in found]).mean(), len(signs))
+        direction, sides = random_signs(network.anatomy.outputs, random), random_sides(network.large.values(), random)
+        copy = cls(changed, direction, drawn, [], width, sides=sides)
+        inputs, slopes, others = joined(list(map(copy.gradients(network, sketched=False), sample)))
+        for layer, own, slope in zip(network.plain, inputs, slopes, strict=True):
+            own = with_ones(own, layer.use_bias)
+            square = (np.square(own, dtype=float).sum(axis=1) * np.square(slope, dtype=float).sum(axis=1)).mean()
+            share = _share(square, own.shape[1] * layer.units)
+            copy.dense.append(DenseSketch.draw(own, layer.units, width, share, random))
+        for signs, place, own in zip(copy.signs, network.others, others, strict=True):
+            signs *= _share(mean_square(own), network.sizes[place])
+            own *= signs
+        others = [folded(np, np.concatenate(others, axis=1), width)] if others else []
+        copy.scale = mean_square(copy.sketch(network, Gradients(inputs, slopes, others))) ** 0.5 or 1.0
         return copy
 
-    def gradients(self, network: Network) -> Callable[[Any], Gradients]:
-        """As a function of a batch."""
-        tensors = network.adapter.tensors(self.changed), network.backend.to_tensors(self.signs)
-        return lambda batch: network.gradients(
-            *tensors, self.width, batch, [np.tile(self.direction, (count(batch), 1))]
+    def gradients(self, network: Network, *, sketched: bool = True) -> Callable[..., Gradients]:
+        """As a function of a batch, and of other directions than its own."""
+        weights, sides, sketch = network.adapter.tensors(self.changed), network.backend.to_tensors(self.sides), None
+        if sketched and self.signs:
+            sketch = Sketch(*network.backend.to_tensors([np.concatenate(self.signs), self.bases]), self.width)
+        return lambda batch, directions=None: network.gradients(
+            weights, sides, batch, directions or [np.tile(self.direction, (count(batch), 1))], sketch
         )
 
     def sketch(self, network: Network, found: Gradients) -> np.ndarray:
         """(examples, width)."""
         parts = zip(self.dense, network.plain, found.inputs, found.slopes, strict=True)
         dense = (each(with_ones(inputs, layer.use_bias), slopes, self.width) for each, layer, inputs, slopes in parts)
-        return sum(dense, found.folded) / np.float32(self.scale)
+        return finite(np.sum([*dense, *found.others], axis=0) / np.float32(self.scale))
+
+    def unfolded(self, network: Network, sketch: np.ndarray) -> dict[int, np.ndarray]:
+        """By place, the move of the `others` whose product with a gradient is that of `sketch` with its sketch."""
+        moves, first, sides = {}, 0, dict(zip(network.large, self.sides, strict=True))
+        for place, signs in zip(network.others, self.signs, strict=True):
+            move, first = (
+                signs * np.resize(np.roll(sketch, -first), len(signs)) / np.float32(self.scale),
+                first + len(signs),
+            )
+            if place in self.bases:
+                move = self.bases[place][0] @ move.reshape(network.matrices[place]) @ self.bases[place][1].T
+            elif place in sides:
+                (rows, columns), (height, width) = sides[place], projected(network.large[place])
+                wide = move.reshape(height, width)[:, np.arange(len(columns)) % width] * columns
+                move = wide[np.arange(len(rows)) % height]
+                move *= rows[:, None]
+            moves[place] = move.reshape(network.adapter.variables[place].shape)
+        return moves
 
 
-def bearable_noise(network: Network, sample: list[Any], likeness: float, random: np.random.Generator) -> float:
-    """The most noise at which a copy's logits keep a correlation of `likeness` with the network's, in every head.
+def finite(gradients: np.ndarray) -> np.ndarray:
+    if not np.isfinite(gradients).all():
+        raise InputError("the model's gradients are NaN or infinite")
+    return gradients
+
+
+def bearable_noise(network: Network, sample: list[Any], least: float, random: np.random.Generator) -> float:
+    """The most noise at which a copy's logits keep at `least` some correlation with the network's.
 
     A deep network bears less than a shallow one.
     """
@@ -76,16 +110,24 @@ def bearable_noise(network: Network, sample: list[Any], likeness: float, random:
     def logits(noise: float) -> list[np.ndarray]:
         weights = network.adapter.tensors(noisy(network, {}, noise, random))
         heads = zip(*(network.logits(weights, batch) for batch in some), strict=True)
-        rows = [np.concatenate([each.reshape(-1, each.shape[-1]) for each in head]) for head in heads]
-        centred = [(each - each.mean(axis=0)).ravel() for each in rows]
-        return [each / (np.linalg.norm(each) or 1) for each in centred]
+        return list(map(np.concatenate, heads))
 
     def is_alike(noise: float) -> bool:
-        return np.mean([list(map(np.dot, logits(noise), own)) for _ in range(3)], axis=0).min() >= likeness
+        return np.mean([likeness(logits(noise), own) for _ in range(3)]) >= least
 
     some = sample[: -(-_TRIAL // count(sample[0]))]
     own = logits(0)
     return next(filter(is_alike, NOISES), NOISES[-1])
+
+
+def likeness(first: list[np.ndarray], second: list[np.ndarray]) -> np.ndarray:
+    """For each head, the correlation of two networks' (positions, units), without what all positions share."""
+
+    def centred(rows: np.ndarray) -> np.ndarray:
+        rows = (rows - rows.mean(axis=0)).ravel()
+        return rows / (np.linalg.norm(rows) or 1)
+
+    return np.array([centred(a) @ centred(b) if len(b) > 1 else 1 for a, b in zip(first, second, strict=True)])
 
 
 def noisy(

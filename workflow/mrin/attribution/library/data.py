@@ -15,6 +15,7 @@ from mrin.attribution.trees import count, joined, leaves, map_leaves, shapes, ta
 from mrin.errors import InputError
 
 _GLANCE = 1000  # examples of a stream that are read twice, to see whether it reshuffles
+_VARIED = 16  # examples that are read twice, to see whether they change
 _RESHUFFLES = (
     "this source gives its examples in another order each time, so no row number or list of ids could say which is"
     " which; pass it without shuffling, or put the ids in its dict of inputs and pass their key as ids"
@@ -93,7 +94,7 @@ class Data:
         """Every example once, in batches of at most `size`."""
         for whole in self._as_given():
             for first in range(0, len(whole.rows), size):
-                yield self._converted(take(whole, slice(first, first + size)))
+                yield self.converted(take(whole, slice(first, first + size)))
 
     def examples(self, rows: Sequence[int], *, converted: bool = False) -> list[Batch]:
         """Some rows, each as a batch of one. Their inputs are as they were given, or `converted` for the model."""
@@ -103,7 +104,7 @@ class Data:
             found |= {whole.rows[at]: take(whole, [at]) for at in places}
             if len(found) == len(set(rows)):
                 break
-        prepare = self._converted if converted else lambda batch: batch._replace(x=map_leaves(dense, batch.x))
+        prepare = self.converted if converted else lambda batch: batch._replace(x=map_leaves(dense, batch.x))
         return [prepare(found[row]) for row in rows]
 
     def read_through(self) -> None:
@@ -111,8 +112,33 @@ class Data:
         for _ in [] if self.ids else self._as_given():
             pass
 
-    def _converted(self, batch: Batch) -> Batch:
-        return batch._replace(x=self._adapter.arrange_inputs(self.form.convert(batch.x, batch.rows), batch.y))
+    def converted(self, batch: Batch) -> Batch:
+        """As the model takes it."""
+        return Batch(batch.rows, *self._adapter.prepare(self.form.convert(batch.x, batch.rows), batch.y, batch.weights))
+
+    def varies(self) -> bool:
+        """Whether an example differs from one reading to the next, as under random augmentation or padding by batch."""
+        rows = range(min(len(self), _VARIED))
+        first, second = ([_checksums(each[1:], 1) for each in self.examples(rows, converted=True)] for _ in range(2))
+        return first != second
+
+    def fingerprint(self) -> str:
+        """Of the examples with their ids, in any order. If they vary, it is of the ids alone."""
+        sums = [zlib.crc32(name.encode()) for name in self.ids]
+        for batch in [] if self.varies() else self.batches(_GLANCE // 4):
+            for row, own in zip(batch.rows, _checksums(batch[1:], len(batch.rows)), strict=True):
+                sums[row] = zlib.crc32(own.to_bytes(4), sums[row])
+        return f"{len(sums)} {sum(sums):x}"
+
+    def reorder(self, ids: Iterable[object]) -> None:
+        """Give the examples of a stream that holds its ids the rows of an earlier reading."""
+        if (names := _texts(ids)) == self.ids:
+            return
+        if self._source is None or not self._key or self._given_weights is not None:
+            raise InputError("the examples are in another order than when the folder was begun")
+        order = [self._rows[name] for name in names]
+        self.y, self.weights, self._label_sums = take((self.y, self.weights, self._label_sums), order)
+        self._settle(len(names), names)
 
     def _as_given(self) -> Iterable[Batch]:
         return [Batch(np.arange(len(self)), self._x, self.y, self.weights)] if self._source is None else self._stream()

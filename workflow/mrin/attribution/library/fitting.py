@@ -8,27 +8,35 @@ A classifier's labels are predicted by a ridge regression that leaves each out. 
 together with the share of wrong labels, which is taken from noisier copies, since they remember less of one example.
 """
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mrin import __version__
 from mrin.attribution import linear
 from mrin.attribution.adapters.adapter import Interface, Loss
+from mrin.attribution.devices import device_of
 from mrin.attribution.library.anatomy import Anatomy
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.copies import Copy, bearable_noise, with_ones
 from mrin.attribution.library.data import Data
+from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
 from mrin.attribution.library.losses import TrainingLoss, VectorLoss, example_weights
 from mrin.attribution.library.network import Network
-from mrin.attribution.library.passes import Seen, progress_bar, see, sketch
+from mrin.attribution.library.passes import Seen, sample_of, see, sketch
+from mrin.attribution.library.progress import progress_bar
+from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.linear import LinearRefit
 from mrin.attribution.refit import Refit
+from mrin.attribution.solver import in_blocks
 from mrin.attribution.threads import blas_threads, side_by_side
-from mrin.attribution.trees import take
+from mrin.attribution.trees import leaves
 from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 from mrin.memory import spare_memory
@@ -54,7 +62,7 @@ class Effort:
     copies: int | None = None
     quick: bool = False
     damping: float | None = None
-    progress: bool = True
+    workspace: Workspace = field(default_factory=Workspace)
 
 
 @dataclass(frozen=True)
@@ -90,10 +98,21 @@ def fit_network(
 ) -> Fitted:
     """`checkpoints` and `class_weight` are as `mrin.attribute` takes them."""
     earlier = read_checkpoints(network.adapter, checkpoints, effort.copies or COPIES)
-    on_top = _top_suffices(network, earlier)
-    sample = 0 if on_top else _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE
-    seen = see(network, data, on_top=on_top, sample=sample, progress=effort.progress)
+    require_same(effort, network, data, earlier)
+    seen = see(network, data, effort.workspace, on_top=_top_suffices(network, earlier))
     return fit_seen(network, data, seen, loss, effort, earlier=earlier, class_weight=class_weight)
+
+
+def require_same(effort: Effort, network: Network, data: Data, earlier: Sequence[dict[int, np.ndarray]]) -> None:
+    """A set-up resumes only what the same call began."""
+    workspace, options = (
+        effort.workspace,
+        (__version__, network.anatomy.chosen, effort.copies, effort.quick, effort.damping),
+    )
+    workspace.require("another model", lambda: str(network.adapter.checksum()))
+    workspace.require("other options or another release", lambda: str(options))
+    workspace.require("other checkpoints", lambda: str([zlib.crc32(each.tobytes()) for each in leaves(list(earlier))]))
+    workspace.follow(data)
 
 
 def fit_seen(
@@ -115,6 +134,7 @@ def fit_seen(
     if not weights.any():
         raise InputError("no example counts: each is masked, ignored or has the weight 0")
     objective = TrainingLoss(loss, network.link, head, labels, weights, seen.logits)
+    effort.workspace.require("another loss or other weights", lambda: objective(seen.logits)[0])
     copies: list[Copy] = []
     refits: list[Refit] = []
     blind: list[np.ndarray] = []
@@ -123,8 +143,7 @@ def fit_seen(
     else:
         copies, features, blind = _features(network, data, seen, earlier, effort, head)
         damping = effort.damping or HEAD_DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
-        fits = side_by_side(lambda each: Refit.fit(each, objective, damping), features)
-        refits = list(progress_bar(effort.progress, "Refitting", "copy", fits, len(features)))
+        refits = _refits(network, features, objective, damping, effort.workspace)
         views = features[:_VIEWS]
     return Fitted(
         anatomy=network.anatomy,
@@ -150,14 +169,30 @@ def with_damping(network: Network, old: Fitted, given: Loss, damping: float) -> 
     """Fitted anew on the same features, with the loss that the model was explained by."""
     loss = VectorLoss(network.backend, given, old.head.units, old.labels)
     objective = TrainingLoss(loss, network.link, old.head, old.labels, old.weights, old.logits)
-    refits = [Refit.fit(each.features, objective, damping) for each in old.refits]
+    refits = _refits(network, [each.features for each in old.refits], objective, damping, Workspace())
     exact = [_fit_exactly(network, each.inputs(), objective, damping) for each in old.exact]
     return replace(old, refits=refits, exact=exact, gain=_gain(old.logits, refits, old.head))
+
+
+def require_gradient(features: list[np.ndarray]) -> None:
+    if not any(block.any() for own in features for block in in_blocks(own)):
+        raise InputError("no gradient reaches the chosen layers, so no example can influence them")
 
 
 def check_memory(needed: int) -> None:
     if needed > (free := spare_memory()):
         raise InputError(f"this needs {needed / 2**30:.1f} GiB of memory, with {free / 2**30:.1f} free; try quick=True")
+
+
+def _refits(
+    network: Network, features: list[np.ndarray], objective: TrainingLoss, damping: float, workspace: Workspace
+) -> list[Refit]:
+    def refit(at: int) -> Refit:
+        fit = partial(Refit.fit, features[at], objective, damping, device_of(network.backend))
+        return workspace.remembered(f"refit-{at}", Refit, fit, features=features[at])
+
+    fits = side_by_side(refit, range(len(features)))
+    return list(progress_bar(workspace.progress, "Refitting", "copy", fits, len(features)))
 
 
 def _exact_refits(
@@ -176,13 +211,15 @@ def _features(
     network: Network, data: Data, seen: Seen, earlier: Sequence[dict[int, np.ndarray]], effort: Effort, head: Head
 ) -> tuple[list[Copy], list[np.ndarray], list[np.ndarray]]:
     """The copies, the training examples' features under each, and those under the blinded copies."""
-    sample = seen.sample
     if seen.inputs is not None:
         network, earlier = network.top, _on_top(network, earlier)
         data = Data(network.adapter, seen.inputs)
-        sample = see(network, data, sample=_SAMPLE).sample
-    copies, blinded = _draw_copies(network, len(data), sample, earlier, effort, head)
-    features = _sketch_training(network, data, copies + blinded, effort.progress)
+    sample = sample_of(network, data, _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE)
+    check_gradients(network, next(data.batches(4)).x)
+    draw = partial(_draw_copies, network, len(data), sample, earlier, effort, head)
+    copies, blinded = effort.workspace.remembered("copies", list[list[Copy]], draw)
+    features = sketch(network, data, copies + blinded, effort.workspace)
+    require_gradient(features)
     return copies, features[: len(copies)], features[len(copies) :]
 
 
@@ -224,7 +261,7 @@ def _draw_copies(
     earlier: Sequence[dict[int, np.ndarray]],
     effort: Effort,
     head: Head,
-) -> tuple[list[Copy], list[Copy]]:
+) -> list[list[Copy]]:
     """Those that give the scores, and the blinded ones that only check a classifier's labels."""
     chosen = sum(network.sizes[place] for place in network.anatomy.chosen)
     narrow = effort.quick or 4 * examples * COPIES * WIDTH > _COPY_BYTES
@@ -232,29 +269,17 @@ def _draw_copies(
     each = 4 * examples * width + 16 * chosen  # a copy's bytes: its features; its weights and signs, also as tensors
     affordable = min(_WORK / (examples * sum(network.sizes)), _COPY_BYTES / each)
     copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
-    check_memory(copies * 4 // 3 * each + 32 * examples * network.anatomy.outputs)
-    network.check_gradients(take(sample[0], slice(4)), width)
+    check_memory(copies * 4 // 3 * 16 * chosen + 32 * examples * network.anatomy.outputs)  # features can go to a file
     random = np.random.default_rng(0)
     noise = bearable_noise(network, sample, _LIKENESS, random)
     starts = [*earlier, {}]
     spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
     blinded = 0 if head.kind == "linear" else (copies - 1) // 3
     plans = [(starts[at], noise) for at in spread] + [({}, _BLINDING * noise)] * blinded
-    bar = progress_bar(effort.progress, "Drawing", "copy", plans)
+    bar = progress_bar(effort.workspace.progress, "Drawing", "copy", plans)
     with blas_threads(1):
         drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
-    return drawn[:copies], drawn[copies:]
-
-
-def _sketch_training(network: Network, data: Data, copies: list[Copy], progress: bool) -> list[np.ndarray]:
-    """The copies are scaled so that the training examples' features have a mean square length of 1."""
-    features = sketch(network, data, copies, progress=progress)
-    for copy, own in zip(copies, features, strict=True):
-        copy.scale = float(np.sqrt(np.einsum("ij,ij->i", own, own).mean(dtype=float))) or 1.0
-        own /= np.float32(copy.scale)
-    if not any(own.any() for own in features):
-        raise InputError("no gradient reaches the chosen layers, so no example can influence them")
-    return features
+    return [drawn[:copies], drawn[copies:]]
 
 
 def _gain(logits: np.ndarray, refits: list[Refit], head: Head) -> float:

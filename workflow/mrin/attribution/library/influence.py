@@ -10,7 +10,7 @@ from mrin.attribution.library.anatomy import Trial, agree
 from mrin.attribution.library.copies import with_ones
 from mrin.attribution.library.data import Batch, Data
 from mrin.attribution.library.fitting import Effort, Fitted, fit_network
-from mrin.attribution.library.losses import example_weights
+from mrin.attribution.library.losses import VectorLoss, example_weights
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import Seen, see, sketch, vector_network
 from mrin.attribution.threads import side_by_side
@@ -33,8 +33,11 @@ class Answers(NamedTuple):
 class Influence:
     record = "influence"  # its name in a file
 
-    def __init__(self, network: Network, fitted: Fitted) -> None:
-        self.network, self.fitted = network, fitted
+    def __init__(
+        self, network: Network, fitted: Fitted, loss: VectorLoss | None = None, checkpoints: Any = None
+    ) -> None:
+        """A run that was reopened has no `loss` and no `checkpoints`."""
+        self.network, self.fitted, self.loss, self.checkpoints = network, fitted, loss, checkpoints
 
     @classmethod
     def fit(
@@ -51,7 +54,7 @@ class Influence:
     ) -> "Influence":
         """The `trial` is of a `batch` of the data. The last arguments are those of `mrin.attribute`."""
         network, loss = vector_network(adapter, batch, trial, layers, loss)
-        return cls(network, fit_network(network, data, loss, effort, **options))
+        return cls(network, fit_network(network, data, loss, effort, **options), loss, options.get("checkpoints"))
 
     @property
     def damping(self) -> float:
@@ -67,9 +70,11 @@ class Influence:
         scores = self._effects(features, head.directions(logits, chosen) * self._slopes(seen))
         return Answers(chosen.tolist(), predictions.tolist(), scores, [None] * len(scores))
 
-    def predict(self, queries: Data) -> tuple[np.ndarray, np.ndarray]:
-        """Each query's highest output, and its probability or value."""
-        return self.fitted.head.choose(self._predictions(see(self.network, queries)), None)
+    def directions(self, queries: Data, outputs: Any = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each query's output, by default its highest; its probability or value; and its gradient in the logits."""
+        seen, head = see(self.network, queries), self.fitted.head
+        chosen, predictions = head.choose(self._predictions(seen), outputs)
+        return chosen, predictions, head.directions(seen.logits.astype(float), chosen) * self._slopes(seen)
 
     def harms(self, pieces: Iterable[Data]) -> np.ndarray:
         """How far each training example raises the mean log loss, or squared error, of some labelled examples."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrin.attribution.adapters.adapter import Adapter
+from mrin.attribution.adapters.adapter import Adapter, Declared
 from mrin.errors import InputError
 
 
@@ -156,21 +156,6 @@ def finite_arrays(values: Any, name: str, lists_heads: bool) -> Any:
     return None if values is None else finite_array(values, name)
 
 
-def by_head(given: Any, heads: list[str], name: str) -> list[Any]:
-    """What is `given` for each head, in a dict or a list, or once for all. A dict may leave heads out."""
-    if isinstance(given, Mapping):
-        if len(heads) == len(given) == 1:
-            return list(given.values())
-        if unknown := [key for key in given if str(key) not in heads]:
-            raise InputError(f"{name} names the head {unknown[0]!r}, but the model has {', '.join(heads)}")
-        return [{str(key): each for key, each in given.items()}.get(head) for head in heads]
-    if not isinstance(given, list | tuple):
-        return [given] * len(heads)
-    if len(given) != len(heads):
-        raise InputError(f"the model has {len(heads)} heads, but {name} has {len(given)}")
-    return list(given)
-
-
 def as_array(values: Any, name: str, *, text: bool = False) -> np.ndarray:
     """Also from the tensors of any framework, dense or sparse, whichever one the model runs on."""
     if hasattr(values, "dense_shape") and hasattr(values, "indices"):  # TensorFlow's sparse tensors
@@ -226,13 +211,13 @@ def _length(values: Any) -> int:
     return values.shape[0] if len(getattr(values, "shape", ())) else len(values) if hasattr(values, "__len__") else 0
 
 
-def _named(declared: Any) -> dict[str, Field | None]:
+def _named(declared: Any) -> dict[str, Declared | None]:
     if isinstance(declared, Mapping):
         return dict(declared)
     return {each.name if each else f"x[{at}]": each for at, each in enumerate(declared)}
 
 
-def _field(name: str, declared: Field | None, given: Any, integers: str) -> Field:
+def _field(name: str, declared: Declared | None, given: Any, integers: str) -> Field:
     columns = list(map(str, given.columns)) if isinstance(given, pd.DataFrame) else None
     if declared is not None:
         return Field(name, declared.shape, declared.dtype, columns)

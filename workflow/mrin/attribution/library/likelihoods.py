@@ -13,10 +13,9 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import expit, log_expit, log_softmax, softmax
 
-from mrin.attribution.adapters.adapter import Adapter, Loss
+from mrin.attribution.adapters.adapter import Adapter, Loss, by_head
 from mrin.attribution.library.anatomy import Trial, agree
 from mrin.attribution.library.data import Batch
-from mrin.attribution.library.inputs import by_head
 from mrin.attribution.trees import count, joined, shapes, take
 from mrin.errors import InputError
 
@@ -73,6 +72,18 @@ class Output(msgspec.Struct, frozen=True):
         values = values.sum(self.axis) if self.kind == "softmax" else values
         return values.reshape(len(values), *(size for size in values.shape[1:] if size != 1))
 
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        """The same for a model that ends in its softmax or sigmoid as for one that does not."""
+        if self.probabilities:
+            rest = np.log(np.maximum(1 - outputs, _TINY)) if self.kind == "sigmoid" else 0
+            outputs = np.log(np.maximum(outputs, _TINY)) - rest
+        return outputs - outputs.mean(self.axis, keepdims=True) if self.kind == "softmax" else outputs
+
+    def as_rows(self, values: np.ndarray) -> np.ndarray:
+        """Values in the shape of the outputs, as (positions, units). An image's or a sequence's values are one unit."""
+        is_vector = self.kind == "softmax" or values.ndim == 2
+        return np.moveaxis(values, self.axis, -1).reshape(-1, values.shape[self.axis] if is_vector else 1)
+
     def spread(self, values: np.ndarray, outputs: np.ndarray, name: str) -> np.ndarray:
         """One value for each example or for each position, in a shape that multiplies the `outputs`."""
         places = list(outputs.shape)
@@ -96,6 +107,9 @@ class Likelihoods:
     def __init__(self, adapter: Adapter, loss: Loss, heads: list[Output], averages: bool) -> None:
         self.adapter, self.loss, self.heads, self.averages = adapter, loss, heads, averages
         self._anchors: dict[Any, tuple[Any, Arrays]] = {}  # by the shapes of the outputs and labels
+        self._gradients = adapter.backend.compiled(
+            lambda labels, outputs: adapter.backend.gradients(lambda at: (loss(labels, at), ()), outputs)[0]
+        )
 
     @classmethod
     def find(cls, adapter: Adapter, loss: Loss, trial: Trial, labels: Any) -> "Likelihoods":
@@ -106,7 +120,8 @@ class Likelihoods:
         twice = asker._slopes(*joined([(outputs, labels)] * 2))
         averages = sum(np.abs(each).sum() for each in twice) < 1.5 * sum(np.abs(each).sum() for each in slopes)
         heads = [asker._identify(at, outputs, labels, slopes[at]) for at in range(len(outputs))]
-        slopes = asker._slopes(cls(adapter, loss, heads, False)._neutral(outputs), labels)
+        asker.heads = heads
+        slopes = asker._slopes(asker._neutral(outputs), labels)
         weights = np.ones(len(heads))
         for at, (head, own, mask) in enumerate(zip(heads, slopes, trial.masks, strict=True)):
             weights[at] = own.any() if head.kind == "values" else head.read(own)[1] * (len(own) if averages else 1)
@@ -114,8 +129,9 @@ class Likelihoods:
         if not weights.any():
             raise InputError(f"the loss {loss.name} gives the first examples no gradient to learn from")
         unit = max((each for each, head in zip(weights, heads, strict=True) if head.kind != "values"), default=0) or 1
-        heads = [replace(head, weight=float(each / unit)) for head, each in zip(heads, weights, strict=True)]
-        return cls(adapter, loss, heads, bool(averages))
+        asker.heads = [replace(head, weight=float(each / unit)) for head, each in zip(heads, weights, strict=True)]
+        asker.averages = bool(averages)
+        return asker
 
     def training(self, outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
         """Minus the gradient of each example's share of the loss, in units that are the same for every batch."""
@@ -209,10 +225,10 @@ class Likelihoods:
         """Minus the loss's gradient. That of a batch in which nothing counts is 0, though its mean may be NaN."""
         backend, labels = self.adapter.backend, self.adapter.label_tensors(labels)
         try:
-            found = backend.own_gradients(lambda at: (self.loss(labels, at), ()), backend.to_tensors(outputs))
+            found = self._gradients(labels, backend.to_tensors(outputs))
         except Exception as error:  # each framework has its own errors, and so may a user's loss
             raise InputError(f"the loss {self.loss.name} does not take these labels and outputs: {error}") from error
-        return [np.zeros_like(each) if np.isnan(each).all() else -each for each in backend.to_arrays(found[0])]
+        return [np.zeros_like(each) if np.isnan(each).all() else -each for each in backend.to_arrays(found)]
 
     def _identify(self, at: int, outputs: Arrays, labels: Any, slopes: np.ndarray) -> Output:
         """One head's kind, from its outputs and from the loss's gradient there and far from there."""

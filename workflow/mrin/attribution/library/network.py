@@ -1,21 +1,25 @@
 """A user's model as the library needs it: its logits, and each example's gradient in a form that can be sketched."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from mrin.attribution.adapters.adapter import Adapter, Call
+from mrin.attribution.adapters.taps import Outer, Sides, folded, is_shared, projected
 from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
 from mrin.attribution.library.anatomy import Anatomy, agree, as_vectors
-from mrin.attribution.sketching import random_signs
+from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
 _TINY = 1e-30
-_PIECE = 2**20  # weights that are sketched at a time: fresh memory for a whole embedding is slower than the sums
 _LEAST_GAP = 2**-25  # between a float32 and 1
+
+Heard = list[tuple[Any, Call]]  # layers and their calls, in order
 
 
 class Forward(NamedTuple):
@@ -32,12 +36,27 @@ class Gradients(NamedTuple):
 
     inputs: list[np.ndarray]  # of each plain Dense layer
     slopes: list[np.ndarray]  # at its output; the outer product of the two is its weights' gradient
-    folded: np.ndarray  # (examples, width): the count sketch of all other weights' gradients
-    squares: list[np.ndarray]  # each of those arrays' squared length
+    others: list[np.ndarray]  # (examples, numbers) for each other array of weights, or the one sketch of them all
+
+
+class Sketch(NamedTuple):
+    """How one example's gradients of all the `others` become a few numbers."""
+
+    factors: Any  # one for each of their `numbers`, with a random sign
+    bases: dict[int, list[Any]]  # by place: what a matrix is first multiplied by, on either side
+    width: int
 
 
 class Network:
-    """Its logits are a list with one array for each head. Unless they are one vector, they are the outputs as such."""
+    """Its logits are a list with one array for each head. Unless they are one vector, they are the outputs as such.
+
+    Attributes:
+        plain: The Dense layers whose gradients are kept as their two factors.
+        others: The places of all other chosen weights.
+        matrices: The shapes of those among them that are no vectors, as matrices, by place.
+        large: Likewise, of the matrices whose gradients are projected.
+        numbers: How many each of the `others` has in one example's gradient.
+    """
 
     def __init__(self, adapter: Adapter, anatomy: Anatomy) -> None:
         self.adapter, self.anatomy, self.backend, self.sizes = adapter, anatomy, adapter.backend, adapter.sizes
@@ -45,8 +64,28 @@ class Network:
         factored = {place for dense in self.plain for place in dense.places}
         self.others = [place for place in anatomy.chosen if place not in factored]
         self._forward = self.backend.compiled(self._vector_forward if anatomy.outputs else self._heads_forward)
-        self._gradients: dict[int, ForEachExample] = {}  # by the width of the sketch
-        self._whole = ForEachExample(self.backend, lambda weights, example: self._gradient(weights, example)[0])
+        self._last_layer = self.backend.compiled(self._last_forward)
+        self._sketches: dict[int, Callable[..., Any]] = {}  # by their width
+        self._summed = self.backend.compiled(partial(self._gradients_of, self.others), batched=True)
+        self.use_taps(anatomy.tapped)
+
+    def use_taps(self, places: list[int]) -> None:
+        """The gradients of these weights come from taps, and those of the rest are taken one example at a time."""
+        self.anatomy = replace(self.anatomy, tapped=[place for place in self.others if place in places])
+        tapped = set(self.anatomy.tapped)
+        self._taps = {id(tap.layer): tap for tap in self.adapter.taps if tapped & {*tap.places}}
+        shapes = {at: tuple(self.adapter.variables[at].shape) for at in self.others}
+        self.matrices = {at: (self.sizes[at] // own[-1], own[-1]) for at, own in shapes.items() if len(own) > 1}
+        for tap in (each for each in self._taps.values() if each.kind != "scale" and each.places[0] in tapped):
+            self.matrices[tap.places[0]] = tap.shape
+        self.large = {at: shape for at, shape in self.matrices.items() if at in tapped and projected(shape) != shape}
+        self.numbers = [
+            math.prod(projected(self.large[at])) if at in self.large else self.sizes[at] for at in self.others
+        ]
+        self._untapped = [place for place in self.others if place not in tapped]
+        self._together = self.backend.compiled(self._tapped_gradients, batched=True)
+        self._squares = self.backend.compiled(self._side_squares, batched=True)
+        self._one_by_one = ForEachExample(self.backend, self._untapped_gradients)
 
     def link(self, logits: Any) -> Any:
         """The model's outputs, as a tensor."""
@@ -56,7 +95,7 @@ class Network:
 
     def batch_size(self, batch: Any, *, gradients: bool = True) -> int:
         """How many examples like those of `batch` to take at a time."""
-        return examples_at_once(self.backend, batch, gradients * sum(self.sizes[place] for place in self.others))
+        return examples_at_once(self.backend, batch, gradients * sum(self.numbers))
 
     def logits(self, weights: list[Any], batch: Any) -> list[np.ndarray]:
         return self.masked_logits(weights, batch)[0]
@@ -68,6 +107,8 @@ class Network:
     def forward(self, batch: Any) -> Forward:
         run = partial(self._forward, self.adapter.tensors({}))
         (logits,), (mask,), outputs, linked, inputs = on_arrays(self.backend, run, batch)
+        if logits.shape[1] != self.anatomy.outputs:
+            raise InputError("the model's outputs differ in length; give them a last axis for each position's values")
         if not np.isfinite(logits).all():
             raise InputError("the model's output is NaN or infinite")
         if not agree(linked, outputs, self.anatomy.tolerance):
@@ -76,47 +117,49 @@ class Network:
             raise InputError("the model masks some of an example's outputs; give it an output axis for its positions")
         return Forward(outputs, logits, inputs, mask[:, 0])
 
+    def last_layer(self, weights: list[Any], batch: Any) -> list[np.ndarray]:
+        """At some `weights`: the inputs of the Dense layer that gives the logits, and those."""
+        return on_arrays(self.backend, partial(self._last_layer, weights), batch)
+
     def gradients(
-        self, weights: list[Any], signs: list[Any], width: int, batch: Any, directions: list[np.ndarray]
+        self,
+        weights: list[Any],
+        sides: Sequence[Sides],
+        batch: Any,
+        directions: list[np.ndarray],
+        sketch: Sketch | None = None,
     ) -> Gradients:
         """At some `weights`, each example's gradient of its `directions` · its logits.
 
-        `signs` has a factor for each weight of the `others`.
+        `sides` project the `large` matrices.
         """
-        if width not in self._gradients:
-            self._gradients[width] = ForEachExample(self.backend, partial(self._sketched, width))
-        return Gradients(*self._gradients[width](weights, signs, batch=(batch, directions)))
 
-    def whole_gradients(self, weights: list[Any], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
-        """As `gradients`, but (examples, size) for each of the `others`."""
-        return self._whole(weights, batch=(batch, directions))
+        def of_tensors(given: Any) -> tuple:
+            inputs, slopes, tapped = self._together(weights, sides, given) if self.plain or self._taps else ([], [], [])
+            untapped = self._one_by_one.of_tensors(weights, batch=given) if self._untapped else []
+            found = dict(zip([*self.anatomy.tapped, *self._untapped], [*tapped, *untapped], strict=True))
+            others = [found[place] for place in self.others]
+            return inputs, slopes, [self._sketcher(sketch.width)(*sketch[:2], others)] if sketch else others
 
-    def check_gradients(self, batch: Any, width: int) -> None:
-        """Refuse a model for which a `batch`'s gradients do not add up to the one that its framework trains by."""
-        backend, random, weights = self.backend, np.random.default_rng(0), self.adapter.tensors({})
-        directions = [random_signs(each.size, random).reshape(each.shape) for each in self.logits(weights, batch)]
+        return Gradients(*on_arrays(self.backend, of_tensors, (batch, directions)))
+
+    def side_squares(self, weights: list[Any], batch: Any, directions: list[np.ndarray]) -> list[Sides]:
+        """For each `large` matrix: the squares of a batch's gradients, summed along its rows and along its columns."""
+        backend = self.backend
+        return backend.to_arrays(self._squares(weights, backend.to_tensors((batch, directions)))) if self.large else []
+
+    def summed_gradients(self, weights: list[Any], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
+        """Those of the `others`, summed over a `batch`."""
+        return self.backend.to_arrays(self._summed(weights, self.backend.to_tensors((batch, directions))))
+
+    def own_gradients(self, places: list[int], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
+        """Of the sum over a whole `batch`, as the framework takes them in training."""
+        backend = self.backend
 
         def total(_: list[Any]) -> tuple[Any, tuple]:
-            logits = self._call(None, backend.to_tensors(batch), [None] * len(self.plain))[1]
-            return self._along(logits, backend.to_tensors(directions)), ()
+            return self._along(self._call(None, backend.to_tensors(batch))[1], backend.to_tensors(directions)), ()
 
-        places = [*self.others, *(dense.places[0] for dense in self.plain)]
-        own = backend.to_arrays(backend.own_gradients(total, [], [self.adapter.variables[at] for at in places])[0])
-        signs = [random_signs(self.sizes[place], random) for place in self.others]
-        found = self.gradients(weights, backend.to_tensors(signs), width, batch, directions)
-        folded = _fold(np, [each.ravel() * sign for each, sign in zip(own, signs, strict=False)], width)
-        pairs = [(found.folded.sum(axis=0), folded)] if self.others else []
-        for inputs, slopes, kernel in zip(found.inputs, found.slopes, own[len(signs) :], strict=True):
-            pairs.append((inputs.T @ slopes, self.adapter.as_kernel(kernel)))
-        if not all(np.isfinite(ours).all() for ours, _ in pairs):
-            raise InputError("the model's gradients are NaN or infinite")
-        # Rounding may put a ReLU on its other side, which moves a gradient further than it does an output.
-        allowed = 5 * self.anatomy.tolerance
-        if any(np.linalg.norm(ours - theirs) > allowed * np.linalg.norm(theirs) for ours, theirs in pairs):
-            raise InputError(
-                "the model's gradients, taken one example at a time, are not those that its framework takes for a "
-                "batch; a layer may read its weights in a way of its own, or mix the examples"
-            )
+        return backend.to_arrays(backend.own_gradients(total, [], [self.adapter.variables[at] for at in places])[0])
 
     @cached_property
     def top(self) -> "Network":
@@ -128,67 +171,108 @@ class Network:
         )
 
     def _call(
-        self, weights: Sequence[Any] | None, batch: Any, shifts: Sequence[Any]
-    ) -> tuple[list[Any], list[Any], list[Any]]:
-        """Outputs, logits and the plain layers' inputs. Each one's `shift` is added before its activation."""
+        self, weights: Sequence[Any] | None, batch: Any, layers: Sequence[Any] = (), change: Any = None
+    ) -> tuple[list[Any], list[Any], Heard]:
+        """Outputs, logits, and the calls of some `layers`, whose sums go through `change`."""
         adapter, ops, link = self.adapter, self.backend.ops, self.anatomy.link
-        calls: dict[int, list[Call]] = {place: [] for place in self.anatomy.plain}
-        moved = dict(zip(calls, shifts, strict=True))
-        calls |= {} if self.anatomy.last is None else {self.anatomy.last: []}
+        last = None if self.anatomy.last is None else adapter.dense[self.anatomy.last].layer
+        heard: Heard = []
         with ExitStack() as stack:
-            for place, heard in calls.items():
-                stack.enter_context(adapter.listening(adapter.dense[place], heard, moved.get(place)))
+            for layer in layers:
+                stack.enter_context(adapter.listening(layer, heard, change))
+            final = heard if last is None or any(layer is last for layer in layers) else []
+            if final is not heard:
+                stack.enter_context(adapter.listening(last, final))
             outputs = adapter.call(weights, batch)
         if not self.anatomy.outputs:
-            return outputs, [ops.cast(each, "float32") for each in outputs], []
-        logits = as_vectors(ops, outputs[0] if self.anatomy.last is None else calls[self.anatomy.last][-1].sums)
-        if self.anatomy.last is None and link in ("softmax", "sigmoid"):
+            return outputs, [ops.cast(each, "float32") for each in outputs], heard
+        logits = as_vectors(ops, outputs[0] if last is None else [call for own, call in final if own is last][-1].sums)
+        if last is None and link in ("softmax", "sigmoid"):
             # With a sum in place of the maximum, TensorFlow adds it to the 1 first.
             rest = ops.log(ops.maximum(1 - logits, _LEAST_GAP)) if link == "sigmoid" else 0
             logits = ops.log(logits + _TINY) - rest
-        return outputs, [logits], [ops.cast(calls[place][-1].inputs, "float32") for place in self.anatomy.plain]
+        return outputs, [logits], heard
 
     def _heads_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
-        outputs, logits, _ = self._call(weights, batch, [])
+        outputs, logits, _ = self._call(weights, batch)
         return logits, [self.adapter.mask(each) for each in outputs]
 
     def _vector_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
-        (outputs,), (logits,), inputs = self._call(weights, batch, [None] * len(self.plain))
-        mask, outputs = (as_vectors(self.backend.ops, each) for each in (self.adapter.mask(outputs), outputs))
-        return [logits], [mask], outputs, self.link(logits), inputs[0] if self.anatomy.chain else logits[:, :0]
+        ops, first = self.backend.ops, [self.plain[0].layer] if self.anatomy.chain else []
+        (outputs,), (logits,), heard = self._call(weights, batch, first)
+        mask, outputs = (as_vectors(ops, each) for each in (self.adapter.mask(outputs), outputs))
+        inputs = ops.cast(heard[0][1].inputs, "float32") if heard else logits[:, :0]
+        return [logits], [mask], outputs, self.link(logits), inputs
+
+    def _last_forward(self, weights: Sequence[Any], batch: Any) -> list[Any]:
+        _, logits, heard = self._call(weights, batch, [self.adapter.dense[self.anatomy.last or 0].layer])
+        return [as_vectors(self.backend.ops, heard[-1][1].inputs), *logits]
 
     def _along(self, logits: list[Any], directions: list[Any]) -> Any:
         return sum(self.backend.ops.sum(each * direction) for each, direction in zip(logits, directions, strict=True))
 
-    def _gradient(self, weights: list[Any], example: Any) -> tuple[list[Any], list[Any], list[Any]]:
-        """The `others`' flat gradients, and the plain layers' inputs and slopes."""
-        ops, (batch, directions) = self.backend.ops, example
+    def _backward(self, weights: list[Any], given: Any) -> tuple[dict[int, Sides], dict[int, list[Any]]]:
+        """One pass: by layer, the plain ones' inputs and slopes; and by place, the gradient of each tapped use."""
+        ops, (batch, directions) = self.backend.ops, given
+        examples, called = ops.shape(leaves(directions)[0])[0], []
+        layers = [each.layer for each in (*self.plain, *self._taps.values())]
 
-        def asked(arrays: list[Any]) -> tuple[Any, Any]:
-            varied = dict(enumerate(weights)) | dict(zip(self.others, arrays, strict=False))
-            _, logits, inputs = self._call(list(varied.values()), batch, arrays[len(self.others) :])
-            return self._along(logits, directions), inputs
+        def for_each(values: Any, shared: bool) -> Any:
+            return ops.broadcast_to(values, (examples, *ops.shape(values)[1:])) if shared else values
 
-        shifts = self.backend.to_tensors([np.zeros(dense.units, np.float32) for dense in self.plain])
-        found, inputs = self.backend.gradients(asked, [*(weights[place] for place in self.others), *shifts])
-        flat = [ops.cast(ops.reshape(each, (-1,)), "float32") for each in found[: len(self.others)]]
-        return flat, [each[0] for each in inputs], found[len(self.others) :]
+        def asked(mark: Callable[[Any], Any]) -> tuple[Any, Any]:
+            _, logits, heard = self._call(weights, batch, layers, lambda sums: mark(for_each(sums, is_shared(sums))))
+            called[:] = [id(layer) for layer, _ in heard]
+            calls = [(for_each(call.inputs, call.inputs.shape[0] == 1), call.sums) for _, call in heard]
+            return self._along(logits, directions), calls
 
-    def _sketched(self, width: int, weights: list[Any], signs: list[Any], example: Any) -> tuple:
-        ops, (flat, inputs, slopes) = self.backend.ops, self._gradient(weights, example)
-        pairs = (
-            (each, sign, at) for each, sign in zip(flat, signs, strict=True) for at in range(0, each.shape[0], _PIECE)
-        )
-        signed = (each[at : at + _PIECE] * sign[at : at + _PIECE] for each, sign, at in pairs)
-        folded = self.backend.to_tensors(np.zeros(width, np.float32)) + _fold(ops, signed, width)
-        return inputs, slopes, folded, [ops.sum(each * each) for each in flat if self.anatomy.outputs]
+        plain, uses = {}, {place: list[Any]() for place in self.anatomy.tapped}
+        for slopes, (inputs, sums), layer in zip(*self.backend.slopes(asked), called, strict=True):
+            if layer not in self._taps:
+                plain[layer] = ops.cast(inputs, "float32"), ops.cast(slopes, "float32")
+                continue
+            for place, found in self._taps[layer].gradients(ops, examples, inputs, sums, slopes, weights).items():
+                uses.get(place, []).append(found)
+        return plain, uses
 
+    def _tapped_gradients(self, weights: list[Any], sides: Sequence[Sides], given: Any) -> tuple[list[Any], ...]:
+        (plain, uses), by_place = self._backward(weights, given), dict(zip(self.large, sides, strict=True))
 
-def _fold(ops: Any, arrays: Any, width: int) -> Any:
-    """The sum of all stretches of `width` numbers, were the arrays laid end to end."""
-    folded, first = 0, 0
-    for array in arrays:
-        end = first + array.shape[0]
-        folded = folded + ops.sum(ops.reshape(ops.pad(array, [(first, -end % width)]), (-1, width)), axis=0)
-        first = end % width
-    return folded
+        def formed(place: int, use: Any) -> Any:
+            is_matrix = isinstance(use, Outer)
+            return use.formed(self.backend.ops, self.matrices[place], by_place.get(place)) if is_matrix else use
+
+        pairs = [plain[id(dense.layer)] for dense in self.plain]
+        parts = ([formed(place, use) for use in own] for place, own in uses.items())
+        return [each[0] for each in pairs], [each[1] for each in pairs], [sum(rest, first) for first, *rest in parts]
+
+    def _side_squares(self, weights: list[Any], given: Any) -> list[Any]:
+        uses = self._backward(weights, given)[1]
+        squares = ([use.squares(self.backend.ops, shape) for use in uses[place]] for place, shape in self.large.items())
+        return [tuple(map(sum, zip(*each, strict=True))) for each in squares]
+
+    def _untapped_gradients(self, weights: list[Any], example: Any) -> list[Any]:
+        ops = self.backend.ops
+        return [ops.reshape(each, (-1,)) for each in self._gradients_of(self._untapped, weights, example)]
+
+    def _gradients_of(self, places: list[int], weights: list[Any], given: Any) -> list[Any]:
+        def asked(arrays: list[Any]) -> tuple[Any, tuple]:
+            varied = dict(enumerate(weights)) | dict(zip(places, arrays, strict=True))
+            return self._along(self._call(list(varied.values()), given[0])[1], given[1]), ()
+
+        found = self.backend.gradients(asked, [weights[place] for place in places])[0]
+        return [self.backend.ops.cast(each, "float32") for each in found]
+
+    def _sketcher(self, width: int) -> Callable[..., Any]:
+        ops = self.backend.ops
+
+        def sketch(factors: Any, bases: dict[int, list[Any]], gradients: list[Any]) -> Any:
+            found = dict(zip(self.others, gradients, strict=True))
+            for place, (left, right) in bases.items():
+                turned = ops.einsum("erc,cj->erj", ops.reshape(found[place], (-1, *self.matrices[place])), right)
+                found[place] = ops.reshape(ops.einsum("erj,ri->eij", turned, left), (-1, self.sizes[place]))
+            return folded(ops, ops.concatenate(list(found.values()), axis=1) * factors, width)
+
+        if width not in self._sketches:
+            self._sketches[width] = self.backend.compiled(sketch, batched=True)
+        return self._sketches[width]

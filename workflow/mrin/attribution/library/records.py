@@ -1,12 +1,15 @@
 """Dataclasses of arrays in HDF5."""
 
 import dataclasses
+from functools import partial
 from typing import Any, get_args, get_origin, get_type_hints
 
 import h5py
 import msgspec
 import numpy as np
 from scipy import sparse
+
+_MAPPED = 2**20  # bytes
 
 
 def write_record(group: h5py.Group, name: str, value: Any) -> None:
@@ -25,19 +28,22 @@ def write_record(group: h5py.Group, name: str, value: Any) -> None:
         group[name] = msgspec.json.encode(value) if isinstance(value, msgspec.Struct) else value
 
 
-def read_record(stored: Any, kind: Any) -> Any:
-    """What `write_record` stored of that type."""
+def read_record(stored: Any, kind: Any, *, mapped: bool = False) -> Any:
+    """What `write_record` stored of that type. If `mapped`, large arrays stay in the file until they are read."""
+    read = partial(read_record, mapped=mapped)
     if get_origin(kind) is list:
-        return [read_record(stored[str(at)], get_args(kind)[0]) for at in range(len(stored))]
+        return [read(stored[str(at)], get_args(kind)[0]) for at in range(len(stored))]
     if get_origin(kind) is dict:
         key, value = get_args(kind)
-        return {key(name): read_record(each, value) for name, each in stored.items()}
+        return {key(name): read(each, value) for name, each in stored.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{name: read_record(each, get_type_hints(kind)[name]) for name, each in stored.items()})
+        return kind(**{name: read(each, get_type_hints(kind)[name]) for name, each in stored.items()})
     if kind is sparse.csc_array:
         return kind(tuple(stored[part][()] for part in ("data", "indices", "indptr")), shape=tuple(stored["shape"]))
     if issubclass(kind, msgspec.Struct):
         return msgspec.json.decode(stored[()], type=kind)
     if kind is str:
         return stored.asstr()[()]
+    if mapped and kind is np.ndarray and stored.nbytes >= _MAPPED and stored.id.get_offset() is not None:
+        return np.asarray(np.memmap(stored.file.filename, stored.dtype, "r", stored.id.get_offset(), stored.shape))
     return stored[()] if kind is np.ndarray else kind(stored[()])

@@ -13,6 +13,7 @@ import pandas as pd
 from mrin.attribution.library.answers import Example, ExampleList, Explanation, Explanations, summed_by_group
 from mrin.attribution.library.data import Batch, Data, own_labels
 from mrin.attribution.library.influence import Answers, Influence, Parts
+from mrin.attribution.library.other_methods import OtherMethods, other_methods
 from mrin.attribution.library.records import write_record
 from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.views import TrainingInputs, input_content
@@ -46,6 +47,7 @@ class Run:
         self.path: Path | None = None
         self._influence, self._fitted, self._tracked = influence, influence.fitted, tracked
         self._inputs = TrainingInputs(data, len(ids))
+        self._others = OtherMethods(influence, data) if isinstance(influence, Influence) and data is not None else None
         self._labels: Any = None
         if isinstance(influence, Influence):
             head, check = influence.fitted.head, influence.fitted.check
@@ -70,16 +72,16 @@ class Run:
 
         Args:
             x: One example, in the form of the training inputs.
-            method: "influence", or for a run of `mrin.track` the paper's "mrin".
+            method: As for `scores`, or for a run of `mrin.track` the paper's "mrin".
             k: How many supporters to list, and how many opponents.
             output: The class or unit to explain, by default the highest; or the labels, as for `scores`.
             positions: As for `scores`.
             layer: Under "mrin", a tracked layer, by name or object. By default, the first.
             sign: Under "mrin", which activations count: "absolute" (the default), "positive" or "negative".
         """
-        check_choice("method", method, ["influence", "mrin"])
+        check_choice("method", method, ["influence", "mrin", *other_methods()])
         check_count("k", k)
-        if method == "influence" and (layer is not None or sign is not None):
+        if method != "mrin" and (layer is not None or sign is not None):
             raise InputError("layer and sign are settings of method='mrin'")
         if method == "mrin" and (output is not None or positions is not None):
             raise InputError("method='mrin' gives one answer for all outputs; use influence to choose one")
@@ -88,32 +90,35 @@ class Run:
             x, output = own_labels(self._adapter, x, output)
             output = None if output is None else form.batch_of_labels(output)
         batch = form.arrange(x, single=True)
-        if method == "influence":
-            return self.explain_many(batch, output, k=k, positions=positions)[0]
+        if method != "mrin":
+            return self.explain_many(batch, output, k=k, positions=positions, method=method)[0]
         if self._tracked is None or isinstance(influence, StructuredInfluence):
             raise InputError("method='mrin' needs a training that mrin.track has recorded")
         name, sign = getattr(layer, "name", layer) or self.layers[0], sign or "absolute"
         check_choice("layer", name, self.layers)
         check_choice("sign", sign, ["absolute", "positive", "negative"])
         query = self._queries(batch)
-        (chosen,), (prediction,) = influence.predict(query)
+        (chosen,), (prediction,), _ = influence.directions(query)
         best, rows, scores = self._tracked.count(self.model, next(query.batches(1)).x, name, sign)
         sides = self._examples("Supporters", rows[:k], scores), self._examples("Opponents", [], scores)
         return Explanation(
             method, int(chosen), float(prediction), *sides, scores, name, best, input_content(form, batch)
         )
 
-    def explain_many(self, queries: Any, outputs: Any = None, *, k: int = 5, positions: Any = None) -> Explanations:
-        """An explanation by "influence" for each of several examples.
+    def explain_many(
+        self, queries: Any, outputs: Any = None, *, k: int = 5, positions: Any = None, method: str = "influence"
+    ) -> Explanations:
+        """An explanation for each of several examples.
 
         Args:
             queries: The examples, in any form that the training inputs may have.
             outputs: As for `scores`.
             k: How many supporters to list for each, and how many opponents.
             positions: As for `scores`.
+            method: As for `scores`.
         """
         check_count("k", k)
-        data, answers = self._answer(queries, outputs, positions, predict=True)
+        data, answers = self._answer(queries, outputs, positions, method, predict=True)
         explanations = []
         for output, prediction, scores, split, query in zip(*answers, data.examples(range(len(data))), strict=True):
             pro, contra = (self._examples(title, _highest(way * scores, k), scores) for title, way in _SIDES.items())
@@ -122,10 +127,12 @@ class Run:
                 for each in pro + contra:
                     each._marked = marked
             shown = input_content(data.form, query.x)
-            explanations.append(Explanation("influence", output, prediction, pro, contra, scores, query=shown))
+            explanations.append(Explanation(method, output, prediction, pro, contra, scores, query=shown))
         return Explanations(explanations, data.ids)
 
-    def scores(self, queries: Any, outputs: Any = None, *, positions: Any = None) -> np.ndarray:
+    def scores(
+        self, queries: Any, outputs: Any = None, *, positions: Any = None, method: str = "influence"
+    ) -> np.ndarray:
         """(queries, examples): how far each training example raises each query's log-odds, or a regression's value.
 
         For outputs that are sequences, images or several heads, it is the log-likelihood of the query's labels.
@@ -136,8 +143,9 @@ class Run:
                 are sequences, images or several heads, the queries' labels, unless `queries` holds them.
             positions: For such outputs, the only ones to ask about: indices, a slice, or a boolean mask for all
                 queries or for each. In a dict by head, True stands for a whole head.
+            method: "influence", or for one vector of outputs another of the workflow's methods, such as "tracin".
         """
-        return self._answer(queries, outputs, positions)[1].scores
+        return self._answer(queries, outputs, positions, method)[1].scores
 
     def by_group(self, queries: Any, groups: Any, outputs: Any = None, *, positions: Any = None) -> pd.DataFrame:
         """`scores`, summed over each group of training examples: a row for each query, a column for each group.
@@ -200,7 +208,12 @@ class Run:
         self._check_unchanged()
         return Data(self._adapter, x, y, form=self._fitted.form)
 
-    def _answer(self, queries: Any, outputs: Any, positions: Any, *, predict: bool = False) -> tuple[Data, Answers]:
+    def _answer(
+        self, queries: Any, outputs: Any, positions: Any, method: str = "influence", *, predict: bool = False
+    ) -> tuple[Data, Answers]:
+        check_choice("method", method, ["influence", *other_methods()])
+        if method != "influence" and self._others is None:
+            raise InputError(f"method={method!r} needs a model with one vector of outputs, and its training data")
         if isinstance(self._influence, StructuredInfluence):
             data = self._queries(queries, outputs)
             if next(data.batches(1)).y is None:
@@ -209,6 +222,8 @@ class Run:
         if positions is not None:
             raise InputError("this model has one vector of outputs, so it has no positions; choose a class or unit")
         data = self._queries(queries)
+        if method != "influence" and self._others is not None:
+            return data, self._others.answer(method, data, outputs)
         return data, self._influence.answer(data, outputs)
 
     def _marked(self, split: Callable[..., dict[int, Parts]], rows: list[int]) -> dict[int, tuple[Batch, Parts]]:
@@ -216,9 +231,12 @@ class Run:
         self._check_unchanged()
         if self._inputs.data is None:
             return {}
-        examples = self._inputs.data.examples(rows, converted=True)
-        parts = split(examples)
-        return {row: (each, parts[row]) for row, each in zip(rows, examples, strict=True)}
+        given = self._inputs.data.examples(rows)
+        converted = list(map(self._inputs.data.converted, given))
+        parts = split(converted)
+        return {
+            row: (own._replace(y=each.y), parts[row]) for row, own, each in zip(rows, given, converted, strict=True)
+        }
 
     def _check_unchanged(self) -> None:
         if self._adapter.checksum() != self._fitted.checksum:

@@ -5,47 +5,53 @@ i out lowers that likelihood by about
 
     q H⁻¹ gᵢ / (1 − gᵢ H⁻¹ gᵢ),    H = Σ g gᵀ + λI
 
-Each weight's gradient is first divided by its root mean square over the examples, as Adam does it, so that a rare word
-counts for more than a common one. Then the gradients are sketched. The scores are a mean over noisy copies, which also
-bring back the gradient of an example that the network has learned by heart.
+The gradients are first brought to one size (preconditioning.py), and then sketched. The scores are a mean over an
+ensemble of copies (ensemble.py), which also brings back the gradient of an example that was learned by heart.
 
 A loss is a sum over positions, so a score splits exactly into a part for each of the example's tokens or pixels.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from mrin.attribution.adapters.adapter import Adapter, Interface, Loss
 from mrin.attribution.batching import examples_at_once
+from mrin.attribution.devices import device_of
 from mrin.attribution.library.anatomy import Anatomy, Trial, chosen_weights, rounding, try_out
 from mrin.attribution.library.checkpoints import read_checkpoints
-from mrin.attribution.library.copies import Copy, bearable_noise, noisy
+from mrin.attribution.library.copies import Copy
 from mrin.attribution.library.data import Batch, Data
-from mrin.attribution.library.fitting import Effort, check_memory
+from mrin.attribution.library.ensemble import BATCH, STEPS, Weights, draw_members
+from mrin.attribution.library.fitting import Effort, check_memory, require_gradient, require_same
+from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.influence import Answers, Parts
 from mrin.attribution.library.inputs import Form
+from mrin.attribution.library.labelled_passes import LabelledPasses
 from mrin.attribution.library.likelihoods import Arrays, Likelihoods, Output
 from mrin.attribution.library.network import Network
-from mrin.attribution.library.passes import check_alone, joined_by_shape, progress_bar
-from mrin.attribution.sketching import random_signs
-from mrin.attribution.solver import Solver
-from mrin.attribution.trees import joined, take
+from mrin.attribution.library.passes import check_alone
+from mrin.attribution.library.preconditioning import fit_scales, preconditioned_copy
+from mrin.attribution.library.progress import progress_bar
+from mrin.attribution.library.workspace import Workspace
+from mrin.attribution.solver import Solver, mean_square
+from mrin.attribution.threads import blas_threads, side_by_side
+from mrin.attribution.trees import joined, leaves, take
 from mrin.errors import InputError
 
-COPIES = 32
-DAMPING = 0.3  # in mean squared lengths of the features
-FLOOR = 0.01  # added to each weight's mean square gradient, as a share of the mean in its array
-_LIKENESS = 0.7  # the least correlation of a copy's outputs with the network's
-_NUMBERS, _NARROWEST = 2**18, 2**11  # of all copies' sketches of one example, and of one sketch
+COPIES = 16
+DAMPING = 2.0  # in mean squared lengths of the features
+_NUMBERS, _NARROWEST = 2**19, 2**11  # of all copies' sketches of one example, and of one sketch
 _BYTES = 1.5e9  # of all features and solvers, beyond which they are narrower, and then fewer
-_WORK = 1e10  # examples × weights × passes, beyond which there are fewer copies, and fewer examples give the squares
-_SQUARED = 128, 4000  # the fewest and the most examples that the mean squares are taken over
-_TRIAL = 32  # examples that the loss is asked about, and the noise chosen on
+_WORK = 2e10  # examples × weights × passes, beyond which there are fewer copies, and they are not tuned
+_FEWEST_TUNED = 4  # copies: tuned ones lie far apart, so it takes several to stand for the network
+_SCALED = 128, 4000  # the fewest and the most examples that the mean squares are taken over
+_WHITENED = 512  # examples that a copy's small matrices are whitened on
+_HELD_BYTES = 2**28  # of the examples that are held in memory for that, and to tune the copies
+_TRIAL = 32  # examples that the loss is asked about
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,7 @@ class StructuredInfluence:
     def __init__(self, network: Network, fitted: StructuredFit, loss: Loss) -> None:
         self.network, self.fitted, self.damping = network, fitted, fitted.damping
         self._likelihoods = Likelihoods(network.adapter, loss, fitted.heads, fitted.averages)
+        self._passes = LabelledPasses(network, self._likelihoods)
 
     @classmethod
     def fit(
@@ -80,24 +87,30 @@ class StructuredInfluence:
         """The `trial` is of the first examples. The last arguments are those of `mrin.attribute`."""
         data.holds_labels = False
         data.read_through()
-        network = Network(
-            adapter, Anatomy(chosen_weights(adapter, layers), [], None, "linear", False, 0, rounding(adapter))
+        anatomy = Anatomy(
+            chosen_weights(adapter, layers), [], None, "linear", False, 0, rounding(adapter), trial.tappable
         )
+        network, workspace = Network(adapter, anatomy), effort.workspace
+        earlier = read_checkpoints(adapter, checkpoints, -(-(effort.copies or COPIES) // 2))
+        require_same(effort, network, data, earlier)
         batch = next(data.batches(min(_TRIAL, max(4, examples_at_once(adapter.backend, trial.outputs, 0)))))
         loss = adapter.loss(loss, batch.x, batch.labels())
         trial, own, few = try_out(adapter, batch.x), adapter.tensors({}), take(batch.x, slice(4))
         alone = joined([network.logits(own, take(few, [row])) for row in range(min(4, len(batch.rows)))])
         check_alone(alone, take(trial.outputs, slice(4)), network.anatomy.tolerance)
         likelihoods = Likelihoods.find(adapter, loss, trial, batch.y)
-        passes = _Passes(network, likelihoods)
-        copies = _draw_copies(passes, data, batch, checkpoints, effort)
-        features = passes.features(data, copies, likelihoods.training, np.float16, effort.progress)
-        if not features[0].any():
-            raise InputError("no gradient reaches the chosen layers, so no example can influence them")
+        # The units of the loss are read from the first batch, which is another one when a source that shuffles resumes.
+        likelihoods.heads = workspace.remembered("heads", list[Output], lambda: likelihoods.heads)
+        check_gradients(network, few)
+        passes = LabelledPasses(network, likelihoods)
+        workspace.require("another loss", lambda: loss.name if data.varies() else _steepness(passes, data))
+        copies = workspace.remembered("copies", list[Copy], partial(_draw_copies, passes, data, earlier, effort))
+        features = passes.features(data, copies, likelihoods.training, np.float16, workspace)
+        require_gradient(features)
         # A sketch's errors make up likenesses between examples, the more so the narrower it is.
-        sketched = copies[0].width < sum(network.sizes[place] for place in network.others)
+        sketched = copies[0].width < sum(network.numbers)
         damping = effort.damping or max(DAMPING, 4 * sketched * len(data) / copies[0].width)
-        solvers, shares = _solve(features, damping)
+        solvers, shares = _solve(network, features, damping)
         fitted = StructuredFit(
             anatomy=network.anatomy,
             form=data.form,
@@ -115,7 +128,7 @@ class StructuredInfluence:
         return cls(network, fitted, loss)
 
     def with_damping(self, damping: float) -> "StructuredInfluence":
-        solvers, shares = _solve(self.fitted.features, damping)
+        solvers, shares = _solve(self.network, self.fitted.features, damping)
         fitted = replace(self.fitted, damping=damping, solvers=solvers, shares=shares)
         return StructuredInfluence(self.network, fitted, self._likelihoods.loss)
 
@@ -152,10 +165,6 @@ class StructuredInfluence:
         if np.linalg.norm(found - stored) > 10 * self.fitted.anatomy.tolerance * np.linalg.norm(stored):
             raise InputError("x, y and sample_weight are not those that this run was made from, in their order")
 
-    @property
-    def _passes(self) -> "_Passes":
-        return _Passes(self.network, self._likelihoods)
-
     def _asked(self, queries: Data, positions: Any) -> list[np.ndarray]:
         queries.holds_labels = False
         queries.read_through()
@@ -163,24 +172,22 @@ class StructuredInfluence:
         def directions(outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
             return self._likelihoods.asked(outputs, masks, batch, positions)[1]
 
-        return self._passes.features(queries, self.fitted.copies, directions, np.float32, False)
+        return self._passes.features(queries, self.fitted.copies, directions, np.float32, Workspace())
 
     def _effects(self, asked: list[np.ndarray]) -> np.ndarray:
         fitted = self.fitted
         copies = zip(asked, fitted.features, fitted.solvers, fitted.shares, strict=True)
-        effects = (
-            solver.effects(own, features.astype(np.float32)) / shares for own, features, solver, shares in copies
-        )
+        effects = (solver.effects(own, features) / shares for own, features, solver, shares in copies)
         return sum(effects, np.zeros(1, np.float32)) / len(asked)
 
     def _parts(self, asked: list[np.ndarray], examples: list[Batch]) -> dict[int, Parts]:
         """By row: what some training examples' scores owe to each position, given one query's features."""
         fitted, passes = self.fitted, self._passes
-        batches = passes.divided(joined_by_shape(examples))
+        batches = passes.rebatched(examples)
         found: dict[int, list[Any]] = {each.rows[0]: [0] * len(fitted.heads) for each in examples}
         copies = zip(asked, fitted.copies, fitted.features, fitted.solvers, fitted.shares, strict=True)
         for own, copy, features, solver, shares in copies:
-            (solved,) = solver.solve(own[None], partial(features.astype, np.float32))
+            (solved,) = solver.solve(own[None], features)
             for batch, terms in passes.along(copy, solved, batches):
                 for at, row in enumerate(batch.rows):
                     pairs = zip(found[row], terms, strict=True)
@@ -188,158 +195,54 @@ class StructuredInfluence:
         return {row: dict(zip((head.name for head in fitted.heads), each, strict=True)) for row, each in found.items()}
 
 
-class _Passes:
-    """A network's passes through labelled examples."""
-
-    def __init__(self, network: Network, likelihoods: Likelihoods) -> None:
-        self.network, self.likelihoods = network, likelihoods
-
-    def batch_size(self, batch: Batch, *, gradients: bool = True) -> int:
-        network = self.network
-        outputs = network.logits(network.adapter.tensors({}), take(batch.x, [0]))
-        return network.batch_size((batch.x, outputs), gradients=gradients)
-
-    def batches(self, data: Data) -> Iterator[Batch]:
-        return data.batches(self.batch_size(next(data.batches(1))))
-
-    def divided(self, batches: list[Batch]) -> list[Batch]:
-        """Into such as the memory holds, without gradients."""
-        pairs = ((batch, self.batch_size(batch, gradients=False)) for batch in batches)
-        return [take(batch, slice(at, at + size)) for batch, size in pairs for at in range(0, len(batch.rows), size)]
-
-    def sketcher(self, copy: Copy, directions: Callable[..., Arrays]) -> Callable[[Batch], np.ndarray]:
-        """From a batch to its features under a `copy`. `directions` is as `Likelihoods.training`."""
-        network = self.network
-        weights, signs = network.adapter.tensors(copy.changed), network.backend.to_tensors(copy.signs)
-
-        def sketch(batch: Batch) -> np.ndarray:
-            pulls = directions(*network.masked_logits(weights, batch.x), batch)
-            return network.gradients(weights, signs, copy.width, batch.x, pulls).folded
-
-        return sketch
-
-    def features(
-        self, data: Data, copies: list[Copy], directions: Callable[..., Arrays], dtype: type, progress: bool
-    ) -> list[np.ndarray]:
-        features: list[np.ndarray] = [np.empty((len(data), copy.width), dtype) for copy in copies]
-        sketchers = [self.sketcher(copy, directions) for copy in copies]
-        with progress_bar(progress, "Gradients", "example", total=len(data)) as bar:
-            for batch in self.batches(data):
-                for sketch, own in zip(sketchers, features, strict=True):
-                    own[batch.rows] = sketch(batch)
-                    if not np.isfinite(own[batch.rows]).all():
-                        raise InputError("the model's gradients are NaN or infinite")
-                bar.update(len(batch.rows))
-        return features
-
-    def mean_squares(
-        self, data: Data, changed: dict[int, np.ndarray], examples: int, progress: bool
-    ) -> list[np.ndarray]:
-        """Of each weight's gradient, over about so many `examples`, spread evenly through the data."""
-        network, weights, seen = self.network, self.network.adapter.tensors(changed), 0
-        sums = [np.zeros(network.sizes[place], np.float32) for place in network.others]
-        step = max(1, len(data) // examples)
-        with progress_bar(progress, "Scaling", "example", total=-(-len(data) // step)) as bar:
-            for whole in self.batches(data):
-                if not len((batch := take(whole, whole.rows % step == 0)).rows):
-                    continue
-                pulls = self.likelihoods.training(*network.masked_logits(weights, batch.x), batch)
-                for total, gradients in zip(sums, network.whole_gradients(weights, batch.x, pulls), strict=True):
-                    total += np.einsum("ij,ij->j", gradients, gradients)
-                seen += len(batch.rows)
-                bar.update(len(batch.rows))
-        return [total / seen for total in sums]
-
-    def along(self, copy: Copy, solved: np.ndarray, batches: list[Batch]) -> Iterator[tuple[Batch, Arrays]]:
-        """For each batch: the product of a sketch, `solved`, with each position's share of an example's features.
-
-        That is how fast the position's loss falls as the weights move along the sketch, unfolded. The step is chosen
-        to move the outputs by far more than rounding does, and still by little.
-        """
-        network, own, first, moves = self.network, self.network.adapter.weights(), 0, {}
-        for place, signs in zip(network.others, copy.signs, strict=True):
-            moves[place] = (signs * np.resize(np.roll(solved, -first), len(signs))).reshape(own[place].shape)
-            first += len(signs)
-        start = {place: copy.changed.get(place, own[place]) for place in moves}
-
-        def at(step: float) -> list[Any]:
-            return network.adapter.tensors(
-                copy.changed | {at: start[at] + np.float32(step) * moves[at] for at in moves}
-            )
-
-        centre = network.adapter.tensors(copy.changed)
-        middles = [network.masked_logits(centre, batch.x) for batch in batches]
-        wanted = 0.1 if network.adapter.narrow else 0.005
-        step = wanted * _length(start.values()) / (_length(moves.values()) or 1)
-        pairs = zip(network.logits(at(step), batches[0].x), middles[0][0], strict=True)
-        moved = max(np.std(ahead - middle) / (np.std(middle) or np.abs(middle).max() or 1) for ahead, middle in pairs)
-        step *= float(np.clip(wanted / (moved or wanted), 1e-3, 30))
-        ends = at(step), at(-step)
-        for batch, middle in zip(batches, middles, strict=True):
-            ahead, behind = (network.logits(end, batch.x) for end in ends)
-            heads = zip(self.likelihoods.heads, self.likelihoods.training(*middle, batch), ahead, behind, strict=True)
-            yield batch, [head.by_position(pull * (a - b)) / np.float32(2 * step) for head, pull, a, b in heads]
+def _steepness(passes: LabelledPasses, data: Data) -> float:
+    """The length of the loss's gradients for the first examples, by which a resumed set-up knows it again."""
+    weights, batches = passes.network.adapter.tensors({}), data.examples(range(min(4, len(data))), converted=True)
+    return float(sum(np.linalg.norm(each) for batch in batches for each in passes.pulls(weights, batch)))
 
 
-def _draw_copies(passes: _Passes, data: Data, trial: Batch, checkpoints: Any, effort: Effort) -> list[Copy]:
-    """They come in pairs with opposite noise, whose errors of first order cancel."""
+def _draw_copies(passes: LabelledPasses, data: Data, earlier: list[Weights], effort: Effort) -> list[Copy]:
     network, examples, random = passes.network, len(data), np.random.default_rng(0)
-    chosen = sum(network.sizes[place] for place in network.others)
-    count, width = _plan(examples, chosen, sum(network.sizes), effort)
-    network.check_gradients(take(trial.x, slice(min(4, max(2, passes.batch_size(trial))))), width)
-    sample = [batch.x for batch in islice(data.batches(len(trial.rows)), -(-_TRIAL // len(trial.rows)))]
-    noise = bearable_noise(network, sample, _LIKENESS, random)
-    starts = [*read_checkpoints(network.adapter, checkpoints, -(-count // 2)), {}]
-    weights: list[dict[int, np.ndarray]] = []
-    for at in np.linspace(len(starts) - 1, 0, -(-count // 2)).round().astype(int):
-        seed = random.integers(2**32)
-        ways = (1, -1)[: count - len(weights)]
-        weights += [noisy(network, starts[at], way * noise, np.random.default_rng(seed)) for way in ways]
-    most = int(np.clip(_WORK / sum(network.sizes), *_SQUARED))
-    factors = _factors(passes.mean_squares(data, weights[0], most, effort.progress))
-    return [
-        Copy(changed, np.empty(0), [each * random_signs(len(each), random) for each in factors], [], width)
-        for changed in weights
-    ]
+    weights, progress, first = sum(network.sizes), effort.workspace.progress, next(data.batches(1))
+    count, width = _plan(network, examples, effort)
+    tuned = count >= _FEWEST_TUNED and count * STEPS * BATCH * weights <= _WORK
+    most = max(BATCH, _HELD_BYTES // sum(each.nbytes for each in leaves(first)))
+    held = data.examples(random.permutation(examples)[: min(most, 2 * STEPS * BATCH)].tolist(), converted=True)
+    members = draw_members(passes, held, [*earlier, {}], count, tuned=tuned, progress=progress)
+    step = max(1, examples // int(np.clip(_WORK / weights, *_SCALED)))
+    spread = (take(batch, batch.rows % step == 0) for batch in passes.batches(data))
+    some = (batch for batch in spread if len(batch.rows))
+    scales = fit_scales(passes, members[0], progress_bar(progress, "Scaling", "batch", some))
+    sample = passes.rebatched(held[:_WHITENED], gradients=True)
+    with blas_threads(1):
+        bar = progress_bar(progress, "Whitening", "copy", members)
+        return [preconditioned_copy(passes, changed, scales, sample, width, random) for changed in bar]
 
 
-def _plan(examples: int, chosen: int, weights: int, effort: Effort) -> tuple[int, int]:
+def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
     """How many copies, and how wide their sketches."""
 
     def size(width: int) -> int:
         """A copy's bytes for the features and the solver."""
         return 2 * examples * width + 4 * min(examples, width) ** 2
 
-    affordable = min(_WORK / (examples * weights), _BYTES / (8 * chosen))  # a copy has weights and signs of its own
+    chosen = sum(network.sizes[place] for place in network.others)
+    own = 4 * (chosen + 2 * sum(network.numbers))  # a copy's bytes for its weights and signs
+    affordable = min(_WORK / (examples * sum(network.sizes)), _BYTES / own)
     copies = effort.copies or (1 if effort.quick else int(np.clip(affordable, 2, COPIES)))
-    width = min(chosen, max(_NARROWEST, _NUMBERS // (COPIES if effort.quick else copies)))
+    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (COPIES if effort.quick else copies)))
     while width >= 2 * _NARROWEST and min(copies, COPIES // 4) * size(width) > _BYTES:
         width //= 2
     copies = effort.copies or min(copies, max(2, int(_BYTES / size(width))))
-    check_memory((copies + 2) * size(width) + 8 * (copies + 3) * chosen)
+    check_memory((copies + 3) * (own + 4 * min(examples, width) ** 2))  # the features can go to a file
     return copies, width
 
 
-def _factors(squares: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """For each weight, given its gradient's mean square. The gradients times them have a mean square length of 1."""
-    means = [each.mean(dtype=float) for each in squares]
-    if not np.isfinite(means).all():
-        raise InputError("the model's gradients are NaN or infinite")
-    # An array that has no effect, as the bias of attention's keys, has only rounding errors for a gradient.
-    floors = [np.float32(FLOOR * each if each > 1e-11 * max(means) else np.inf) for each in means]
-    inverses = [1 / (each + floor) for each, floor in zip(squares, floors, strict=True)]
-    total = sum(float(each @ inverse) for each, inverse in zip(squares, inverses, strict=True))
-    return [np.sqrt(each / np.float32(total or 1)) for each in inverses]
+def _solve(network: Network, features: list[np.ndarray], damping: float) -> tuple[list[Solver], list[np.ndarray]]:
+    def solve(own: np.ndarray) -> tuple[Solver, np.ndarray]:
+        least, device = 1e-7 * len(own), device_of(network.backend)  # above the rounding errors of H
+        solver = Solver.fit(own, max(damping, least) * (mean_square(own) or 1.0), device)
+        return solver, np.maximum(solver.shares(own, device), 1e-6)
 
-
-def _solve(features: list[np.ndarray], damping: float) -> tuple[list[Solver], list[np.ndarray]]:
-    solvers, shares = [], []
-    for own in (each.astype(np.float32) for each in features):
-        square = float(np.einsum("ij,ij->i", own, own).mean(dtype=float)) or 1.0
-        solvers.append(Solver.fit(own, max(damping, 1e-7 * len(own)) * square))  # above the rounding errors of H
-        shares.append(np.maximum(solvers[-1].shares(own), 1e-6))
-    return solvers, shares
-
-
-def _length(arrays: Iterable[np.ndarray]) -> float:
-    return float(np.sqrt(sum(np.vdot(each, each) for each in arrays)))
+    solvers, shares = zip(*side_by_side(solve, features), strict=True)
+    return list(solvers), list(shares)

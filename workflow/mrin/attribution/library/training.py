@@ -16,7 +16,15 @@ from mrin.attribution import backends
 from mrin.attribution.adapters.keras_adapter import KerasAdapter, archive
 from mrin.attribution.backends import to_arrays, to_tensors
 from mrin.attribution.keras_learner import KerasLearner
-from mrin.attribution.layers import LayerChoice, all_layers, chosen_layers, is_quantised, restoring, wrapped
+from mrin.attribution.layers import (
+    LayerChoice,
+    all_layers,
+    chosen_layers,
+    is_quantised,
+    restoring,
+    weight_places,
+    wrapped,
+)
 from mrin.attribution.library.anatomy import as_vectors, try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort
@@ -26,7 +34,6 @@ from mrin.attribution.library.passes import see, vector_network
 from mrin.attribution.library.run import LIBRARY_GROUP, Run, free_path, save_influence
 from mrin.attribution.library.tracked import Tracked
 from mrin.attribution.loop import DivergedError, Learner, shuffled_order, tracked_steps
-from mrin.attribution.pure import weight_places
 from mrin.attribution.tracking import Tracker, lay_out
 from mrin.attribution.trees import take
 from mrin.errors import InputError
@@ -70,7 +77,7 @@ def tracked_run(
             with _learner(model, tracked, course.loss) as learner:
                 lay_out(store, data.ids, learner.kernels(), order, keep_steps=keep_steps)
                 tracker, losses = Tracker(store, learner.kernels()), np.zeros(len(order))
-                for _ in tracked_steps(learner, course.example, tracker, losses, progress=effort.progress):
+                for _ in tracked_steps(learner, course.example, tracker, losses, progress=effort.workspace.progress):
                     pass
             course.check_outcome(losses)
             for layer in tracked:  # under weight decay, the tracker saw the examples' share alone
