@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mrin.attribution.library.api import attribute, load, track
     from mrin.attribution.library.callback import Checkpoints
+    from mrin.attribution.library.from_features import from_features
 
 __version__ = "0.3.0"
-__all__ = ["Checkpoints", "attribute", "load", "track"]
+__all__ = ["Checkpoints", "attribute", "from_features", "load", "track"]
 _MODULES = ("blackbox", "errors")
 
 
 def __getattr__(name: str) -> Any:
     """The library takes seconds to import, so it waits until it is asked for."""
     if name in __all__:
-        module = "callback" if name == "Checkpoints" else "api"
+        module = {"Checkpoints": "callback", "from_features": "from_features"}.get(name, "api")
         return getattr(import_module(f"mrin.attribution.library.{module}"), name)
     if name in _MODULES:
         return import_module(f"mrin.{name}")

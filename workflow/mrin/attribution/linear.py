@@ -59,6 +59,11 @@ class LinearRefit:
     def inputs(self) -> np.ndarray:
         return self.features * self.scales + self.centre
 
+    def view(self, inputs: np.ndarray | None = None) -> np.ndarray:
+        """The features of some `inputs`, by default the training examples', at a mean square length of about 1."""
+        features = self.features if inputs is None else (inputs - self.centre) / self.scales
+        return (features / np.sqrt(len(self.scales))).astype(np.float32)
+
     def scores(self, inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(queries, examples): each example's effect on each query's logits, weighted by its row of `directions`."""
         asked = directions[:, :, None] * ((inputs - self.centre) / self.scales)[:, None]

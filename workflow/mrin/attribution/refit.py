@@ -15,7 +15,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from mrin.attribution.devices import CPU, Cpu
-from mrin.attribution.solver import Solver, WeightedRows, blocks, in_blocks, mean_square
+from mrin.attribution.solver import Features, Solver, WeightedRows, blocks, in_blocks, mean_square, transposed_product
 
 _KEPT_FACTORS = 2**24  # numbers; with more outputs than fit, each one's H is worked out when it is asked for
 _FLAT = 0.003  # a curvature below this is left out of H
@@ -109,14 +109,14 @@ class Refit:
 class LeftOut:
     """A ridge regression on some features, around the targets' mean, that leaves each example out in turn."""
 
-    def __init__(self, features: np.ndarray, damping: float) -> None:
+    def __init__(self, features: Features, damping: float) -> None:
         self._features, self._solver = features, Solver.fit(features, damping)
         self._others = np.maximum(self._solver.shares(features), 1e-4)[:, None]
 
     def predictions(self, targets: np.ndarray) -> np.ndarray:
         """Each example's `targets`, as all the others predict them."""
         centred = targets - targets.mean(axis=0)
-        fitted = self._solver.effects(centred.T @ self._features, self._features).T
+        fitted = self._solver.effects(transposed_product(centred, self._features), self._features).T
         return targets - (centred - fitted) / self._others
 
 

@@ -27,7 +27,7 @@ class WeightedRows:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), self.features.shape[1]
 
-    def __getitem__(self, block: slice) -> np.ndarray:
+    def __getitem__(self, block: slice | np.ndarray) -> np.ndarray:
         found = self.features[self.rows[block]]
         found *= self.factors[block, None]
         return found
@@ -78,6 +78,11 @@ def dual_inverse(kernel: np.ndarray, damping: float) -> np.ndarray:
     """(XXᵀ + λI)⁻¹ itself, for a method that stores it or needs all of it. The `kernel` XXᵀ is used up."""
     kernel.flat[:: len(kernel) + 1] += damping
     return linalg.inv(kernel.T, overwrite_a=True).T  # LAPACK works in place on the transpose
+
+
+def transposed_product(values: np.ndarray, features: Features) -> np.ndarray:
+    """valuesᵀ X, for `values` with a row for each example."""
+    return sum((values[rows].T @ _read(features, rows) for rows in blocks(*features.shape)), np.zeros(1, np.float32))
 
 
 def mean_square(features: Features) -> float:

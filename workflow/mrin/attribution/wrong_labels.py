@@ -1,23 +1,40 @@
 """Which labels the other examples contradict.
 
-A network can memorise any label, so its own loss says little. A ridge regression on its features is asked instead,
-with each example left out in turn, which has a closed form.
+A network can memorise any label, so its own loss says little. A ridge regression on some features is asked instead,
+with each example left out in turn, which has a closed form. Copies of an example are left out with it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
 
+from mrin.attribution.describing import Described
+from mrin.attribution.duplicates import copy_groups
+from mrin.attribution.label_noise import Candidates, LabelNoise, Verdicts
 from mrin.attribution.refit import LeftOut
+from mrin.attribution.solver import Features, WeightedRows
 from mrin.attribution.threads import side_by_side
 from mrin.attribution.wrong_values import judge_values
 
 _DAMPING = 1.0  # in mean squared lengths of the features
 _FAR_WORSE = 0.5  # as a share of the skill
+_HIDDEN = 2.0  # the most by which a network's memory is taken to lower the count
+_CHANCE_COPIES = 0.1  # leaving out a mere neighbour too does no harm, so the search for copies is generous
+_RARE = 0.4  # of an even share of the examples
+_TREES, _TREE_ROWS, _TREE_OUTPUTS = 64, 4000, 32  # of a forest; the most examples for a tree, and outputs
+_FEW = 25  # distinct inputs
 
-Verdicts = tuple[np.ndarray, np.ndarray, np.ndarray]  # suspicions, chances of being wrong, and expected targets
+
+class Views(NamedTuple):
+    """Features of the examples, from those that remember most of their labels to those that remember nothing."""
+
+    network: Sequence[np.ndarray] = ()
+    blinded: Sequence[np.ndarray] = ()  # from the network with much more noise in its weights
+    inputs: Described | None = None
+    is_table: bool = False  # whether a random forest is to be asked about the inputs too
 
 
 @dataclass(frozen=True)
@@ -25,52 +42,113 @@ class LabelCheck:
     suspicion: np.ndarray  # for each example; higher is likelier wrong
     expected: np.ndarray  # (examples, outputs): the targets that the other examples suggest
     wrong: int  # an estimate of how many are
+    chances: np.ndarray = field(default_factory=lambda: np.empty(0))  # of each to be wrong
+
+    def __post_init__(self) -> None:
+        if not len(self.chances):  # format 2 stores none
+            object.__setattr__(self, "chances", 1.0 * (self.ranking.argsort() < self.wrong))
 
     @classmethod
-    def fit(
-        cls,
-        views: Sequence[np.ndarray],
-        blind: Sequence[np.ndarray],
-        targets: np.ndarray,
-        counts: np.ndarray,
-        kind: str,
-    ) -> "LabelCheck":
-        """`views` are features of the examples, of which only those that count are used or suspected.
-
-        `blind` are further views, for a classifier.
-        """
-        rows = slice(None) if counts.all() else counts  # a slice copies nothing
-        suspicion, expected = np.zeros(len(targets)), targets.copy()
-        suspicion[rows], chances, expected[rows] = (
-            judge_values([each[rows] for each in views], targets[rows])
-            if kind == "linear"
-            else _judge_classifier(views, blind, rows, targets[rows], kind)
-        )
-        return cls(suspicion, expected, round(float(chances.sum())))
+    def fit(cls, views: Views, targets: np.ndarray, counts: np.ndarray, kind: str, *, first: int = 0) -> "LabelCheck":
+        """Only the examples that count are used or suspected. Those before the `first` are used, and not checked."""
+        leaders = leaders_of_copies(views.inputs, targets, counts)
+        rows, places = np.unique(leaders[counts], return_inverse=True)
+        judge = _judge_values if kind == "linear" else _judge_classifier
+        found = judge(views, rows, targets[rows], kind, np.isin(rows, leaders[first:]), np.bincount(places) > 1)
+        suspicion, chances, expected = np.zeros(len(targets)), np.zeros(len(targets)), targets.copy()
+        suspicion[counts], chances[counts], expected[counts] = (each[places] for each in found)
+        suspicion[~counts] = suspicion[counts].min() - 1 if kind != "linear" else 0
+        return cls(suspicion[first:], expected[first:], round(float(chances[first:].sum())), chances[first:])
 
     @property
     def ranking(self) -> np.ndarray:
         return np.argsort(-self.suspicion, kind="stable")
 
 
-def _judge_classifier(
-    views: Sequence[np.ndarray], blind: Sequence[np.ndarray], rows: slice | np.ndarray, targets: np.ndarray, kind: str
-) -> Verdicts:
-    """A network's features remember a little of its wrong labels, which hardly harms the ranking but lowers the count.
+def leaders_of_copies(inputs: Described | None, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For each example, the first of its copies, if they all have one label, since they then are one piece of evidence.
 
-    So the chances are taken from the `blind` views, which remember less, unless they predict far worse.
-    The `targets` are those of the views' `rows`.
+    In a table with few distinct rows, repeats are separate observations. That shows in labels that often disagree.
     """
+    leaders, rows = np.arange(len(targets)), np.flatnonzero(counts)
+    if inputs is None or len(np.unique(inputs.digests[rows], axis=0)) < _FEW:
+        return leaders
+    for chance in 0, _CHANCE_COPIES:  # exact copies, and then near ones too
+        groups = copy_groups(inputs.digests[rows], inputs.signatures[rows], chance=chance)
+        mixed = np.bincount(groups, (targets[rows] != targets[rows[groups]]).any(axis=1), len(rows)) > 0
+        if mixed.sum() <= 0.5 * (np.bincount(groups) > 1).sum():
+            leaders[rows] = np.where(mixed[groups], leaders[rows], rows[groups])
+    return leaders
+
+
+Judgement = tuple[np.ndarray, np.ndarray, np.ndarray]  # suspicions, chances of being wrong, and expected targets
+
+
+def _judge_values(views: Views, rows: np.ndarray, targets: np.ndarray, *_: object) -> Judgement:
+    features = [_rows(each, rows) for each in views.network] or _of_inputs(views, rows)
+    for each in [] if views.network else _of_a_forest(views, rows, targets):
+        features = [np.c_[features[0][:], (each - each.mean(axis=0)) / each.std(axis=0).clip(1e-30)]]
+    return judge_values(features, targets)
+
+
+def _judge_classifier(
+    views: Views, rows: np.ndarray, targets: np.ndarray, kind: str, checked: np.ndarray, repeated: np.ndarray
+) -> Judgement:
+    """The ranking comes from the inputs and the network together, and the count from the inputs alone.
+
+    That is because a network's features remember some of its wrong labels, which lowers the count. They remember a
+    `repeated` example best. Predictions that are far worse than the best ones are not used.
+    """
+
+    def predictions(features: Sequence[Features]) -> list[np.ndarray]:
+        each = list(side_by_side(lambda own: LeftOut(own, _DAMPING).predictions(targets), features)) if features else []
+        return [np.mean(each, axis=0)] if each else []
+
+    def useful(sides: list[np.ndarray]) -> list[np.ndarray]:
+        skills = [_skill(each, targets) for each in sides]
+        return [each for each, skill in zip(sides, skills, strict=True) if skill >= _FAR_WORSE * max(skills)] or sides
+
+    of_inputs = useful([*predictions(_of_inputs(views, rows)), *_of_a_forest(views, rows, targets)])
+    sides = useful(
+        [
+            *predictions([_rows(each, rows) for each in views.network[: 1 if views.blinded else None]]),
+            *predictions([_rows(each, rows) for each in views.blinded]),
+            *([np.mean(of_inputs, axis=0)] if of_inputs else []),
+        ]
+    )
     judge = _judge_classes if kind == "softmax" else _judge_labels
-    sides = [
-        np.mean([*side_by_side(lambda each: LeftOut(each[rows], _DAMPING).predictions(targets), side)], axis=0)
-        for side in (views, blind)
-        if side
-    ]
-    if blind and _skill(sides[1], targets) < _FAR_WORSE * _skill(sides[0], targets):
-        del sides[1]
-    suspicion, chances, expected = judge(np.mean(sides, axis=0), targets)
-    return suspicion, judge(sides[1], targets)[1] if len(sides) > 1 else chances, expected
+    odds, expected = judge(np.where(repeated[:, None], sides[-1], np.mean(sides[-2:], axis=0)), targets, checked)
+    if len(sides) > 1:
+        lower, unbiased = (special.expit(each[checked]).sum() for each in (odds, judge(sides[-1], targets, checked)[0]))
+        if lower < (count := min(unbiased, _HIDDEN * lower)):
+            odds += optimize.brentq(lambda shift: special.expit(odds[checked] + shift).sum() - count, 0, 1e3)
+    return odds, special.expit(odds), expected
+
+
+def _rows(features: np.ndarray, rows: np.ndarray) -> Features:
+    return features if len(rows) == len(features) else WeightedRows(features, rows, np.ones(len(rows), np.float32))
+
+
+def _of_inputs(views: Views, rows: np.ndarray) -> list[Features]:
+    return [_rows(views.inputs.features, rows)] if views.inputs and views.inputs.features.size else []
+
+
+def _of_a_forest(views: Views, rows: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+    """Each row's targets, as the trees that did not see it predict them. Trees pass over columns that say nothing."""
+    if not (views.inputs and views.is_table and len(rows) >= _FEW and targets.shape[1] <= _TREE_OUTPUTS):
+        return []
+    from sklearn.ensemble import RandomForestRegressor
+
+    table = views.inputs.signatures[rows]
+    forest = RandomForestRegressor(
+        _TREES,
+        min_samples_leaf=3,
+        max_features=int(np.clip(table.shape[1] // 3, 1, 16)),
+        max_samples=min(_TREE_ROWS, int(0.7 * len(rows))),
+        oob_score=lambda *_: 0,
+        random_state=0,
+    )
+    return [forest.fit(table, targets.squeeze()).oob_prediction_.reshape(targets.shape).astype(np.float32)]
 
 
 def _skill(predictions: np.ndarray, targets: np.ndarray) -> float:
@@ -78,37 +156,34 @@ def _skill(predictions: np.ndarray, targets: np.ndarray) -> float:
     return float(targets.var(axis=0).sum() - np.square(predictions - targets).mean(axis=0).sum())
 
 
-def _judge_classes(predictions: np.ndarray, targets: np.ndarray) -> Verdicts:
-    """By the likeliest account of the labels: a softmax of the predictions, with a share drawn from other classes.
-
-    The suspicion is the log loss under that softmax, whose sharpness and biases are fitted along with the share.
-    """
-    given, classes = (np.arange(len(targets)), targets.argmax(axis=1)), targets.shape[1]
-
-    def account(point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        logs = special.log_softmax(np.exp(point[0]) * predictions + point[2:], axis=1)
-        own, share = np.exp(logs[given]), special.expit(point[1])
-        return logs, (1 - share) * own, share * (1 - own) / (classes - 1)
-
-    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
-        logs, right, wrong = account(point)
-        share, likelihood, slopes = special.expit(point[1]), right + wrong + 1e-300, np.exp(logs)
-        slopes[given] -= 1
-        slopes *= (np.exp(logs[given]) * (1 - share - share / (classes - 1)) / likelihood)[:, None]
-        first = [np.exp(point[0]) * (slopes * predictions).sum(), (share - wrong / likelihood).sum()]
-        # Weak priors settle what few examples leave open: no bias, and no wrong labels.
-        prior, pull = point[2:] @ point[2:] / 2 + 5 * share, np.r_[0, 5 * share * (1 - share), point[2:]]
-        return prior - np.log(likelihood).sum(), np.r_[first, slopes.sum(axis=0)] + pull
-
-    bounds = [(-2, 5), (-15, 0), *[(None, None)] * classes]
-    best = optimize.minimize(cost, np.r_[2, -3, np.zeros(classes)], jac=True, bounds=bounds, options={"maxiter": 50}).x
-    logs, right, wrong = account(best)
-    return -logs[given], wrong / (right + wrong + 1e-300), np.exp(logs)
+def _judge_classes(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The log-odds that each label is wrong, and the chances of the classes to take its place."""
+    candidates = Candidates.of(_levelled(predictions, targets), targets.argmax(axis=1))
+    noise = LabelNoise.fit(Candidates(*(each[checked] for each in candidates)), targets.shape[1])
+    verdicts = noise.verdicts(candidates)
+    return verdicts.log_odds, _expected(verdicts, targets)
 
 
-def _judge_labels(predictions: np.ndarray, targets: np.ndarray) -> Verdicts:
+def _levelled(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Damping shrinks a rare class's predictions most. This gives it the same gap to other examples as the rest."""
+    is_rare = targets.mean(axis=0) < _RARE / targets.shape[1]
+    is_rare |= is_rare.any() and len(is_rare) == 2  # each of two predictions mirrors the other
+    own, others = ((predictions * each).sum(axis=0) / each.sum(axis=0).clip(1) for each in (targets, 1 - targets))
+    gaps = (own - others).clip(0.3 * max((own - others).max(), 1e-3))
+    return np.where(is_rare, (predictions - others) * (gaps.max() / gaps), predictions)
+
+
+def _expected(verdicts: Verdicts, targets: np.ndarray) -> np.ndarray:
+    others = np.zeros_like(targets)
+    np.put_along_axis(others, verdicts.rivals, verdicts.shares, axis=1)
+    return np.where((verdicts.agrees & (verdicts.log_odds < 0))[:, None], targets, others)
+
+
+def _judge_labels(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each label as two classes. An example is wrong if any of its labels is."""
     pairs = zip(predictions.T, targets.T, strict=True)
-    verdicts = [_judge_classes(np.c_[1 - own, own], np.c_[1 - target, target]) for own, target in pairs]
-    suspicions, chances, expected = (np.array(each) for each in zip(*verdicts, strict=True))
-    return suspicions.max(axis=0), 1 - (1 - chances).prod(axis=0), expected[..., 1].T
+    found = [_judge_classes(np.c_[1 - own, own], np.c_[1 - target, target], checked) for own, target in pairs]
+    odds, expected = (np.array(each) for each in zip(*found, strict=True))
+    wrong = np.logaddexp(0, odds).sum(axis=0).clip(1e-300)  # minus the logarithm of the chance that all are right
+    changes = (odds > 0) | (odds == odds.max(axis=0))
+    return wrong + np.log(-np.expm1(-wrong)), np.where(changes, expected[..., 1], targets.T).T

@@ -2,6 +2,7 @@
 
 Counts, prices and other skewed targets vary more where they are larger. So each output is predicted on the scale that
 suits it best, from its own to a logarithmic one, and a value is wrong only if it is far off on that and on its own.
+Some kinds of rows are also noisier than others, so how far is usual for a row is predicted from its features too.
 """
 
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import special, stats
 
 from mrin.attribution.refit import LeftOut
+from mrin.attribution.solver import Features
 from mrin.attribution.threads import side_by_side
 
 _DAMPINGS = (1.0, 0.1, 0.01)  # in mean squared lengths of the features
@@ -20,6 +22,7 @@ _ROUNDS = 3
 _PLAIN = 1.0  # the log-likelihood by which another scale must beat the targets' own
 _TO_NORMAL = 1.4826  # from a median absolute deviation to a standard deviation
 _FAR = 3.5  # robust standard deviations, beyond which a value counts as wrong; more with several outputs
+_NOISIEST = 30  # times the common spread; a larger error tells no more of its row's
 _CLOSE = 0.15  # of the targets' standard deviation: the least that is taken as the errors'
 
 
@@ -43,7 +46,7 @@ class _Scale(NamedTuple):
         return np.log(np.divide(rises, runs, out=np.ones_like(rises), where=rises > 0))
 
 
-def judge_values(views: Sequence[np.ndarray], targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def judge_values(views: Sequence[Features], targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each example's largest error in robust standard deviations, whether that is too large, and its expected targets.
 
     `views` are features of the examples.
@@ -51,6 +54,7 @@ def judge_values(views: Sequence[np.ndarray], targets: np.ndarray) -> tuple[np.n
     sample = np.random.default_rng(0).permutation(len(targets))[:_SAMPLE]
     damping, scale = _likeliest(views[0][sample], targets[sample])
     regressions = list(side_by_side(lambda features: LeftOut(features, damping), views))
+    smooth = regressions[0] if damping == _DAMPINGS[0] else LeftOut(views[0], _DAMPINGS[0])
     far = np.sqrt(_FAR**2 + 2 * np.log(targets.shape[1]))
     scaled, wrong = scale.of(targets), np.zeros(targets.shape, bool)
     least, most = scaled.min(axis=0) - np.ptp(scaled, axis=0), scaled.max(axis=0) + np.ptp(scaled, axis=0)
@@ -59,7 +63,7 @@ def judge_values(views: Sequence[np.ndarray], targets: np.ndarray) -> tuple[np.n
         trusted = np.where(wrong, predictions, scaled)
         predictions = np.mean([each.predictions(trusted) for each in regressions], axis=0)
         expected = scale.back(predictions.clip(least, most))  # or undoing a logarithm might overflow
-        sizes = np.minimum(_sizes(scaled, predictions, wrong), _sizes(targets, expected, wrong))
+        sizes = np.minimum(*(_sizes(*each, wrong, smooth) for each in ((scaled, predictions), (targets, expected))))
         if np.array_equal(wrong, wrong := sizes > far):
             break
     return sizes.max(axis=1), sizes.max(axis=1) > far, expected
@@ -96,12 +100,29 @@ def _neighbours(values: np.ndarray) -> np.ndarray:
     return distinct[np.clip([places - 1, places + 1], 0, len(distinct) - 1)]
 
 
-def _sizes(values: np.ndarray, predictions: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+def _sizes(values: np.ndarray, predictions: np.ndarray, wrong: np.ndarray, regression: LeftOut) -> np.ndarray:
     """The errors in robust standard deviations. Those are not taken from a mass of equal values, such as zeros."""
     errors, tied = _distances(values, predictions), values == np.median(values, axis=0)
     spread = _TO_NORMAL * np.nanmedian(np.where(tied & ~tied.all(axis=0), np.nan, errors), axis=0)
-    spread = np.maximum(spread, _CLOSE * values.std(axis=0, where=~wrong))
-    return errors / np.where(spread > 0, spread, np.inf)
+    floor = _CLOSE * values.std(axis=0, where=~wrong)
+    spreads = np.maximum(spread * _relative_spreads(errors, spread, regression), floor)
+    return errors / np.where(spreads > 0, spreads, np.inf)
+
+
+def _relative_spreads(errors: np.ndarray, spread: np.ndarray, regression: LeftOut) -> np.ndarray:
+    """How many times the common `spread` is usual for each row, going by the other rows' errors.
+
+    It works on the logarithms of the errors, so that a few gross ones hardly raise it.
+    """
+    logs = np.log(errors / np.where(spread > 0, spread, np.inf) + 0.3).clip(max=np.log(_NOISIEST)).astype(np.float32)
+    predicted = regression.predictions(logs)
+    logs, predicted = logs - logs.mean(axis=0), predicted - predicted.mean(axis=0)
+    correlations = (logs * predicted).mean(axis=0) / (logs.std(axis=0) * predicted.std(axis=0)).clip(1e-12)
+    slopes = correlations * logs.std(axis=0) / predicted.std(axis=0).clip(1e-12)
+    # The 0.3 above flattens the rise of the logarithms, and the last factor makes up for that.
+    factors = np.exp(1.3 * predicted * slopes * (correlations * np.sqrt(len(logs)) > _FAR))
+    usual = np.median(errors / factors, axis=0) / np.median(errors, axis=0).clip(1e-30)
+    return np.maximum(factors * usual, 1)
 
 
 def _distances(values: np.ndarray, predictions: np.ndarray) -> np.ndarray:

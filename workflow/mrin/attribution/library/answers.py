@@ -1,6 +1,6 @@
 """What a run answers with: lists of training examples, and explanations made of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,7 +28,8 @@ class Example(_Scored):
         row: Its place in the training data.
         id: Its name.
         score: What the list that holds it is ranked by.
-        label: As it was trained on, or None if the outputs are sequences, images or several heads.
+        label: As it was trained on. For sequences, images or several heads, only `mislabelled` gives it, as the class
+            at each position, or −1 where that does not count.
         suspect: Whether that label is among those that look wrong.
         suggested: The label that the other examples suggest.
     """
@@ -36,17 +37,18 @@ class Example(_Scored):
     label: Any = None
     suspect: bool = False
     suggested: Any = None
-    _marked = staticmethod(dict[int, Any])  # gives an explanation's examples, each with its parts, by row
+    _marked: Callable[[list[int]], dict[int, Any]] | None = None  # from rows to those examples with their parts
 
     @property
     def parts(self) -> Any:
         """What its score owes to each of its tokens or pixels, as an array, or a dict of them for several heads.
 
-        It is None unless it is from an explanation of such outputs, by a run that has its training data.
+        It is None unless the outputs are such, and the run has its training data. From `mislabelled`, it is the chance
+        that each one's label is wrong.
         """
-        if self.row not in self._marked():
+        if self._marked is None or self.row not in (marked := self._marked([self.row])):
             return None
-        parts = self._marked()[self.row][1]
+        parts = marked[self.row][1]
         return parts if len(parts) > 1 else next(iter(parts.values()))
 
 
@@ -56,17 +58,27 @@ class ExampleList(list[Example]):
     Attributes:
         title: What they are.
         estimate: From `mislabelled`, how many of all labels are wrong.
+        confusions: From `mislabelled` for classes, the estimated `count` of each `true` class under each wrong `label`.
     """
 
     def __init__(
-        self, examples: Iterable[Example], title: str, inputs: TrainingInputs, estimate: int | None = None
+        self,
+        examples: Iterable[Example],
+        title: str,
+        inputs: TrainingInputs,
+        estimate: int | None = None,
+        confusions: pd.DataFrame | None = None,
     ) -> None:
         super().__init__(examples)
-        self.title, self._inputs, self.estimate = title, inputs, estimate
+        self.title, self._inputs, self.estimate, self.confusions = title, inputs, estimate, confusions
 
     def __getitem__(self, at: Any) -> Any:
         found = super().__getitem__(at)
-        return ExampleList(found, self.title, self._inputs, self.estimate) if isinstance(at, slice) else found
+        return (
+            ExampleList(found, self.title, self._inputs, self.estimate, self.confusions)
+            if isinstance(at, slice)
+            else found
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each example."""
@@ -74,24 +86,38 @@ class ExampleList(list[Example]):
         return pd.DataFrame(rows, columns=["row", "id", "score", "label", "suspect", "suggested"])
 
     def plot(self, show: Any = None) -> "Figure":
-        """Draw the first 40.
+        """Draw them. Of more than 100 it draws the first, and says so; draw a slice for the others.
 
         Args:
             show: An image, text, list of tokens or row for each training example, to draw in place of its input.
         """
-        return views.figure({self.title: self._cards(show)})
+        return views.figure({self.title: self._cards(show)}, self._left_out())
 
     def _cards(self, show: Any = None) -> list[Card]:
         shown = self[: views.MOST]
         rows = [each.row for each in shown]
-        contents = self._inputs.contents(rows, show, shown[0]._marked() if shown else {})
+        marked = shown[0]._marked(rows) if shown and shown[0]._marked else {}
         return [
-            Card(content, each.id, each.score, each.label, each.suggested if each.suspect else None)
-            for each, content in zip(shown, contents, strict=True)
+            Card(
+                content,
+                each.id,
+                each.score,
+                *(() if marked else (each.label, each.suggested if each.suspect else None)),
+            )
+            for each, content in zip(shown, self._inputs.contents(rows, show, marked), strict=True)
         ]
 
+    def _left_out(self) -> str:
+        most = views.MOST
+        return f"These are the first {most} of {len(self):,}. For more, take a slice such as [{most}:{2 * most}]." * (
+            len(self) > most
+        )
+
     def _repr_html_(self) -> str:
-        return views.html({self.title: self._cards()}, max(0, len(self) - views.MOST))
+        page = views.html({self.title: self._cards()}, self._left_out())
+        if self.confusions is None or self.confusions.empty:
+            return page
+        return f"<p>Which class is mistaken for which</p>{self.confusions.head(10).to_html(index=False)}{page}"
 
 
 @dataclass(frozen=True)
@@ -133,10 +159,13 @@ class Explanation:
             show: An image, text, list of tokens or row for each training example, to draw in place of its input.
             query: Likewise, for the query.
         """
-        return views.figure(self._sections(show, query))
+        return views.figure(self._sections(show, query), self._left_out())
 
     def _repr_html_(self) -> str:
-        return views.html(self._sections(None, None), 0)
+        return views.html(self._sections(None, None), self._left_out())
+
+    def _left_out(self) -> str:
+        return self.supporters._left_out() or self.opponents._left_out()
 
     def _sections(self, show: Any, query: Any) -> dict[str, list[Card]]:
         content = views.as_content(query) if query is not None else self.query if show is None else None

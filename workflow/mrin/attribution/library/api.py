@@ -14,12 +14,13 @@ import h5py
 from mrin.attribution.adapters.adapter import Adapter, Loss
 from mrin.attribution.adapters.frameworks import adapter_of, is_keras, stored_adapter
 from mrin.attribution.library.anatomy import try_out
+from mrin.attribution.library.curation import check_count
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort, Fitted, with_damping
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.records import read_record
-from mrin.attribution.library.run import LIBRARY_GROUP, Run, check_count
+from mrin.attribution.library.run import LIBRARY_GROUP, Run
 from mrin.attribution.library.streams import is_stream
 from mrin.attribution.library.structured import StructuredFit, StructuredInfluence
 from mrin.attribution.library.workspace import Workspace

@@ -3,9 +3,6 @@
 Near its weights, a network is a linear model of its gradients. `copies.py` makes those features, and `refit.py` fits
 that linear model with each example left out. A model that is linear to begin with goes to `linear.py`, unless it is a
 classifier that is far from its optimum and has under ten examples for each input.
-
-A classifier's labels are predicted by a ridge regression that leaves each out. A softmax of those predictions is fitted
-together with the share of wrong labels, which is taken from noisier copies, since they remember less of one example.
 """
 
 import zlib
@@ -24,6 +21,7 @@ from mrin.attribution.library.anatomy import Anatomy
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.copies import Copy, bearable_noise, with_ones
 from mrin.attribution.library.data import Data
+from mrin.attribution.library.described import described, describer_of
 from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
@@ -37,7 +35,7 @@ from mrin.attribution.refit import Refit
 from mrin.attribution.solver import in_blocks
 from mrin.attribution.threads import blas_threads, side_by_side
 from mrin.attribution.trees import leaves
-from mrin.attribution.wrong_labels import LabelCheck
+from mrin.attribution.wrong_labels import LabelCheck, Views
 from mrin.errors import InputError
 from mrin.memory import spare_memory
 
@@ -85,6 +83,7 @@ class Fitted:
     weights: np.ndarray
     check: LabelCheck
     interface: Interface = field(default_factory=Interface)
+    firmness: np.ndarray = field(default_factory=lambda: np.ones(1))
 
 
 def fit_network(
@@ -139,12 +138,15 @@ def fit_seen(
     refits: list[Refit] = []
     blind: list[np.ndarray] = []
     if exact := _exact_refits(network, seen.inputs, objective, effort.damping):
-        views = [(exact[0].features / np.sqrt(len(exact[0].scales))).astype(np.float32)]
+        views = [exact[0].view()]
     else:
         copies, features, blind = _features(network, data, seen, earlier, effort, head)
         damping = effort.damping or HEAD_DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
         refits = _refits(network, features, objective, damping, effort.workspace)
         views = features[:_VIEWS]
+    width = 0 if head.kind == "linear" else NARROW if effort.quick else WIDTH
+    describer = describer_of(network.adapter, data, width)
+    inputs = described(data, describer, effort.workspace)
     return Fitted(
         anatomy=network.anatomy,
         form=data.form,
@@ -160,8 +162,11 @@ def fit_seen(
         targets=targets,
         labels=labels,
         weights=weights,
-        check=LabelCheck.fit(views, blind, targets, weights > 0, head.kind),
+        check=LabelCheck.fit(Views(views, blind, inputs, describer.is_table and not effort.quick), targets, weights > 0, head.kind),
         interface=network.adapter.interface,
+        firmness=_firmness(objective, seen, targets, weights)
+        if head.kind == network.anatomy.link == "linear"
+        else np.ones(1),
     )
 
 
@@ -280,6 +285,15 @@ def _draw_copies(
     with blas_threads(1):
         drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
     return [drawn[:copies], drawn[copies:]]
+
+
+def _firmness(objective: TrainingLoss, seen: Seen, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weights under which squared error pulls as the regression's own loss does. A robust loss lets outliers go."""
+    pulls, errors = (np.linalg.norm(each, axis=1) for each in (objective(seen.logits)[1], seen.logits - targets))
+    ratios = pulls[pulls > 0] / (errors * weights)[pulls > 0].clip(1e-30)
+    firmness = np.ones(len(pulls))
+    firmness[pulls > 0] = np.minimum(ratios / np.median(ratios), 1) if len(ratios) else 1
+    return firmness
 
 
 def _gain(logits: np.ndarray, refits: list[Refit], head: Head) -> float:

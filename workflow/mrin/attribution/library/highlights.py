@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _RAISES, _LOWERS = np.array([1.0, 0.55, 0.0]), np.array([0.2, 0.55, 1.0])
-_LINE = 100  # characters of a text that are shown, around its strongest token
 
 
 class Highlighted(NamedTuple):
     words: list[str]
     colours: list[str]
+    strongest: int  # its place among them
 
     def html(self) -> str:
         pairs = zip(self.words, self.colours, strict=True)
@@ -28,7 +28,7 @@ def highlighted(sources: list[Any], parts: np.ndarray) -> Highlighted | None:
         unpadded = tokens.dtype.kind in "OSU" and not isinstance(source, str) and tokens.size < len(parts)
         if tokens.ndim == 1 and tokens.dtype.kind != "f" and len(tokens) and (len(tokens) == len(parts) or unpadded):
             words = [each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in tokens]
-            return _around_strongest([" ".join(each.split()) for each in words], parts[: len(words)])
+            return _coloured([" ".join(each.split()) for each in words], parts[: len(words)])
     return None
 
 
@@ -42,12 +42,9 @@ def tinted(image: np.ndarray, parts: np.ndarray) -> np.ndarray:
     return _blend(0.45 + 0.55 * grey[..., None], parts[np.ix_(rows, columns)])
 
 
-def _around_strongest(words: list[str], parts: np.ndarray) -> Highlighted:
-    ends = np.cumsum([len(each) + 1 for each in words])
-    start = np.clip(ends[np.abs(parts).argmax()] - _LINE // 2, 0, max(0, ends[-1] - _LINE))
-    shown = np.flatnonzero((ends > start) & (ends <= start + _LINE))
-    colours = ["#" + bytes((255 * each).round().astype(np.uint8)).hex() for each in _blend(np.ones(3), parts)[shown]]
-    return Highlighted([words[at] for at in shown], colours)
+def _coloured(words: list[str], parts: np.ndarray) -> Highlighted:
+    colours = ["#" + bytes((255 * each).round().astype(np.uint8)).hex() for each in _blend(np.ones(3), parts)]
+    return Highlighted(words, colours, int(np.abs(parts).argmax()))
 
 
 def _blend(ground: np.ndarray, parts: np.ndarray) -> np.ndarray:

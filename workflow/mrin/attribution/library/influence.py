@@ -81,9 +81,7 @@ class Influence:
         head, total = self.fitted.head, 0.0
         sums: Any = 0
         for piece in pieces:
-            seen, features = self._read(piece)
-            targets = head.targets(piece.labels())
-            weights = example_weights(head, targets, piece.weights, None) * head.counts(piece.labels()) * seen.counts
+            seen, features, targets, weights = self.labelled(piece)
             errors = (self._values(seen) - targets) * self._slopes(seen) * weights[:, None]
             # Scores are linear in a query's features, so one made-up query for each output stands for them all.
             sums, total = (
@@ -94,6 +92,13 @@ class Influence:
             raise InputError("no validation example counts: each is masked, ignored or has the weight 0")
         return self._effects(list(sums), np.eye(head.units)).sum(axis=0) * (2 if head.kind == "linear" else 1) / total
 
+    def labelled(self, data: Data, copies: int | None = None) -> tuple[Seen, list[np.ndarray], np.ndarray, np.ndarray]:
+        """As `_read`, and then the examples' targets and their weights in a mean."""
+        head, (seen, features) = self.fitted.head, self._read(data, copies)
+        targets = head.targets(data.labels())
+        weights = example_weights(head, targets, data.weights, None) * head.counts(data.labels()) * seen.counts
+        return seen, features, targets, weights
+
     def check_inputs(self, data: Data) -> None:
         """Refuse others than the training inputs, in their order."""
         rows = np.linspace(0, len(self.fitted.logits) - 1, 16).astype(int)
@@ -102,15 +107,15 @@ class Influence:
         if not agree(logits, self.fitted.logits[rows], self.fitted.anatomy.tolerance):
             raise InputError("x is not the inputs that this run was made from, in their order")
 
-    def _read(self, queries: Data) -> tuple[Seen, list[np.ndarray]]:
-        """What the network makes of some queries, and their features for each refit."""
+    def _read(self, queries: Data, copies: int | None = None) -> tuple[Seen, list[np.ndarray]]:
+        """What the network makes of some queries, and their features for each refit, or for the first `copies`."""
         fitted, body = self.fitted, self.network
         seen = see(body, queries, on_top=fitted.on_top)
         if fitted.exact and seen.inputs is not None:
             return seen, [with_ones(seen.inputs, body.plain[0].use_bias).astype(float)]
         if fitted.on_top:
             body, queries = body.top, Data(body.top.adapter, seen.inputs)
-        return seen, sketch(body, queries, fitted.copies)
+        return seen, sketch(body, queries, fitted.copies[:copies])
 
     def _predictions(self, seen: Seen) -> np.ndarray:
         """The model's own, also where it ends in sigmoids that its loss takes for a softmax."""

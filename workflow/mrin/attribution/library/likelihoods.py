@@ -67,6 +67,16 @@ class Output(msgspec.Struct, frozen=True):
             found = log_expit((2 * targets - 1) * outputs), targets - expit(outputs)
         return np.nan_to_num(found[0]), np.nan_to_num(found[1])
 
+    def chances(self, outputs: np.ndarray) -> np.ndarray:
+        return (
+            outputs if self.probabilities else softmax(outputs, self.axis) if self.kind == "softmax" else expit(outputs)
+        )
+
+    def by_class(self, chances: np.ndarray) -> np.ndarray:
+        """The positions as in `by_position`, and then an axis of classes. Yes or no are two."""
+        own = np.moveaxis(chances, self.axis, -1) if self.kind == "softmax" else np.stack([1 - chances, chances], -1)
+        return own.reshape(*self.by_position(chances).shape, -1)
+
     def by_position(self, values: np.ndarray) -> np.ndarray:
         """Values in the shape of the outputs, summed over the classes, and without axes of length 1."""
         values = values.sum(self.axis) if self.kind == "softmax" else values
@@ -153,6 +163,13 @@ class Likelihoods:
             slopes.append(found[1] * chosen)
         sums = [each.reshape(len(each), -1).sum(axis=1) for each in self._weighted(terms, masks, batch)]
         return np.sum(sums, axis=0), self._weighted(slopes, masks, batch)
+
+    def targets(self, outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
+        """For each head of classes, 1 at the labels and 0 elsewhere. A position that does not count has NaN."""
+        slopes = self._weighted(self._slopes(self._neutral(outputs), batch.labels()), masks, batch)
+        return [
+            own if head.kind == "values" else head.read(own)[0] for head, own in zip(self.heads, slopes, strict=True)
+        ]
 
     def _chosen(self, at: int, outputs: np.ndarray, positions: Any, rows: np.ndarray) -> np.ndarray:
         head = self.heads[at]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,20 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from mrin.attribution.describing import Described
 from mrin.attribution.library.answers import Example, ExampleList, Explanation, Explanations, summed_by_group
+from mrin.attribution.library.curation import Curation, check_count
 from mrin.attribution.library.data import Batch, Data, own_labels
+from mrin.attribution.library.described import described, describer_of
+from mrin.attribution.library.examined import Examined
+from mrin.attribution.library.examined_network import ExaminedNetwork
 from mrin.attribution.library.influence import Answers, Influence, Parts
 from mrin.attribution.library.other_methods import OtherMethods, other_methods
 from mrin.attribution.library.records import write_record
 from mrin.attribution.library.structured import StructuredInfluence
+from mrin.attribution.library.suspects import Suspects
 from mrin.attribution.library.views import TrainingInputs, input_content
+from mrin.attribution.library.wrong_positions import suspect_positions
 from mrin.errors import InputError
 from mrin.hdf5 import create_file, text_array
 
@@ -24,7 +30,7 @@ LIBRARY_GROUP = "library"  # what a file holds beyond the format in tracking.py
 _SIDES = {"Supporters": 1, "Opponents": -1}
 
 
-class Run:
+class Run(Curation):
     """A model with its training data, as `mrin.attribute`, `mrin.track` and `mrin.load` return it.
 
     Attributes:
@@ -48,11 +54,10 @@ class Run:
         self._influence, self._fitted, self._tracked = influence, influence.fitted, tracked
         self._inputs = TrainingInputs(data, len(ids))
         self._others = OtherMethods(influence, data) if isinstance(influence, Influence) and data is not None else None
-        self._labels: Any = None
-        if isinstance(influence, Influence):
-            head, check = influence.fitted.head, influence.fitted.check
-            self._labels, self._suggested = head.labels(influence.fitted.targets), head.labels(check.expected)
-            self._suspects = set(check.ranking[: check.wrong].tolist())
+        self._network = (
+            ExaminedNetwork(influence, data, self._check_unchanged) if isinstance(influence, Influence) else None
+        )
+        self._found: Suspects | None = None
 
     def __repr__(self) -> str:
         return f"<mrin run: the model {self._adapter.name!r} and {len(self.ids):,} training examples>"
@@ -125,7 +130,7 @@ class Run:
             if split is not None:  # worked out for all of them at once, when one is first asked for
                 marked = cache(partial(self._marked, split, [each.row for each in pro + contra]))
                 for each in pro + contra:
-                    each._marked = marked
+                    each._marked = lambda rows, marked=marked: marked()  # type: ignore[misc]
             shown = input_content(data.form, query.x)
             explanations.append(Explanation(method, output, prediction, pro, contra, scores, query=shown))
         return Explanations(explanations, data.ids)
@@ -173,20 +178,6 @@ class Run:
         self._check_unchanged()
         harms = self._influence.harms(Data.pieces(self._adapter, x, y, sample_weight, self._fitted.form))
         return self._examples("Most harmful to the validation set", np.argsort(-harms, kind="stable")[:k], harms)
-
-    def mislabelled(self, k: int | None = None) -> ExampleList:
-        """The likeliest mislabelled training examples. The list's `estimate` is how many labels are wrong.
-
-        Args:
-            k: How many to list, or None for all.
-        """
-        if k is not None:
-            check_count("k", k)
-        if isinstance(self._influence, StructuredInfluence):
-            raise InputError("mislabelled needs a model with one vector of outputs; harmful takes any model")
-        check = self._influence.fitted.check
-        title = f"Likeliest mislabelled (about {check.wrong:,} of {len(self.ids):,} labels look wrong)"
-        return self._examples(title, check.ranking[:k], check.suspicion, check.wrong)
 
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Store the run and its model in one HDF5 file, for `mrin.load`. The training inputs are not stored.
@@ -244,25 +235,51 @@ class Run:
             advice = f"mrin.load({str(self.path)!r}) has the old ones" if stored else "put them back"
             raise InputError(f"the model's weights have changed; {advice}, or explain the new ones with mrin.attribute")
 
-    def _examples(
-        self, title: str, rows: Iterable[int], scores: np.ndarray, estimate: int | None = None
-    ) -> ExampleList:
-        examples = [Example(int(row), self.ids[row], float(scores[row])) for row in rows]
-        for each in examples if self._labels is not None else []:
-            each.label, each.suggested = self._labels[each.row].tolist(), self._suggested[each.row].tolist()
-            each.suspect = each.row in self._suspects
-        return ExampleList(examples, title, self._inputs, estimate)
+    def _examples(self, title: str, rows: Iterable[int], scores: np.ndarray) -> ExampleList:
+        if self._network:
+            return ExampleList([self._suspects().example(row, scores[row]) for row in rows], title, self._inputs)
+        return ExampleList([Example(int(row), self.ids[row], float(scores[row])) for row in rows], title, self._inputs)
+
+    def _examined(self) -> Examined:
+        if self._network is None:
+            raise InputError("effect and repair need a model with one vector of outputs; harmful takes any model")
+        return self._network
+
+    def _suspects(self) -> Suspects:
+        if self._found is None:
+            self._found = super()._suspects() if self._network else self._positions(self._training_data())
+        return self._found
+
+    def _other_suspects(self, x: Any, y: Any) -> Suspects:
+        return super()._other_suspects(x, y) if self._network else self._positions(self._queries(x, y))
+
+    def _positions(self, data: Data) -> Suspects:
+        assert isinstance(self._influence, StructuredInfluence)
+        self._check_unchanged()
+        return suspect_positions(self._influence, data)
+
+    def _labels(self) -> list[Any]:
+        return super()._labels() if self._network else []
+
+    def _described(self, others: Any) -> list[tuple[Described, list[str]]]:
+        sets = [
+            self._training_data(),
+            *([] if others is None else [Data(self._adapter, others, form=self._fitted.form)]),
+        ]
+        sets[-1].holds_labels &= self._network is not None
+        describer = describer_of(self._adapter, sets[0])
+        return [(described(each, describer), each.ids) for each in sets]
+
+    def _training_data(self) -> Data:
+        if self._inputs.data is None:
+            raise InputError("this needs the training data, which is not stored; pass it to mrin.load")
+        return self._inputs.data
 
 
 def save_influence(store: h5py.File, influence: Influence | StructuredInfluence) -> None:
     group = store.create_group(LIBRARY_GROUP)
     write_record(group, influence.record, influence.fitted)
     influence.network.adapter.save(group)
-
-
-def check_count(name: str, value: object, *, least: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
 
 
 def check_choice(name: str, value: object, choices: list[str]) -> None:

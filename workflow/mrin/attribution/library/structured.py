@@ -78,7 +78,7 @@ class StructuredInfluence:
     def __init__(self, network: Network, fitted: StructuredFit, loss: Loss) -> None:
         self.network, self.fitted, self.damping = network, fitted, fitted.damping
         self._likelihoods = Likelihoods(network.adapter, loss, fitted.heads, fitted.averages)
-        self._passes = LabelledPasses(network, self._likelihoods)
+        self.passes = LabelledPasses(network, self._likelihoods)
 
     @classmethod
     def fit(
@@ -139,7 +139,7 @@ class StructuredInfluence:
             raise InputError(f"no label counts at the chosen positions of query {queries.ids[reached.argmin()]}")
         likelihoods: list[float | None] = [None] * len(queries)
         if predict and any(head.kind != "values" for head in self.fitted.heads):
-            own, passes = self.network.adapter.tensors({}), self._passes
+            own, passes = self.network.adapter.tensors({}), self.passes
             for batch in passes.batches(queries):
                 found = self._likelihoods.asked(*self.network.masked_logits(own, batch.x), batch, positions)[0]
                 for row, each in zip(batch.rows, found, strict=True):
@@ -159,7 +159,7 @@ class StructuredInfluence:
         data.holds_labels = False
         data.read_through()
         rows, copy = np.linspace(0, len(data) - 1, 4).astype(int), self.fitted.copies[0]
-        sketch = self._passes.sketcher(copy, self._likelihoods.training)
+        sketch = self.passes.sketcher(copy, self._likelihoods.training)
         found = np.concatenate([sketch(batch) for batch in data.examples(rows.tolist(), converted=True)])
         stored = self.fitted.features[0][rows].astype(np.float32)
         if np.linalg.norm(found - stored) > 10 * self.fitted.anatomy.tolerance * np.linalg.norm(stored):
@@ -172,7 +172,7 @@ class StructuredInfluence:
         def directions(outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
             return self._likelihoods.asked(outputs, masks, batch, positions)[1]
 
-        return self._passes.features(queries, self.fitted.copies, directions, np.float32, Workspace())
+        return self.passes.features(queries, self.fitted.copies, directions, np.float32, Workspace())
 
     def _effects(self, asked: list[np.ndarray]) -> np.ndarray:
         fitted = self.fitted
@@ -182,7 +182,7 @@ class StructuredInfluence:
 
     def _parts(self, asked: list[np.ndarray], examples: list[Batch]) -> dict[int, Parts]:
         """By row: what some training examples' scores owe to each position, given one query's features."""
-        fitted, passes = self.fitted, self._passes
+        fitted, passes = self.fitted, self.passes
         batches = passes.rebatched(examples)
         found: dict[int, list[Any]] = {each.rows[0]: [0] * len(fitted.heads) for each in examples}
         copies = zip(asked, fitted.copies, fitted.features, fitted.solvers, fitted.shares, strict=True)

@@ -13,21 +13,25 @@ import pandas as pd
 from mrin.attribution.library.data import Batch, Data
 from mrin.attribution.library.highlights import Highlighted, highlighted, tinted
 from mrin.attribution.library.influence import Parts
-from mrin.attribution.library.inputs import Form
+from mrin.attribution.library.inputs import Form, dense
 from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST = 40  # examples of one list that are shown
+MOST = 100  # examples of one list that are shown
 _ACROSS = 8  # images in a line
-_COLUMNS = 8  # of a row's values
+_COLUMNS, _WIDTH, _LINES = 8, 90, 8  # in a figure: of a row's values; a text's characters in a line, and its lines
+_VALUES = 1000  # the most columns of a row, or numbers of an array, that are shown anywhere
+_HEADS = {"color": "dimgray"}
 _SUSPECT = "#b3261e"
 _LEGEND = "Red: the label looks wrong, and the likelier one is in brackets."
 
+_SCROLLING = '<div style="max-height:12em;overflow-y:auto;text-align:left">{}</div>'
 _CHARACTER = 0.0755  # the width of one, in inches
 
+Word = tuple[str, str]  # a text, and the colour behind it if it has one
 Content = np.ndarray | dict[str, str] | Highlighted | None  # an image, texts by column, or tokens
 
 
@@ -46,7 +50,7 @@ class Card(NamedTuple):
         return own | {f"{name} (x)" if name in ("id", "score", "label") else name: values[name] for name in values}
 
     def verdict(self) -> str:
-        return _text(self.label) + ("" if self.suggested is None else f" ({_text(self.suggested)}?)")
+        return text_of(self.label) + ("" if self.suggested is None else f" ({text_of(self.suggested)}?)")
 
 
 class TrainingInputs(NamedTuple):
@@ -54,12 +58,14 @@ class TrainingInputs(NamedTuple):
 
     data: Data | None
     examples: int
+    shown: Any = None  # in place of the data, as a user's `show`
 
     def contents(self, rows: list[int], show: Any, marked: dict[int, tuple[Batch, Parts]]) -> list[Content]:
         """The examples that are `marked` have their parts highlighted, where those fit what is shown."""
-        if show is not None and len(show) != self.examples:
-            raise InputError(f"there are {self.examples} training examples, but show has {len(show)}")
-        given = [None if show is None else getattr(show, "iloc", show)[row] for row in rows]
+        show = self.shown if show is None else show
+        if show is not None and (count := show.shape[0] if hasattr(show, "shape") else len(show)) != self.examples:
+            raise InputError(f"there are {self.examples} examples, but show has {count}")
+        given = [None if show is None else dense(getattr(show, "iloc", show)[row]) for row in rows]
         if self.data is None or not rows:
             return [None if show is None else as_content(each) for each in given]
         if marked:
@@ -93,26 +99,27 @@ def as_content(value: Any) -> Content:
     if isinstance(value, pd.DataFrame):
         value = value.iloc[0]
     if isinstance(value, Mapping | pd.Series):
-        texts = {str(name): _text(each) for name, each in list(value.items())[:_COLUMNS]}
-        return texts | ({"…": ""} if len(value) > _COLUMNS else {})
+        texts = {str(name): text_of(each) for name, each in list(value.items())[:_VALUES]}
+        return texts | ({"…": ""} if len(value) > _VALUES else {})
     image = _image(np.asarray(value))
-    return {"x": _text(value)} if image is None else image
+    return {"x": text_of(value)} if image is None else image
 
 
-def figure(sections: dict[str, list[Card]]) -> "Figure":
+def figure(sections: dict[str, list[Card]], note: str = "") -> "Figure":
     import matplotlib.pyplot as plt
 
     with plt.rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
         drawn = plt.figure(layout="constrained")
         pictures = any(isinstance(card.content, np.ndarray) for cards in sections.values() for card in cards)
         (_draw_images if pictures else _draw_table)(drawn, sections)
-        if _has_suspects(sections):
-            drawn.supxlabel(_LEGEND, color=_SUSPECT, size=8)
+        if notes := _notes(sections, note):
+            drawn.set_figheight(drawn.get_figheight() + 0.15 * len(notes))
+            drawn.set_figwidth(max(drawn.get_figwidth(), 4.3))
+            drawn.supxlabel("\n".join(notes), color=_SUSPECT, size=8)
     return drawn
 
 
-def html(sections: dict[str, list[Card]], more: int) -> str:
-    """`more` is how many examples are left out."""
+def html(sections: dict[str, list[Card]], note: str = "") -> str:
     columns = _columns(sections)
     lines = ["<tr><th></th>" + "".join(f"<th>{escape(name)}</th>" for name in columns) + "</tr>"]
     for title, cards in sections.items():
@@ -122,13 +129,13 @@ def html(sections: dict[str, list[Card]], more: int) -> str:
             texts |= {"x": card.content.html()} if isinstance(card.content, Highlighted) else {}
             cells = [_thumbnail(card.content), *(texts.get(name, "") for name in columns)]
             style = "" if card.suggested is None else f' style="color:{_SUSPECT}"'
-            lines.append(f"<tr{style}>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
-    notes = [f"And {more:,} more."] * bool(more) + [_LEGEND] * _has_suspects(sections)
-    return f"<table>{''.join(lines)}</table>" + "".join(f"<p>{note}</p>" for note in notes)
+            lines.append(f"<tr{style}>" + "".join(f"<td>{_SCROLLING.format(cell)}</td>" for cell in cells) + "</tr>")
+    return f"<table>{''.join(lines)}</table>" + "".join(f"<p>{note}</p>" for note in _notes(sections, note))
 
 
-def _has_suspects(sections: dict[str, list[Card]]) -> bool:
-    return any(card.suggested is not None for cards in sections.values() for card in cards)
+def _notes(sections: dict[str, list[Card]], note: str) -> list[str]:
+    has_suspects = any(card.suggested is not None for cards in sections.values() for card in cards)
+    return [_LEGEND] * has_suspects + [note] * bool(note)
 
 
 def _draw_images(drawn: "Figure", sections: dict[str, list[Card]]) -> None:
@@ -169,32 +176,56 @@ def _draw_card(axes: Any, card: Card) -> Any:
 
 
 def _draw_table(drawn: "Figure", sections: dict[str, list[Card]]) -> None:
-    """In a font of fixed width, so that columns line up whatever they hold."""
+    """In a font of fixed width, so that columns line up whatever they hold. A long text goes on in further lines."""
     columns = _columns(sections)
-    cells = [dict(zip(columns, columns, strict=True)), *(card.cells() for cards in sections.values() for card in cards)]
-    widths = {name: max(len(each.get(name, "")) for each in cells) for name in columns}
-
-    def line(cells: dict[str, str]) -> str:
-        return "  ".join(cells.get(name, "").ljust(width) for name, width in widths.items())
-
-    lines: list[tuple[str, dict[str, str], Content]] = [(line(cells[0]), {"color": "dimgray"}, None)]
+    columns = columns if len(columns) <= _COLUMNS + 3 else [*columns[: _COLUMNS + 3], "…"]
+    rows: list[tuple[str, list[list[list[Word]]], dict[str, str]]] = [
+        ("", [[[(each, "")]] for each in columns], _HEADS)
+    ]
     for title, cards in sections.items():
-        lines.append((title, {"weight": "bold"}, None))
-        lines += [
-            (line(card.cells()), {} if card.suggested is None else {"color": _SUSPECT}, card.content) for card in cards
-        ]
-    drawn.set_size_inches(0.3 + 1.07 * _CHARACTER * max(len(text) for text, *_ in lines), 0.22 * (len(lines) + 2))
-    for at, (text, style, content) in enumerate(lines, 1):
-        pieces: list[tuple[int, str, dict[str, Any]]] = [(0, text, style)]
-        if isinstance(content, Highlighted):  # each token is a text of its own, on a ground of its colour
-            first = sum(widths[name] + 2 for name in columns[: columns.index("x")])
-            pieces = [(0, text[:first], style)]
-            for word, colour in zip(content.words, content.colours, strict=True):
-                pieces.append((first, word, {"bbox": {"facecolor": colour, "linewidth": 0, "pad": 1}}))
-                first += len(word) + 1
-        for first, piece, own in pieces:
-            place = (0.1 + first * _CHARACTER) / drawn.get_figwidth(), 1 - at / (len(lines) + 2)
-            drawn.text(*place, piece, family="monospace", va="center", **own)
+        for at, card in enumerate(cards):
+            cells = [_wrapped(card, name) for name in columns]
+            rows.append((title * (not at), cells, {} if card.suggested is None else {"color": _SUSPECT}))
+    widths = [
+        max(len(" ".join(word for word, _ in line)) for cell in column for line in cell)
+        for column in zip(*(cells for _, cells, _ in rows), strict=True)
+    ]
+    starts, down = np.cumsum([0, *widths]) + 2 * np.arange(len(widths) + 1), 1
+    pieces: list[tuple[int, int, str, dict[str, Any]]] = []
+    for title, cells, style in rows:
+        pieces += [(0, down, title, {"weight": "bold"})] * bool(title)
+        down += bool(title)
+        for start, cell in zip(starts, cells, strict=False):
+            for line, words in enumerate(cell, down):
+                across = start
+                for word, colour in words:
+                    ground = {"bbox": {"facecolor": colour, "linewidth": 0, "pad": 1}} if colour else {}
+                    pieces.append((across, line, word, style | ground))
+                    across += len(word) + 1
+        down += max(map(len, cells))
+    drawn.set_size_inches(
+        max(4.3, 0.3 + 1.07 * _CHARACTER * max(each[0] + len(each[2]) for each in pieces)), 0.22 * (down + 1)
+    )
+    for across, line, text, own in pieces:
+        place = (0.1 + across * _CHARACTER) / drawn.get_figwidth(), 1 - line / (down + 1)
+        drawn.text(*place, text, family="monospace", va="center", **own)
+
+
+def _wrapped(card: Card, column: str) -> list[list[Word]]:
+    """The lines of a cell. Of too many tokens, those around the strongest are shown."""
+    if column != "x" or not isinstance(card.content, Highlighted):
+        lines = textwrap.wrap(
+            card.cells().get(column, "")[: 2 * _WIDTH * _LINES], _WIDTH, max_lines=_LINES, placeholder=" …"
+        )
+        return [[(each, "")] for each in lines or [""]]
+    words, colours, strongest = card.content
+    places = np.cumsum([len(each) + 1 for each in words]) // _WIDTH
+    first = max(0, min(places[strongest] - _LINES // 2, places[-1] + 1 - _LINES))
+    return [
+        [(words[at], colours[at]) for at in np.flatnonzero(places == line)]
+        + [("…", "")] * bool(line == first + _LINES - 1 < places[-1])
+        for line in range(first, min(first + _LINES, places[-1] + 1))
+    ]
 
 
 def _columns(sections: dict[str, list[Card]]) -> list[str]:
@@ -216,17 +247,21 @@ def _image(values: np.ndarray) -> np.ndarray | None:
 def _thumbnail(content: Content) -> str:
     if not isinstance(content, np.ndarray):
         return ""
+    return f'<img src="{image_address(content, 128)}" alt="" style="height:56px;image-rendering:pixelated">'
+
+
+def image_address(image: np.ndarray, side: int) -> str:
+    """A data URL, with at most so many pixels on a `side`."""
     from matplotlib.image import imsave
 
-    step, file = -(-max(content.shape[:2]) // 128), io.BytesIO()
-    imsave(file, content[::step, ::step], vmin=0, vmax=1, cmap="gray_r", format="png")
-    source = base64.b64encode(file.getvalue()).decode()
-    return f'<img src="data:image/png;base64,{source}" alt="" style="height:56px;image-rendering:pixelated">'
+    step, file = -(-max(image.shape[:2]) // side), io.BytesIO()
+    colours = image[::step, ::step] if image.ndim == 3 else np.repeat(1 - image[::step, ::step, None], 3, axis=-1)
+    imsave(file, colours, format="png", metadata={"Software": None})
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _text(value: Any) -> str:
-    """On one line, cut short."""
-    values: Sequence[Any] = np.ravel(value)[:40].tolist()
+def text_of(value: Any) -> str:
+    """A text in full, or the values of an array."""
+    values: Sequence[Any] = np.ravel(value)[:_VALUES].tolist() + ["…"] * (np.size(value) > _VALUES)
     words = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in values]
-    text = " ".join(" ".join(f"{each:.6g}" if isinstance(each, float) else str(each) for each in words).split())
-    return text if len(text) <= 90 else f"{text[:89]}…"
+    return " ".join(f"{each:.6g}" if isinstance(each, float) else str(each) for each in words)

@@ -1,0 +1,94 @@
+"""Which training examples to drop or relabel.
+
+First come the labels that the other examples contradict, and then the examples that harm the validation set. A step is
+taken only if the validation set clearly gains from it.
+
+Choosing by some validation examples always flatters the result on those. So they are split in three. Each third is
+judged by the choices that the other two make, and that is the gain that is reported.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mrin.attribution.library.examined import Examined
+from mrin.attribution.library.judging import Judge, Outcome
+
+_DROP, _RELABEL = 0.4, 0.8  # the chance that a label is wrong, and that another one is right
+_CUTS = (0.03, 0.08, 0.2)  # shares of the examples to drop as harmful
+_LABELS_HELP, _CUT_HELPS = 1.0, 2.5  # standard errors; the labels have evidence of their own
+_FOLDS = 3
+
+
+class Choice(NamedTuple):
+    keep: np.ndarray
+    targets: np.ndarray
+    harmful: np.ndarray  # which of the examples are dropped for that reason
+
+    @classmethod
+    def unchanged(cls, examined: Examined) -> "Choice":
+        return cls(np.ones(len(examined.targets), bool), examined.targets, np.zeros(len(examined.targets), bool))
+
+    def without(self, harms: np.ndarray, share: float) -> "Choice":
+        harmful = (np.argsort(np.argsort(-harms)) < share * len(harms)) & (harms > 0) & self.keep
+        return Choice(self.keep & ~harmful, self.targets, harmful)
+
+
+def mended_labels(examined: Examined) -> Choice:
+    """A label is changed only if the right one is clear. A regression's wrong values are dropped."""
+    check, head, choice = examined.check, examined.head, Choice.unchanged(examined)
+    better, chances = check.expected.round(), check.chances * (head.kind != "linear")
+    if head.kind == "softmax":
+        better, chances = examined.class_targets[check.expected.argmax(axis=1)], chances * check.expected.max(axis=1)
+    relabel = chances > _RELABEL
+    targets = np.where(relabel[:, None], better, examined.targets).astype(np.float32)
+    return choice._replace(keep=relabel | (check.chances <= _DROP), targets=targets)
+
+
+def chosen(judge: Judge) -> tuple[Choice, Outcome]:
+    """The choice by all validation examples, and the change for each of them under the choice of the others."""
+    count = len(judge.validation.weights)
+    folds = np.random.default_rng(0).permutation(count) % _FOLDS == np.arange(_FOLDS)[:, None]
+    choosers = [*~folds, np.ones(count, bool)]
+    choice, nothing = mended_labels(judge.examined), Choice.unchanged(judge.examined)
+    change = judge.change(choice.keep, choice.targets)
+    takes = [_z(judge, change.merit, among) > _LABELS_HELP for among in choosers]
+    reported = np.array(change) * (np.array(takes[:-1]) @ folds)
+    if not takes[-1]:
+        choice, change = nothing, change.minus(change)
+
+    harms = judge.harms(choice.keep, choice.targets, folds) * _may_go(judge, choice.targets)
+    gains = {}  # by share: (the fold that ranks, the fields of an outcome, validation examples)
+    for share in _CUTS:
+        gains[share] = np.array([judge.change(*choice.without(own, share)[:2]).minus(change) for own in harms])
+        if _z(judge, _by_others(gains[share][:, -1], folds, choosers[-1]), True) < _CUT_HELPS / 3:
+            break
+
+    def best_cut(among: np.ndarray) -> float:
+        merits = {share: _by_others(own[:, -1], folds, among) for share, own in gains.items()}
+        helping = [share for share, own in merits.items() if _z(judge, own, among) > _CUT_HELPS]
+        return max(helping, key=lambda share: judge.mean(merits[share], among)[0], default=0)
+
+    for at, fold in enumerate(folds):
+        if share := best_cut(~fold):
+            reported += fold * np.delete(gains[share], at, axis=0).mean(axis=0)
+    return choice.without(harms.sum(axis=0), best_cut(choosers[-1])), Outcome(*reported)
+
+
+def _by_others(values: np.ndarray, folds: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """For each validation example, the mean of the `values` of those folds `among` the choosers that it is not in."""
+    used = ~folds & (folds & among).any(axis=1)[:, None]
+    return (values * used).sum(axis=0) / used.sum(axis=0).clip(1)
+
+
+def _z(judge: Judge, values: np.ndarray, among: np.ndarray | bool) -> float:
+    mean, error = judge.mean(values, among)
+    return mean / error if error else 0.0
+
+
+def _may_go(judge: Judge, targets: np.ndarray) -> np.ndarray:
+    """A class that the validation set lacks can only seem to do harm, so its examples stay."""
+    head = judge.examined.head
+    if not len(judge.examined.class_targets):
+        return np.ones(len(targets), bool)
+    return np.isin(head.labels(targets), head.labels(judge.validation.targets[judge.validation.weights > 0]))

@@ -1,0 +1,38 @@
+"""A model's data, described without the model."""
+
+from typing import Any
+
+import numpy as np
+
+from mrin.attribution.adapters.adapter import Adapter
+from mrin.attribution.describing import Described, Describer
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.passes import joined_by_shape
+from mrin.attribution.library.workspace import Workspace
+from mrin.attribution.trees import leaves
+
+_SAMPLE_BYTES = 2**26  # of the inputs that the scales are taken from; a batch has as many
+_SAMPLE = 128, 2048  # the fewest and the most examples in it
+
+
+def describer_of(adapter: Adapter, data: Data, width: int = 0) -> Describer:
+    """With the `width` 0, it gives only what finds copies."""
+    tokens = any(each.kind == "lookup" for each in adapter.taps) or any(
+        each.dtype == adapter.integers for each in data.form.fields
+    )
+    data.read_through()
+    rows = np.sort(np.random.default_rng(0).permutation(len(data))[: _batch_size(data)]).tolist()
+    sample = joined_by_shape([leaves(each.x) for each in data.examples(rows, converted=True)])
+    return Describer(sample, tokens=tokens, width=width)
+
+
+def described(data: Data, describer: Describer, workspace: Workspace | None = None) -> Described:
+    def describe(batch: Any) -> Described:
+        return describer(leaves(batch.x))
+
+    size = max(16, _batch_size(data) // 4)
+    return Described(*(workspace or Workspace()).filled("Describing", data, size, describer.widths, describe))
+
+
+def _batch_size(data: Data) -> int:
+    return int(np.clip(_SAMPLE_BYTES // sum(each.nbytes for each in leaves(next(data.batches(1)).x)), *_SAMPLE))

@@ -1,0 +1,65 @@
+"""A network's training data, for the label checks and repairs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mrin.attribution.adapters.frameworks import adapter_of
+from mrin.attribution.library.anatomy import try_out
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.examined import Examined, HeldOut
+from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.views import TrainingInputs
+from mrin.attribution.surrogate import Damping
+from mrin.errors import InputError
+
+_VIEWS = 4  # copies of the network that the surrogate averages over
+_BATCH = 128
+_EAGER = {"softmax": 0.055, "sigmoid": 0.055, "linear": 0.25}  # times the refits' damping, to overfit as a network does
+
+
+class ExaminedNetwork(Examined):
+    def __init__(self, influence: Influence, data: Data | None, check_unchanged: Callable[[], None]) -> None:
+        fitted = self._fitted = influence.fitted
+        self._influence, self._check_unchanged = influence, check_unchanged
+        self.head, self.targets, self.weights, self.check = fitted.head, fitted.targets, fitted.weights, fitted.check
+        self.given = fitted.labels if data is None or data.y is None else data.labels()
+        self.is_exact = bool(fitted.exact)
+        self.views = [each.features for each in fitted.refits[:_VIEWS]] or [fitted.exact[0].view()]
+
+    @property
+    def damping(self) -> Damping:
+        if not self.is_exact:
+            return self._influence.damping * _EAGER[self.head.kind]
+        exact = self._fitted.exact[0]
+        damped = np.arange(len(exact.scales)) < len(exact.scales) - self._influence.network.plain[0].use_bias
+        return exact.damping * damped / exact.scales**2 / len(exact.scales)
+
+    def surrogate_weights(self) -> np.ndarray:
+        return self.weights * self._fitted.firmness
+
+    def held_out(self, x: Any, y: Any, sample_weight: Any) -> HeldOut:
+        self._check_unchanged()
+        adapter, form = self._influence.network.adapter, self._fitted.form
+        return self._joined(list(Data.pieces(adapter, x, y, sample_weight, form)))
+
+    def listed(self, x: Any, y: Any) -> HeldOut:
+        self._check_unchanged()
+        data = Data(self._influence.network.adapter, x, y, form=self._fitted.form)
+        return self._joined([data])._replace(ids=data.ids, inputs=TrainingInputs(data, len(data)))
+
+    def predictions(self, model: Any, validation: HeldOut) -> np.ndarray:
+        adapter = adapter_of(model)
+        batches = (batch for data in validation.source for batch in data.batches(_BATCH))
+        return np.concatenate([try_out(adapter, batch.x).vectors for batch in batches])
+
+    def _joined(self, pieces: list[Data]) -> HeldOut:
+        seen, views, targets, shares = zip(*(self._influence.labelled(each, _VIEWS) for each in pieces), strict=True)
+        features, weights = [np.concatenate(each) for each in zip(*views, strict=True)], np.concatenate(shares)
+        if self.is_exact:
+            features = [self._fitted.exact[0].view(features[0])]
+        outputs = np.concatenate([each.outputs if self.head.kind == "linear" else each.logits for each in seen])
+        if not weights.any():
+            raise InputError("no validation example counts: each is masked, ignored or has the weight 0")
+        return HeldOut(features, outputs, np.concatenate(targets), weights, pieces)

@@ -1,0 +1,156 @@
+"""What `repair` answers with."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mrin.attribution.library.choosing import Choice
+from mrin.attribution.library.decisions import read_decisions
+from mrin.attribution.library.examined import Examined
+from mrin.attribution.library.judging import Interval, Judge, Outcome
+from mrin.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_REPEATS = 3  # trainings of each kind
+_NOTHING, _RANDOM, _PLAN = "all rows", "as many dropped at random", "the plan"
+
+
+class Plan:
+    """Which training examples to keep, and the labels to train them on: use `x[plan.keep]` and `plan.y[plan.keep]`.
+
+    Attributes:
+        keep: A mask with a value for each training example.
+        y: The labels in the form in which they were given, with a row for each training example, also a dropped one.
+        gain: The expected fall in the validation set's mean log loss or squared error, or None without such a set.
+        accuracy_gain: For a classifier, the expected rise in its accuracy, as a share.
+        retrained: If `repair` was given a function that trains, each training's loss and accuracy on that set.
+    """
+
+    def __init__(
+        self,
+        examined: Examined,
+        ids: list[str],
+        choice: Choice,
+        judged: tuple[Judge, Outcome] | None,
+        decided: np.ndarray | None = None,
+    ) -> None:
+        self._examined, self._ids, self._choice, self._judged = examined, ids, choice, judged
+        self._decided = np.zeros(len(ids), bool) if decided is None else decided
+        self._relabelled = (choice.targets != examined.targets).any(axis=1) & choice.keep
+        self.keep, self.y = choice.keep.copy(), examined.given.copy()
+        if self._relabelled.any():
+            self.y[self._relabelled] = examined.written(choice.targets[self._relabelled])
+        self.gain: Interval | None = judged[0].interval(0 - judged[1].loss) if judged else None
+        classifies = examined.head.kind != "linear"
+        self.accuracy_gain: Interval | None = judged[0].interval(judged[1].accuracy) if judged and classifies else None
+        self.retrained: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        dropped, relabelled, count = (~self.keep).sum(), self._relabelled.sum(), len(self.keep)
+        if not dropped and not relabelled:
+            why = "No change clearly helps the validation set" if self._judged else "No label is clearly wrong"
+            return f"Keep all {count:,} rows as they are. {why}."
+        lines = [f"Of {count:,} rows, drop {dropped:,} and relabel {relabelled:,}."]
+        if self.gain is None:
+            lines.append("There is no validation set, so the gain has not been judged.")
+        else:
+            lines.append(
+                "Expected fall in the {}: {:.3g} (95% interval {:.3g} to {:.3g}).".format(self._loss, *self.gain)
+            )
+        if self.accuracy_gain:
+            points = (100 * each for each in self.accuracy_gain)
+            lines.append("Expected rise in accuracy: {:.1f} points ({:.1f} to {:.1f}).".format(*points))
+        if self.retrained is not None:
+            measure, form = ("accuracy", ".1%") if self.accuracy_gain else ("loss", ".3g")
+            means = self.retrained.groupby("data", sort=False)[measure].mean().items()
+            lines.append(
+                f"The {measure} after retraining: {', '.join(f'{own:{form}} with {name}' for name, own in means)}."
+            )
+        return "\n".join(lines)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each example that is dropped or relabelled, with the reason."""
+        examined, choice, rows = self._examined, self._choice, np.flatnonzero(~self.keep | self._relabelled)
+        old, new = (examined.labels(each[rows]).tolist() for each in (examined.targets, choice.targets))
+        reasons = np.select(
+            [self._decided, choice.harmful], ["your decision", "harms the validation set"], "looks wrong"
+        )
+        return pd.DataFrame(
+            {
+                "row": rows,
+                "id": [self._ids[row] for row in rows],
+                "decision": np.where(self.keep[rows], "relabel", "drop"),
+                "label": old,
+                "new_label": pd.Series(
+                    [each if self.keep[row] else None for row, each in zip(rows, new, strict=True)], dtype=object
+                ),
+                "reason": reasons[rows],
+            }
+        )
+
+    def with_decisions(self, path: Path | str) -> "Plan":
+        """A new plan, in which a person's decisions take the place of this one's for the rows that they cover.
+
+        Args:
+            path: A CSV file as the review page saves it, with the columns `row` or `id`, `decision` and `new_label`.
+        """
+        keep, targets, harmful = (each.copy() for each in self._choice)
+        decided = self._decided.copy()
+        for row, own in read_decisions(Path(path).expanduser(), self._examined, self._ids).items():
+            keep[row], targets[row] = own is not None, self._examined.targets[row] if own is None else own
+            decided[row], harmful[row] = True, False
+        judged = self._judged
+        if judged is not None:
+            judge, change = judged
+            judged = judge, change.minus(judge.change(*self._choice[:2]).minus(judge.change(keep, targets)))
+        return Plan(self._examined, self._ids, Choice(keep, targets, harmful), judged, decided)
+
+    def plot(self) -> "Figure":
+        """Draw the plan's gain beside that of dropping as many rows at random: as expected, and as retrained."""
+        from mrin.attribution.library.plan_chart import draw_gains
+
+        return draw_gains(*self._gains())
+
+    def _gains(self) -> tuple[str, dict[str, Interval], dict[str, np.ndarray]]:
+        if self._judged is None:
+            raise InputError("a plan has a gain to plot only if repair was given a validation set")
+        judge, change = self._judged
+        measure, unit = ("accuracy", 100) if self.accuracy_gain else ("loss", -1)
+        at_random = judge.change(self._at_random(0), self._examined.targets)
+        expected = {
+            name: judge.interval(unit * getattr(own, measure)) for name, own in ((_RANDOM, at_random), (_PLAN, change))
+        }
+        found = {}
+        if self.retrained is not None:
+            values = {
+                str(name): unit * own.to_numpy() for name, own in self.retrained.groupby("data", sort=False)[measure]
+            }
+            found = {name: own - values[_NOTHING].mean() for name, own in values.items()}
+        return "Rise in accuracy (points)" if self.accuracy_gain else f"Fall in the {self._loss}", expected, found
+
+    def _retrain(self, outputs_after: Callable[[np.ndarray, Any], np.ndarray]) -> None:
+        """`outputs_after` trains on a mask of the examples with some labels, and gives the validation set's logits."""
+        assert self._judged is not None
+        judge, given, rows = self._judged[0], self._examined.given, []
+        for repeat in range(_REPEATS):
+            trials = {_NOTHING: (np.ones(len(given), bool), given)}
+            if (~self.keep | self._relabelled).any():
+                trials |= {_RANDOM: (self._at_random(repeat), given), _PLAN: (self.keep, self.y)}
+            for name, (keep, y) in trials.items():
+                outcome = judge.outcome_of(outputs_after(keep.copy(), y.copy())[None])
+                rows.append((name, keep.sum(), judge.mean(outcome.loss)[0], judge.mean(outcome.accuracy)[0]))
+        table = pd.DataFrame(rows, columns=["data", "rows", "loss", "accuracy"])
+        self.retrained = table if self.accuracy_gain else table.drop(columns="accuracy")
+
+    def _at_random(self, seed: int) -> np.ndarray:
+        """A mask that drops as many examples as the plan changes."""
+        return np.random.default_rng(seed).permutation(self.keep & ~self._relabelled)
+
+    @property
+    def _loss(self) -> str:
+        return "squared error" if self._examined.head.kind == "linear" else "log loss"

@@ -1,0 +1,69 @@
+"""The outcome of a label check, as the answers and the review page show it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mrin.attribution.library.answers import Example, ExampleList
+from mrin.attribution.library.examined import Examined
+from mrin.attribution.library.views import TrainingInputs
+from mrin.attribution.wrong_labels import LabelCheck
+
+
+@dataclass(frozen=True)
+class Suspects:
+    ids: Sequence[str]
+    inputs: TrainingInputs
+    scores: np.ndarray
+    is_suspect: np.ndarray
+    labels: Sequence[Any]
+    suggested: Sequence[Any]
+    estimate: int
+    checked: int  # how many labels there are; an example may have one for each position
+    confusions: pd.DataFrame | None
+    examined: Examined | None = None  # unless the labels are of positions
+    marked: Callable[[list[int]], dict[int, Any]] | None = None  # for those: the chance of each to be wrong
+
+    @property
+    def ranking(self) -> np.ndarray:
+        return np.argsort(-self.scores, kind="stable")
+
+    def listed(self, k: int | None) -> ExampleList:
+        title = f"Likeliest mislabelled (about {self.estimate:,} of {self.checked:,} labels look wrong)"
+        examples = [self.example(row, self.scores[row]) for row in self.ranking[:k]]
+        return ExampleList(examples, title, self.inputs, self.estimate, self.confusions)
+
+    def example(self, row: int, score: float) -> Example:
+        example = Example(int(row), self.ids[row], float(score))
+        example.label, example.suggested = self.labels[row], self.suggested[row]
+        example.suspect = bool(self.is_suspect[row])
+        if self.marked:
+            example._marked = self.marked
+        return example
+
+
+def suspects_of(
+    examined: Examined, check: LabelCheck, targets: np.ndarray, ids: Sequence[str], inputs: TrainingInputs
+) -> Suspects:
+    labels, suggested = (examined.labels(each).tolist() for each in (targets, check.expected))
+    table, head = None, examined.head
+    if len(examined.class_targets):
+        given, expected = (np.c_[1 - each, each] if head.binary else each for each in (targets, check.expected))
+        rivals = np.where(given == given.max(axis=1, keepdims=True), 0, expected + 1e-9)
+        counts = sparse.csr_array(given).T @ (rivals * (check.chances / rivals.sum(axis=1).clip(1e-30))[:, None])
+        table = confusion_table(sparse.coo_array(counts), examined.labels(examined.class_targets))
+    is_suspect = check.ranking.argsort() < check.wrong
+    return Suspects(ids, inputs, check.suspicion, is_suspect, labels, suggested, check.wrong, len(ids), table, examined)
+
+
+def confusion_table(counts: sparse.coo_array, names: np.ndarray) -> pd.DataFrame:
+    """From the expected numbers of wrong labels by label and true class: the pairs that have any, commonest first."""
+    counts.sum_duplicates()
+    table = pd.DataFrame(
+        {"true": names[counts.col], "label": names[counts.row], "count": counts.data.round().astype(int)}
+    )
+    return table[table["count"] > 0].sort_values("count", ascending=False, kind="stable", ignore_index=True)

@@ -1,0 +1,108 @@
+"""Which tokens' or pixels' labels are wrong, for outputs that are sequences, images or several heads.
+
+Each position is predicted by the noisy copies of the network together, which remember little of any single label. From
+there on it is judged as an example's label is.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from mrin.attribution.label_noise import SAMPLE, Candidates, LabelNoise
+from mrin.attribution.library.data import Data
+from mrin.attribution.library.structured import StructuredInfluence
+from mrin.attribution.library.suspects import Suspects, confusion_table
+from mrin.attribution.library.views import TrainingInputs
+from mrin.errors import InputError
+
+_COPIES = 8
+
+
+class Opinion(NamedTuple):
+    """What the copies make of one head's positions in a batch."""
+
+    logits: np.ndarray  # (examples, positions..., classes)
+    labels: np.ndarray  # −1 where a position does not count
+
+
+def suspect_positions(influence: StructuredInfluence, data: Data) -> Suspects:
+    """An example's score is how many of its labels are expected to be wrong. A head of values is not checked."""
+    if all(head.kind == "values" for head in influence.fitted.heads):
+        raise InputError(
+            "mislabelled needs classes at the positions, or one vector of outputs; harmful takes any model"
+        )
+    data.holds_labels = False
+    data.read_through()
+    noises = _fitted(_opinions(influence, data), len(data))
+    found: list[dict[str, Any]] = [{} for _ in data.ids]  # by head: labels, suggestions and chances
+    tables, checked = defaultdict(list), 0
+    for rows, opinions in _opinions(influence, data):
+        for name, opinion in opinions.items():
+            counts, (candidates, classes) = opinion.labels >= 0, _candidates(opinion)
+            suggested, chances = opinion.labels.copy(), np.zeros(opinion.labels.shape, np.float32)
+            if counts.any() and name in noises:
+                verdicts = noises[name].verdicts(candidates)
+                rivals = verdicts.rivals[np.arange(counts.sum()), verdicts.shares.argmax(axis=1)]
+                chances[counts] = wrong = special.expit(verdicts.log_odds)
+                suggested[counts] = np.where(wrong > 0.5, rivals, opinion.labels[counts])
+                tables[name].append(sparse.csr_array((wrong, (opinion.labels[counts], rivals)), (classes, classes)))
+                checked += int(counts.sum())
+            for row, *own in zip(rows, opinion.labels, suggested, chances, strict=True):
+                found[row][name] = own
+
+    def field(at: int) -> list[Any]:
+        by_head = [{name: own[at] for name, own in each.items()} for each in found]
+        return [each if len(each) > 1 else next(iter(each.values())) for each in by_head]
+
+    def marked(rows: list[int]) -> dict[int, Any]:
+        examples = zip(rows, data.examples(rows), strict=True)
+        return {row: (each, {name: own[2] for name, own in found[row].items()}) for row, each in examples}
+
+    scores = np.array([sum(own[2].sum(dtype=float) for own in each.values()) for each in found])
+    is_suspect = np.array([any((own[2] > 0.5).any() for own in each.values()) for each in found])
+    by_head = {
+        name: confusion_table(sparse.coo_array(sum(own)), np.arange(own[0].shape[0])) for name, own in tables.items()
+    }
+    table = pd.concat(by_head, names=["head", None]).reset_index("head", drop=len(by_head) == 1).reset_index(drop=True)
+    inputs = TrainingInputs(data, len(data))
+    return Suspects(
+        data.ids, inputs, scores, is_suspect, field(0), field(1), round(scores.sum()), checked, table, None, marked
+    )
+
+
+def _opinions(influence: StructuredInfluence, data: Data) -> Iterator[tuple[np.ndarray, dict[str, Opinion]]]:
+    """Each batch's rows, and an opinion for each head of classes."""
+    network, passes, heads = influence.network, influence.passes, influence.fitted.heads
+    copies = [network.adapter.tensors(each.changed) for each in influence.fitted.copies[:_COPIES]]
+    for batch in data.batches(passes.batch_size(next(data.batches(1)), gradients=False)):
+        sums: list[Any] = [0] * len(heads)
+        for weights in copies:
+            outputs, masks = network.masked_logits(weights, batch.x)
+            sums = [total + head.chances(own) for total, head, own in zip(sums, heads, outputs, strict=True)]
+        opinions = {}
+        for head, total, targets in zip(heads, sums, passes.likelihoods.targets(outputs, masks, batch), strict=True):
+            if head.kind != "values":
+                hot, logits = head.by_class(targets), np.log(head.by_class(total / len(copies)).clip(1e-20))
+                opinions[head.name] = Opinion(logits, np.where(np.isnan(hot[..., 0]), -1, hot.argmax(axis=-1)))
+        yield batch.rows, opinions
+
+
+def _fitted(batches: Iterator[tuple[np.ndarray, dict[str, Opinion]]], examples: int) -> dict[str, LabelNoise]:
+    """Each head's error rates, from a sample of the positions of all examples."""
+    random, samples, classes = np.random.default_rng(0), defaultdict(list), {}
+    for rows, opinions in batches:
+        for name, opinion in opinions.items():
+            candidates, classes[name] = _candidates(opinion)
+            chosen = random.permutation(len(candidates.classes))[: -(-SAMPLE * len(rows) // examples)]
+            samples[name].append([each[chosen] for each in candidates])
+    joined = {name: Candidates(*map(np.concatenate, zip(*own, strict=True))) for name, own in samples.items()}
+    return {name: LabelNoise.fit(own, classes[name], sharpness=1) for name, own in joined.items() if len(own.classes)}
+
+
+def _candidates(opinion: Opinion) -> tuple[Candidates, int]:
+    counts = opinion.labels >= 0
+    return Candidates.of(opinion.logits[counts], opinion.labels[counts]), opinion.logits.shape[-1]
