@@ -13,7 +13,7 @@ import numpy as np
 from keras import layers
 from scipy.io import arff
 
-from tests.benchmarks.recipes import fashion
+from tests.benchmarks.recipes import FASHION, fashion
 
 SEGMENTS = Path("/usr/share/doc/weka/examples")  # in Debian's weka
 SECTIONS = ("games", "sound", "fonts", "mail", "graphics", "net", "math", "editors")
@@ -30,6 +30,14 @@ class Task(NamedTuple):
     epochs: int
     augmented: Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
+    def network(self, **options):
+        x, y = self.data()
+        model = keras.Sequential([keras.Input(x.shape[1:], dtype=x.dtype.name), *self.layers(int(y.max()) + 1)])
+        model.compile(
+            keras.optimizers.Adam(0.002), keras.losses.SparseCategoricalCrossentropy(from_logits=True), **options
+        )
+        return model
+
 
 class Case(NamedTuple):
     task: Task
@@ -42,6 +50,11 @@ class Case(NamedTuple):
     @property
     def wrong(self):
         return self.y != self.right
+
+
+def missing_data():
+    found = FASHION.is_dir() and SEGMENTS.is_dir()
+    return "" if found else "it needs Debian's dataset-fashion-mnist and weka, and its package lists"
 
 
 @cache
@@ -129,23 +142,16 @@ class Trainer:
     """One compiled network serves all trainings, and all epochs are one pass, which saves Keras's overhead."""
 
     def __init__(self, task):
-        self.task = task
-        self.model = self._new()
-        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-        self.model.compile(keras.optimizers.Adam(0.002), loss, steps_per_execution=50, jit_compile=True)
+        self.task, self.model = task, task.network(steps_per_execution=50, jit_compile=True)
         self.model.optimizer.build(self.model.trainable_variables)
         self._fresh = [keras.ops.convert_to_numpy(each) for each in self.model.optimizer.variables]
 
     def __call__(self, x, y, seed=0):
         keras.utils.set_random_seed(seed)
-        self.model.set_weights(self._new().get_weights())
+        self.model.set_weights(self.task.network().get_weights())
         self.model.optimizer.set_weights(self._fresh)
         random = np.random.default_rng(seed)
         rows = np.concatenate([random.permutation(len(x)) for _ in range(self.task.epochs)])
         rows = rows[len(rows) % 32 :]
         self.model.fit(x[rows], y[rows], batch_size=32, shuffle=False, verbose=0)
         return self.model
-
-    def _new(self):
-        x, y = self.task.data()
-        return keras.Sequential([keras.Input(x.shape[1:], dtype=x.dtype.name), *self.task.layers(int(y.max()) + 1)])

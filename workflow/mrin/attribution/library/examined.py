@@ -50,9 +50,7 @@ class Examined(ABC):
         if self.head.binary and outputs.shape[1:] == (2,):
             return np.diff(np.log(outputs.clip(1e-7)) if _are_chances(outputs) else outputs, axis=1)
         if outputs.size != len(outputs) * self.head.units:
-            raise InputError(
-                f"train's model gives outputs of the shape {outputs.shape[1:]}, not ({self.head.units},)"
-            )
+            raise InputError(f"train's model gives outputs of the shape {outputs.shape[1:]}, not ({self.head.units},)")
         outputs = outputs.reshape(len(outputs), -1).astype(float)
         if self.head.kind == "linear" or not _are_chances(outputs):
             return outputs

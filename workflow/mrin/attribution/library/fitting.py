@@ -162,7 +162,9 @@ def fit_seen(
         targets=targets,
         labels=labels,
         weights=weights,
-        check=LabelCheck.fit(Views(views, blind, inputs, describer.is_table and not effort.quick), targets, weights > 0, head.kind),
+        check=LabelCheck.fit(
+            Views(views, blind, inputs, describer.is_table and not effort.quick), targets, weights > 0, head.kind
+        ),
         interface=network.adapter.interface,
         firmness=_firmness(objective, seen, targets, weights)
         if head.kind == network.anatomy.link == "linear"

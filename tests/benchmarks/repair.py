@@ -1,0 +1,127 @@
+"""Finding and repairing planted label errors, beside cleanlab.
+
+cleanlab gets out-of-sample probabilities from five-fold cross-validation with the same training. Its estimate is
+`num_label_issues`, its ranking `get_label_quality_scores`, and its repair is to drop what `find_label_issues` finds, as
+`CleanLearning` does.
+"""
+
+import keras
+import numpy as np
+from scipy.special import log_softmax, softmax
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+
+import mrin
+from tests.benchmarks.dirty_data import ERRORS, TASKS, Trainer, missing_data, planted
+from tests.benchmarks.measuring import row, timed
+
+SEEDS = (0, 1, 2)
+
+
+def _logits(model, x):
+    return keras.ops.convert_to_numpy(model(x)).astype(float)
+
+
+def _cleanlab(case, train):
+    from cleanlab.count import num_label_issues
+    from cleanlab.filter import find_label_issues
+    from cleanlab.rank import get_label_quality_scores
+
+    chances = np.empty((len(case.y), case.y.max() + 1))
+    for seen, unseen in StratifiedKFold(5, shuffle=True, random_state=0).split(case.x, case.y):
+        chances[unseen] = softmax(_logits(train(case.x[seen], case.y[seen]), case.x[unseen]), axis=1)
+    keep = ~find_label_issues(case.y, chances, n_jobs=1)
+    return num_label_issues(case.y, chances), -get_label_quality_scores(case.y, chances), keep, case.y
+
+
+def _mrin(case, run):
+    found, plan = run.mislabelled(), run.repair(*case.validation)
+    return found.estimate, found.to_frame().sort_values("row")["score"], plan.keep, plan.y
+
+
+def _measured(case, train, seed):
+    """By method: the estimate, the ranking's ROC AUC, the rows changed, and the rise in test accuracy in points."""
+
+    def accuracy(keep, y):
+        models = (train(case.x[keep], y[keep], seed=100 + 2 * seed + each) for each in range(2))
+        return 100 * np.mean([_logits(model, case.test[0]).argmax(axis=1) == case.test[1] for model in models])
+
+    run = mrin.attribute(train(case.x, case.y, seed), case.x, case.y, progress=False)
+    methods = {"mrin": _mrin(case, run), "cleanlab": _cleanlab(case, train)}
+    methods["the planted rows"] = case.wrong.sum(), case.wrong, ~case.wrong, case.y
+    before, found = accuracy(np.ones(len(case.y), bool), case.y), {}
+    for name, (estimate, scores, keep, y) in methods.items():
+        changed = (~keep | (y != case.y)).sum()
+        auc = roc_auc_score(case.wrong, scores) if case.wrong.any() else np.nan
+        found[name] = estimate, auc, changed, accuracy(keep, y) - before if changed else 0
+    return found
+
+
+def repairs(name, seeds=SEEDS, errors=ERRORS):
+    if missing := missing_data():
+        yield row(name, "skipped", None, missing)
+        return
+    train = Trainer(TASKS[name])
+    for error in errors:
+        results = [_measured(planted(TASKS[name], error, seed), train, seed) for seed in seeds]
+        for method in results[0]:
+            estimates, aucs, changed, gains = np.array([each[method] for each in results]).T
+            note = (
+                f"estimates {estimates.astype(int).tolist()}; AUC {aucs.mean():.3f}; {changed.mean():.0f} rows changed"
+            )
+            yield row(f"{name}, {error}", method, None, f"{note}; {gains.mean():+.1f} points")
+
+
+def effects(name, errors=("none", "flips", "swaps")):
+    """`effect` against the mean of four retrainings, and the sum of `harmful`'s scores beside it."""
+    if missing_data():
+        return
+    train = Trainer(TASKS[name])
+    for error in errors:
+        case = planted(TASKS[name], error, SEEDS[0])
+        (x, y), count = case.validation, len(case.y)
+        run = mrin.attribute(train(case.x, case.y), case.x, case.y, progress=False)
+        harms = run.harmful(x, y, None).to_frame().sort_values("row")["score"].to_numpy()
+        ranks, random = (-harms).argsort().argsort() / count, np.random.default_rng(0).random(count)
+        sets = {
+            "the planted rows": case.wrong,
+            "the most harmful 5%": ranks < 0.05,
+            "the most harmful quarter": ranks < 0.25,
+            "the most helpful tenth": ranks >= 0.9,
+            "a random quarter": random < 0.25,
+        }
+        predicted = {title: run.effect(rows, x, y) for title, rows in sets.items() if rows.any()}
+
+        def loss(rows, case=case, x=x, y=y):
+            logits = [_logits(train(case.x[~rows], case.y[~rows], seed), x) for seed in range(1, 5)]
+            return -log_softmax(logits, axis=-1)[:, np.arange(len(y)), y].mean()
+
+        before = loss(ranks < 0)
+        for title, effect in predicted.items():
+            note = f"retraining {loss(sets[title]) - before:+.3f}; effect {effect:+.3f}; sum {-harms[sets[title]].sum():+.3f}"
+            yield row(f"{name}, {error}", title, None, note)
+
+
+def times(name):
+    """From a trained model to the ranking and the estimate. Each of cleanlab's folds is an ordinary new `fit`."""
+    if missing_data():
+        return
+    task = TASKS[name]
+    case = planted(task, "flips", SEEDS[0])
+
+    def fit(x, y):
+        model = task.network()
+        model.fit(x, y, batch_size=32, epochs=task.epochs, verbose=0)
+        return model
+
+    model = fit(case.x, case.y)
+    import cleanlab.filter  # noqa: F401
+    import sklearn.ensemble  # noqa: F401
+
+    work = {
+        "mrin.attribute": lambda: mrin.attribute(model, case.x, case.y, progress=False).mislabelled(),
+        "with quick=True": lambda: mrin.attribute(model, case.x, case.y, quick=True, progress=False).mislabelled(),
+        "cleanlab": lambda: _cleanlab(case, fit),
+    }
+    for variant, function in work.items():
+        yield row(f"{name}, time", variant, timed(function)[1], "")
