@@ -16,7 +16,7 @@ from scipy import optimize, special
 
 _RIVALS = 16  # the most classes that are considered for one example, beside its label
 _EVIDENCE = 4.0  # the log-likelihood that a pair's own rate must add, to be kept
-_ANY_ERRORS = 1.5  # and that which errors must add at all
+_WEAK = 0.25  # the share of the labels that the predictions miss
 _LEAST = 1e-5  # odds of an error
 SAMPLE = 50_000  # examples that the rates are fitted to
 
@@ -64,10 +64,12 @@ class LabelNoise:
         while not (kept := model.evidence(point) > _EVIDENCE).all():
             model = _Model(sample, classes, model.pairs[kept], model.guess)
             point = model.fit(point[np.r_[np.ones(2 + classes, bool), kept]])
-        flawless = _Model(sample, classes, model.pairs[:0], model.guess)
-        simple = flawless.fit(np.r_[0, _LEAST, np.zeros(classes)], most=_LEAST)
-        if flawless.cost(simple)[0] - model.cost(point)[0] < _ANY_ERRORS + _EVIDENCE * len(model.pairs):
-            model, point = flawless, simple
+        # The simpler accounts get a fit of their own: without any pair, and for weak predictions without any error.
+        plain, is_weak = _Model(sample, classes, pairs[:0], model.guess), np.mean(best != labels) > _WEAK
+        for most, needed in (1.0, _EVIDENCE * len(model.pairs)), (_LEAST, _EVIDENCE / 2 * is_weak):
+            simpler = plain.fit(np.r_[plain.guess, min(0.1, most), np.zeros(classes)], most) if needed else None
+            if simpler is not None and plain.cost(simpler)[0] - model.cost(point)[0] < needed:
+                model, point = plain, simpler
         return cls(classes, sharpness, model.pairs, point)
 
     def verdicts(self, candidates: Candidates) -> Verdicts:
