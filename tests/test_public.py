@@ -32,7 +32,11 @@ def _reachable():
             members = (getattr(member, "fget", member) for name, member in vars(each).items() if name[0] != "_")
             overrides = {name for base in each.__mro__[1:] for name in vars(base)}
             waiting += [one for one in members if inspect.isfunction(one) and one.__name__ not in overrides]
-        held = [each, *hints.values()] if inspect.isclass(each) else [hints["return"]]
+        held = (
+            [each, *(hint for name, hint in hints.items() if name[0] != "_")]
+            if inspect.isclass(each)
+            else [hints["return"]]
+        )
         waiting += [kind for hint in held for kind in _own_classes(hint) if kind.__name__[0] != "_"]
     return found
 
@@ -41,12 +45,21 @@ def _to_describe(thing):
     if inspect.isfunction(thing) or thing in (mrin.Checkpoints, blackbox.BlackBox):
         return set(inspect.signature(thing).parameters) - {"self"}
     fields = [each.name for each in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else ()
-    return {*fields, *getattr(thing, "_fields", ()), *inspect.get_annotations(thing)}
+    names = {*fields, *getattr(thing, "_fields", ()), *inspect.get_annotations(thing)}
+    return {name for name in names if name[0] != "_"}
 
 
 def test_the_search_reaches_what_is_returned():
     names = {each.__qualname__ for each in _reachable()}
-    assert {"Run.by_group", "Example", "Explanation.plot", "Counterfactual.describe", "Importance.mean"} <= names
+    assert {
+        "Run.by_group",
+        "Curation.repair",
+        "Plan.with_decisions",
+        "Example",
+        "Explanation.plot",
+        "Counterfactual.describe",
+        "Importance.mean",
+    } <= names
 
 
 @pytest.mark.parametrize("thing", _reachable(), ids=lambda each: each.__qualname__)

@@ -7,7 +7,6 @@ from sklearn.metrics import roc_auc_score
 from mrin.attribution import refit, solver
 from mrin.attribution.refit import LeftOut, Refit
 from mrin.attribution.sketching import DenseSketch
-from mrin.attribution.wrong_labels import LabelCheck
 
 
 class SquaredError:
@@ -69,14 +68,3 @@ def test_left_out_predictions_are_those_of_real_refits():
     refits = [ridge(features, targets - targets.mean(), np.arange(15) != row, 1) for row in range(15)]
     expected = targets.mean() + (features * refits).sum(axis=1)
     np.testing.assert_allclose(LeftOut(features, 1).predictions(targets[:, None])[:, 0], expected)
-
-
-@pytest.mark.parametrize("share", [0, 0.05, 0.3])
-def test_wrong_labels_are_counted_although_classes_overlap_and_the_features_remember_them(share):
-    random = np.random.default_rng(0)
-    right, flipped = random.choice(5, 2000, p=[0.4, 0.3, 0.2, 0.06, 0.04]), np.arange(2000) < share * 2000
-    targets = np.eye(5)[(right + flipped * random.integers(1, 5, 2000)) % 5]
-    blind = (3 * np.eye(5)[right] + random.normal(size=(2000, 5))) / 4
-    check = LabelCheck.fit([blind + targets / 3], [blind], targets, np.ones(2000, bool), "softmax")
-    assert check.wrong == pytest.approx(flipped.sum(), rel=0.15, abs=10)
-    assert not share or roc_auc_score(flipped, check.suspicion) > 0.97

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mrin.attribution.wrong_labels import LabelCheck
+from mrin.attribution.wrong_labels import LabelCheck, Views
 from mrin.attribution.wrong_values import _likeliest
 
 
@@ -10,7 +10,7 @@ def checked(x, y, activation=np.tanh):
     random = np.random.default_rng(0)
     features = activation(x @ random.normal(size=(x.shape[1], 100)) + 2 * random.normal(size=100)).astype("f4")
     features /= np.sqrt(np.square(features).sum(axis=1).mean())
-    return LabelCheck.fit([features], [], y.reshape(len(x), -1).astype("f4"), np.ones(len(x), bool), "linear")
+    return LabelCheck.fit(Views([features]), y.reshape(len(x), -1).astype("f4"), np.ones(len(x), bool), "linear")
 
 
 def skewed(kind, seed):
@@ -61,3 +61,15 @@ def test_no_scale_suits_a_target_of_two_values_better_than_its_own(seed):
 def test_too_few_or_equal_targets_are_not_suspected(y):
     check = checked(np.linspace(-1, 1, len(y))[:, None], np.array(y))
     assert check.wrong == 0 and np.isfinite(check.expected).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_value_is_judged_by_the_spread_that_is_usual_for_its_row(seed):
+    random = np.random.default_rng(seed)
+    is_rough = np.arange(600) >= 450
+    x = np.c_[random.normal(size=(600, 2)), is_rough]
+    y = x[:, 0] + random.normal(size=600) * np.where(is_rough, 1.5, 0.15)
+    assert checked(x, y).wrong <= 8
+    y[:3] += 2  # far off for a smooth row, and ordinary for a rough one
+    y[-1] += 20
+    assert set(checked(x, y).ranking[:4]) == {0, 1, 2, 599}

@@ -14,6 +14,7 @@ from sklearn.model_selection import StratifiedKFold
 import mrin
 from tests.benchmarks.dirty_data import ERRORS, TASKS, Trainer, missing_data, planted
 from tests.benchmarks.measuring import row, timed
+from tests.benchmarks.recipes import RECIPES
 
 SEEDS = (0, 1, 2)
 
@@ -100,6 +101,24 @@ def effects(name, errors=("none", "flips", "swaps")):
         for title, effect in predicted.items():
             note = f"retraining {loss(sets[title]) - before:+.3f}; effect {effect:+.3f}; sum {-harms[sets[title]].sum():+.3f}"
             yield row(f"{name}, {error}", title, None, note)
+
+
+def positions(name):
+    """A twentieth of the tokens or pixels of one of the library's recipes get a random other label."""
+    recipe, random = RECIPES[name], np.random.default_rng(0)
+    x, right, *_ = recipe.split()
+    for share in 0, 0.05:
+        wrong = random.random(right.shape) < share
+        y = (right + wrong * random.integers(1, right.max() + 1, right.shape)) % (right.max() + 1)
+        found = mrin.attribute(recipe.trained(x, y), x, y, copies=8, progress=False).mislabelled()
+        chances = np.array([each.parts for each in sorted(found)])
+        note = f"{wrong.sum()} of {y.size} planted; estimate {found.estimate}"
+        yield row(
+            name,
+            f"{share:.0%}",
+            None,
+            note + (f"; AUC {roc_auc_score(wrong.ravel(), chances.ravel()):.3f}" if share else ""),
+        )
 
 
 def times(name):

@@ -223,7 +223,7 @@ def test_a_reopened_run_answers_alike_and_has_parts_once_it_has_its_data(run, tm
         (lambda run: run.explain(QUERY, output=ANSWER, positions={"tags": True, "more": 1}), "names the head 'tags'"),
         (lambda run: run.scores(INPUTS, NEXT, positions=NEXT[:, :4] > 0), r"shape \(4,\) for an example"),
         (lambda run: run.scores(INPUTS, NEXT[:, :4]), "does not take these labels"),
-        (lambda run: run.mislabelled(), "one vector of outputs"),
+        (lambda run: run.repair(INPUTS, NEXT), "one vector of outputs"),
         (lambda run: mrin.attribute(run.model, INPUTS, NEXT, class_weight={1: 2}), "sample_weight for each position"),
         (lambda run: mrin.track(run.model, INPUTS, NEXT), "one vector of outputs"),
         (lambda run: mrin.attribute(compiled(), X, Y).scores(X, positions=[0]), "has no positions"),

@@ -66,7 +66,7 @@ class LabelNoise:
             point = model.fit(point[np.r_[np.ones(2 + classes, bool), kept]])
         # The simpler accounts get a fit of their own: without any pair, and for weak predictions without any error.
         plain, is_weak = _Model(sample, classes, pairs[:0], model.guess), np.mean(best != labels) > _WEAK
-        for most, needed in (1.0, _EVIDENCE * len(model.pairs)), (_LEAST, _EVIDENCE / 2 * is_weak):
+        for most, needed in (1.0, _EVIDENCE * (len(model.pairs) + is_weak)), (_LEAST, _EVIDENCE / 2 * is_weak):
             simpler = plain.fit(np.r_[plain.guess, min(0.1, most), np.zeros(classes)], most) if needed else None
             if simpler is not None and plain.cost(simpler)[0] - model.cost(point)[0] < needed:
                 model, point = plain, simpler
@@ -123,13 +123,17 @@ class _Model:
         biases, slopes = point[2 : 2 + self.classes], priors - chances
         pulls, pushes = chances / self._odds(point), self._by_class(chances) / self._totals(point)
         # Weak priors settle what few examples leave open: the guessed sharpness, no bias, and no wrong labels.
+        firmness = 1 if self.guess else 0.1
         gradient = np.r_[
-            np.vdot(slopes, self._logits(point)) + point[0] - self.guess,
+            np.vdot(slopes, self._logits(point) - biases[self.candidates.classes] / 2)
+            + firmness * (point[0] - self.guess),
             pushes.sum() - pulls[:, 1:].sum() / (self.classes - 1) + 5,
-            np.exp(point[0]) * self._by_class(slopes) + biases,
+            (np.exp(point[0]) + 1) / 2 * self._by_class(slopes) + biases,
             pushes[self.pairs // self.classes] - self._by_pair(pulls) + 2,
         ]
-        prior = ((point[0] - self.guess) ** 2 + biases @ biases) / 2 + 5 * point[1] + 2 * self._own(point).sum()
+        prior = (
+            (firmness * (point[0] - self.guess) ** 2 + biases @ biases) / 2 + 5 * point[1] + 2 * self._own(point).sum()
+        )
         return prior - np.log(likelihoods).sum(), gradient
 
     def _chances(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -140,7 +144,8 @@ class _Model:
         return priors, priors * rates / likelihoods[:, None], likelihoods
 
     def _logits(self, point: np.ndarray) -> np.ndarray:
-        return np.exp(point[0]) * (self.candidates.predictions + point[2:][self.candidates.classes])
+        biases = point[2:][self.candidates.classes]
+        return np.exp(point[0]) * (self.candidates.predictions + biases / 2) + biases / 2
 
     def _own(self, point: np.ndarray) -> np.ndarray:
         return np.r_[point[2 + self.classes :], 0]

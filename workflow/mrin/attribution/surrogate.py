@@ -15,7 +15,7 @@ from mrin.attribution.solver import Solver, WeightedRows, in_blocks, transposed_
 from mrin.attribution.threads import side_by_side
 
 _CURVATURE = 0.01  # of a classifier's loss at a typical example; it only makes the search quicker
-_RANKING = 1.0  # the damping under which single examples are ranked
+_RANKING, _SHARPNESS = 1.0, 3.0  # to rank single examples: the damping, and the factor from predictions to logits
 
 
 Damping = float | np.ndarray  # one for each feature means that the model is exactly this linear one
@@ -26,7 +26,7 @@ class Surrogate:
         self, views: Sequence[np.ndarray], targets: np.ndarray, weights: np.ndarray, kind: str, damping: Damping
     ) -> None:
         """`views` are features of the training examples. `kind` is "softmax", "sigmoid" or "linear"."""
-        self.views = views
+        self.views, self._kind = views, kind
         self._models = list(side_by_side(lambda each: _Model(each, targets, weights, kind, damping), views))
 
     def logits(self, features: Sequence[np.ndarray], targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -50,6 +50,9 @@ class Surrogate:
             residuals = (centred - solver.effects(transposed_product(centred, kept), kept).T) / np.maximum(
                 solver.shares(kept), 1e-4
             )[:, None]
+            if self._kind != "linear":  # a classifier is pulled toward every label, even one that it already gets right
+                predicted = targets[rows] - residuals / roots[:, None]
+                residuals = -losses(_SHARPNESS * (predicted - 0.5), targets[rows], self._kind).slopes * roots[:, None]
             return np.array([(solver.effects(each.T @ asked, kept).T * residuals).sum(axis=1) for each in errors])
 
         harms = np.zeros((len(errors), len(weights)))

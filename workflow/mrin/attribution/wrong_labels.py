@@ -21,7 +21,7 @@ from mrin.attribution.wrong_values import judge_values
 
 _DAMPING = 1.0  # in mean squared lengths of the features
 _FAR_WORSE = 0.5  # as a share of the skill
-_HIDDEN = 2.0  # the most by which a network's memory is taken to lower the count
+_HIDDEN = 2.0  # the most by which the blinded network's memory is taken to lower the count
 _CHANCE_COPIES = 0.1  # leaving out a mere neighbour too does no harm, so the search for copies is generous
 _RARE = 0.4  # of an even share of the examples
 _TREES, _TREE_ROWS, _TREE_OUTPUTS = 64, 4000, 32  # of a forest; the most examples for a tree, and outputs
@@ -109,18 +109,16 @@ def _judge_classifier(
         return [each for each, skill in zip(sides, skills, strict=True) if skill >= _FAR_WORSE * max(skills)] or sides
 
     of_inputs = useful([*predictions(_of_inputs(views, rows)), *_of_a_forest(views, rows, targets)])
-    sides = useful(
-        [
-            *predictions([_rows(each, rows) for each in views.network[: 1 if views.blinded else None]]),
-            *predictions([_rows(each, rows) for each in views.blinded]),
-            *([np.mean(of_inputs, axis=0)] if of_inputs else []),
-        ]
-    )
+    plain = predictions([_rows(each, rows) for each in views.network[: 1 if views.blinded else None]])
+    blinded = predictions([_rows(each, rows) for each in views.blinded])
+    sides = useful([*plain, *blinded, *([np.mean(of_inputs, axis=0)] if of_inputs else [])])
+    is_blinded = any(each is own for each in sides for own in blinded)
+    sides = [each for each in sides if not (is_blinded and each is plain[0])]
     judge = _judge_classes if kind == "softmax" else _judge_labels
-    odds, expected = judge(np.where(repeated[:, None], sides[-1], np.mean(sides[-2:], axis=0)), targets, checked)
+    odds, expected = judge(np.where(repeated[:, None], sides[-1], np.mean(sides, axis=0)), targets, checked)
     if len(sides) > 1:
         lower, unbiased = (special.expit(each[checked]).sum() for each in (odds, judge(sides[-1], targets, checked)[0]))
-        if lower < (count := min(unbiased, _HIDDEN * lower)):
+        if lower < (count := min(unbiased, _HIDDEN * lower if is_blinded else np.inf)):
             odds += optimize.brentq(lambda shift: special.expit(odds[checked] + shift).sum() - count, 0, 1e3)
     return odds, special.expit(odds), expected
 

@@ -63,7 +63,7 @@ def judge_values(views: Sequence[Features], targets: np.ndarray) -> tuple[np.nda
         trusted = np.where(wrong, predictions, scaled)
         predictions = np.mean([each.predictions(trusted) for each in regressions], axis=0)
         expected = scale.back(predictions.clip(least, most))  # or undoing a logarithm might overflow
-        sizes = np.minimum(*(_sizes(*each, wrong, smooth) for each in ((scaled, predictions), (targets, expected))))
+        sizes = np.minimum(_sizes(scaled, predictions, wrong, smooth), _sizes(targets, expected, wrong, None))
         if np.array_equal(wrong, wrong := sizes > far):
             break
     return sizes.max(axis=1), sizes.max(axis=1) > far, expected
@@ -100,12 +100,12 @@ def _neighbours(values: np.ndarray) -> np.ndarray:
     return distinct[np.clip([places - 1, places + 1], 0, len(distinct) - 1)]
 
 
-def _sizes(values: np.ndarray, predictions: np.ndarray, wrong: np.ndarray, regression: LeftOut) -> np.ndarray:
+def _sizes(values: np.ndarray, predictions: np.ndarray, wrong: np.ndarray, regression: LeftOut | None) -> np.ndarray:
     """The errors in robust standard deviations. Those are not taken from a mass of equal values, such as zeros."""
     errors, tied = _distances(values, predictions), values == np.median(values, axis=0)
     spread = _TO_NORMAL * np.nanmedian(np.where(tied & ~tied.all(axis=0), np.nan, errors), axis=0)
     floor = _CLOSE * values.std(axis=0, where=~wrong)
-    spreads = np.maximum(spread * _relative_spreads(errors, spread, regression), floor)
+    spreads = np.maximum(spread * (_relative_spreads(errors, spread, regression) if regression else 1), floor)
     return errors / np.where(spreads > 0, spreads, np.inf)
 
 

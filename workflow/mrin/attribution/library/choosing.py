@@ -15,7 +15,7 @@ from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.judging import Judge, Outcome
 
 _DROP, _RELABEL = 0.4, 0.8  # the chance that a label is wrong, and that another one is right
-_CUTS = (0.03, 0.08, 0.2)  # shares of the examples to drop as harmful
+_CUTS = (0.03, 0.08, 0.15, 0.3)  # shares of the examples to drop as harmful
 _LABELS_HELP, _CUT_HELPS = 1.0, 2.5  # standard errors; the labels have evidence of their own
 _FOLDS = 3
 
@@ -61,8 +61,8 @@ def chosen(judge: Judge) -> tuple[Choice, Outcome]:
     gains = {}  # by share: (the fold that ranks, the fields of an outcome, validation examples)
     for share in _CUTS:
         gains[share] = np.array([judge.change(*choice.without(own, share)[:2]).minus(change) for own in harms])
-        if _z(judge, _by_others(gains[share][:, -1], folds, choosers[-1]), True) < _CUT_HELPS / 3:
-            break
+        if _z(judge, _by_others(gains[share][:, -1], folds, choosers[-1]), True) < -_CUT_HELPS:
+            break  # a cut that merely does no good may be too small: what is left of a bad group still teaches its fault
 
     def best_cut(among: np.ndarray) -> float:
         merits = {share: _by_others(own[:, -1], folds, among) for share, own in gains.items()}

@@ -74,7 +74,7 @@ def _label(text: str, examined: Examined) -> np.ndarray:
     if len(choices := examined.class_targets):
         labels = list(map(str, examined.labels(choices).tolist()))
         named = [at for at, each in enumerate(labels) if each == text.removeprefix("'")]
-        if len(named := named or _rows_by_id(labels).get(_key(text), [])) != 1:
+        if len(named := named or _rows_by_id(labels).get(_key(re.sub(r",0+$", "", text)), [])) != 1:
             listed = ", ".join(labels[:12]) + ", …" * (len(labels) > 12)
             raise InputError(f"the label must be one of the classes ({listed}), not {text!r}")
         return choices[named[0]]

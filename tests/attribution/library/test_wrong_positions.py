@@ -1,0 +1,56 @@
+"""Wrong tokens and pixels."""
+
+import keras
+import numpy as np
+import pytest
+from keras import layers, losses
+
+import mrin
+from tests.attribution.library.models import compiled
+
+
+@pytest.fixture(scope="module")
+def tagged():
+    """A word's tag is its remainder by 4, but for 5% of them. The word 0 is padding."""
+    random = np.random.default_rng(0)
+    words = random.integers(1, 21, (80, 10)) * (np.arange(10) < random.integers(6, 11, (80, 1)))
+    wrong = (random.random(words.shape) < 0.05) & (words > 0)
+    tags, loss = (words + wrong) % 4, losses.SparseCategoricalCrossentropy(from_logits=True)
+    keras.utils.set_random_seed(0)
+    stack = layers.Embedding(21, 16, mask_zero=True), layers.Dense(4)
+    model = compiled(*stack, shape=(10,), loss=loss, optimizer=keras.optimizers.Adam(0.05))
+    model.fit(words, tags, batch_size=80, epochs=15, verbose=0)
+    return mrin.attribute(model, words, tags, copies=8), words, wrong
+
+
+def test_wrong_tokens_are_counted_marked_and_corrected(tagged):
+    run, words, wrong = tagged
+    found = run.mislabelled()
+    by_row = sorted(found)
+    assert found.estimate == pytest.approx(wrong.sum(), rel=0.2) and f"of {(words > 0).sum()} labels" in found.title
+    assert ((np.array([each.parts for each in by_row]) > 0.5) != wrong).sum() <= 3
+    assert (np.array([each.suggested for each in by_row]) != np.where(words > 0, words % 4, -1)).sum() <= 3
+    assert ((found.confusions["label"] - found.confusions["true"]) % 4 == 1)[:4].all()
+    assert 'style="background:#ff8c00' in found[:1]._repr_html_()
+
+
+def test_other_texts_are_checked_too_and_reviewed(tagged, tmp_path):
+    run, words, _ = tagged
+    tags = words % 4
+    tags[::4, 0] = (tags[::4, 0] + 2) % 4
+    assert {each.row for each in run.mislabelled(20, x=words, y=tags)} == set(range(0, 80, 4))
+    assert '"changes": [["' in run.review(tmp_path / "review.html").read_text()
+    assert run.duplicates(words[:1])["row"].tolist() == [0, 0]
+
+
+def test_a_wrong_patch_of_a_mask_is_found():
+    images = np.kron(np.random.default_rng(0).choice([-1, 1], (40, 4, 4)), np.ones((2, 2))).astype("f4")[..., None]
+    images += 0.2 * np.random.default_rng(1).normal(size=images.shape).astype("f4")
+    masks, wrong = 1.0 * (images > 0), np.zeros((40, 8, 8), bool)
+    wrong[:4, 2:6, 2:6] = True
+    masks[wrong] = 1 - masks[wrong]
+    model = compiled(layers.Conv2D(1, 1, activation="sigmoid"), shape=(8, 8, 1), loss="binary_crossentropy")
+    model.set_weights([np.full((1, 1, 1, 1), 4), np.zeros(1)])
+    found = mrin.attribute(model, images, masks, copies=2).mislabelled(4)
+    assert found.estimate == pytest.approx(64, rel=0.2)
+    assert all(((each.parts > 0.5) == wrong[each.row]).all() and each.row < 4 for each in found)
