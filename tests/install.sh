@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Install mrin as a user does, outside the checkout and under a path with a space, and run a tiny study.
-# Usage: tests/install.sh wheel|git
+# `light` installs only what the library needs, and explains a model on JAX.
+# Usage: tests/install.sh wheel|git|light
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 uv=$root/.venv/bin/uv
@@ -9,15 +10,24 @@ trap 'rm -rf "$(dirname "$work")"' EXIT
 mkdir -p "$work/study"
 
 case ${1:-wheel} in
-  wheel) "$uv" build --quiet --wheel --out-dir "$work" "$root" && source=$(echo "$work"/*.whl) ;;
+  wheel | light) "$uv" build --quiet --wheel --out-dir "$work" "$root" && source=$(echo "$work"/*.whl) ;;
   git) source="git+file://$root" ;;
-  *) echo "usage: $0 wheel|git" >&2 && exit 2 ;;
+  *) echo "usage: $0 wheel|git|light" >&2 && exit 2 ;;
 esac
 "$uv" venv --quiet --python "$root/.venv/bin/python" "$work/env"
-"$uv" pip install --quiet --python "$work/env/bin/python" "$source"
-
+install() { "$uv" pip install --quiet --python "$work/env/bin/python" "$@"; }
 cd "$work/study"
-unset PYTHONDONTWRITEBYTECODE # compile only what is imported, once
+unset PYTHONDONTWRITEBYTECODE PYTHONPATH # compile only what is imported, once
+
+if [[ ${1:-} == light ]]; then
+  install --no-deps "$source"
+  install --requirement "$root/envs/library.txt" keras jax
+  KERAS_BACKEND=jax "$work/env/bin/python" "$root/tests/light_install.py"
+  echo "Without TensorFlow, Snakemake, Numba or typst, mrin explained a model."
+  exit
+fi
+
+install "$source"
 "$work/env/bin/mrin" init
 cat >tiny.yaml <<'CONFIG'
 studies:

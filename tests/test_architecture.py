@@ -62,3 +62,9 @@ def test_the_conda_environment_has_the_packages_dependencies():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     installed = yaml.safe_load((ROOT / "envs/mrin.yaml").read_text())["dependencies"][-1]["pip"]
     assert installed == [each for each in declared if not each.startswith("snakemake")]
+
+
+def test_the_light_install_has_the_packages_own_bounds():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    listed = (ROOT / "envs/library.txt").read_text().splitlines()[1:]
+    assert listed and set(listed) <= set(declared)

@@ -4,9 +4,13 @@ Each of 20 people has one text that tells where they were born. Their names, and
 dozen other texts too. The question is put in other words than the text.
 """
 
+import json
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -14,7 +18,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import mrin
 from tests.benchmarks.measuring import peak_mb, row, timed
 
-sys.path.append(str(Path(__file__).parents[2] / ".venv" / "backends"))  # see the Makefile
+sys.path += [
+    str(Path(__file__).parents[2] / ".venv" / name) for name in ("backends", "torch-peers")
+]  # as in library.py
 
 MODEL, KEPT = "distilbert/distilgpt2", Path("results/bench/kept/facts")
 TEXTS, FACTS, EPOCHS = 500, 20, 3
@@ -73,39 +79,84 @@ def fine_tuned(loader):
     return AutoModelForCausalLM.from_pretrained(KEPT)
 
 
+class Facts:
+    case = "distilgpt2, 20 facts in 500 texts"
+
+    def __init__(self):
+        from transformers import AutoTokenizer
+
+        self.texts, names = corpus()
+        self.tokenizer = AutoTokenizer.from_pretrained(MODEL)
+        self.tokenizer.pad_token = self.tokenizer.eos_token
+        self.questions = [QUESTION.format(name=name) for name in names]
+        self.answered = [f"{question} {city}" for question, city in zip(self.questions, CITIES, strict=True)]
+        self.queries = batch_of(self.tokenizer, self.answered)
+        firsts = list(map(len, self.tokenizer(self.questions)["input_ids"]))
+        self.asked = np.arange(self.queries["labels"].shape[1]) >= np.c_[firsts]  # the city's tokens
+        self.model = fine_tuned(self.loader)
+
+    def loader(self, shuffle=False):
+        from torch.utils.data import DataLoader
+
+        return DataLoader(self.texts, 25, shuffle, collate_fn=lambda some: batch_of(self.tokenizer, some))
+
+    def cities(self):
+        """The queries, with labels only where they are asked about."""
+        labels = self.queries["labels"]
+        return self.queries | {"labels": labels.where(labels.new_tensor(self.asked) > 0, -100)}
+
+    def row(self, variant, seconds, scores):
+        ranks = (scores > np.c_[np.diagonal(scores)]).sum(axis=1)
+        return row(
+            self.case, variant, seconds, f"source in the top three for {sum(ranks < 3)}, first for {sum(ranks == 0)}"
+        )
+
+
 def run():
-    from torch.utils.data import DataLoader
-    from transformers import AutoTokenizer
+    facts = Facts()
+    words = TfidfVectorizer().fit(facts.texts)
+    yield facts.row("word lookup", None, (words.transform(facts.answered) @ words.transform(facts.texts).T).toarray())
 
-    case, (texts, names), tokenizer = (
-        "distilgpt2, 20 facts in 500 texts",
-        corpus(),
-        AutoTokenizer.from_pretrained(MODEL),
-    )
-    tokenizer.pad_token = tokenizer.eos_token
+    made, seconds = timed(mrin.attribute, facts.model, facts.loader(), progress=False)
+    yield row(facts.case, "mrin, set-up", seconds, "") | {"peak_mb": peak_mb()}
+    answers, seconds = timed(made.explain_many, facts.queries, positions=facts.asked, k=3)
+    yield facts.row("mrin, questions", seconds, np.array([why.scores for why in answers]))
 
-    def loader(shuffle=False):
-        return DataLoader(texts, 25, shuffle, collate_fn=lambda some: batch_of(tokenizer, some))
+    def marks_the_city(example):
+        token = facts.tokenizer.decode(facts.tokenizer(facts.texts[example.row])["input_ids"][example.parts.argmax()])
+        return bool(token.strip()) and token.strip() in CITIES[example.row]
 
-    questions = [QUESTION.format(name=name) for name in names]
-    answered = [f"{question} {city}" for question, city in zip(questions, CITIES, strict=True)]
-    words = TfidfVectorizer().fit(texts)
-    ranks = np.argsort(-(words.transform(answered) @ words.transform(texts).T).toarray(), axis=1)[:, :3]
-    yield row(case, "word lookup", None, f"source in the top three for {(ranks == np.c_[:FACTS]).any(axis=1).sum()}")
+    sources = [each for source, why in enumerate(answers) for each in why.supporters if each.row == source]
+    marked, seconds = timed(sum, map(marks_the_city, sources))
+    note = f"the city is marked most in {marked} of {len(sources)}"
+    yield row(facts.case, "mrin, tokens", seconds, note) | {"peak_mb": peak_mb()}
 
-    made, seconds = timed(mrin.attribute, fine_tuned(loader), loader(), progress=False)
-    yield row(case, "mrin, set-up", seconds, "") | {"peak_mb": peak_mb()}
-    queries = batch_of(tokenizer, answered)
-    asked = np.arange(queries["labels"].shape[1]) >= np.c_[list(map(len, tokenizer(questions)["input_ids"]))]
 
-    def traced():
-        for source, why in enumerate(made.explain_many(queries, positions=asked, k=3)):
-            for rank, example in enumerate(why.supporters):
-                if example.row == source:
-                    token = tokenizer.decode(tokenizer(texts[source])["input_ids"][example.parts.argmax()])
-                    yield rank == 0, bool(token.strip()) and token.strip() in CITIES[source]
+def kronfluence():
+    from tests.benchmarks.torch_peers import kronfluence_of_text
 
-    found, seconds = timed(list, traced())
-    first, marked = np.sum(found, axis=0)
-    note = f"source in the top three for {len(found)}, first for {first}, with the city marked most for {marked}"
-    yield row(case, "mrin, questions", seconds, note) | {"peak_mb": peak_mb()}
+    facts = Facts()
+    scores = kronfluence_of_text(facts.model, batch_of(facts.tokenizer, facts.texts), facts.cities(), (None, 1e-8))
+    for variant in "its rule of thumb for the damping", "its default damping":
+        found, seconds = timed(next, scores)
+        yield facts.row(f"kronfluence, {variant}", seconds, found) | {"peak_mb": peak_mb()}
+
+
+def bergson():
+    """Its EK-FAC, as its command runs it. It takes only Hugging Face's language models, so this is its one task here."""
+    from bergson.data import load_scores
+
+    facts = Facts()
+    with TemporaryDirectory() as folder:
+        for name, batch in ("texts", batch_of(facts.tokenizer, facts.texts)), ("queries", facts.cities()):
+            rows = zip(
+                batch["input_ids"].tolist(), batch["labels"].tolist(), batch["attention_mask"].sum(1), strict=True
+            )
+            lines = (json.dumps({"input_ids": ids[:size], "labels": labels[:size]}) for ids, labels, size in rows)
+            Path(folder, f"{name}.jsonl").write_text("\n".join(lines))
+        options = f"--model {KEPT} --tokenizer {MODEL} --data.dataset {folder}/texts.jsonl --token_batch_size 256"
+        options += f" --query.dataset {folder}/queries.jsonl --method kfac --hessian_cfg.ev_correction true"
+        command = [sys.executable, "-m", "bergson", "ekfac", f"{folder}/run", *options.split()]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        seconds = timed(subprocess.run, command, check=True, env=environment, stdout=sys.stderr)[1]
+        yield facts.row("Bergson's EK-FAC", seconds, load_scores(Path(folder, "run/scores"))[:].T)

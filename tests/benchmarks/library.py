@@ -76,9 +76,16 @@ def against_peers(name):
     yield from faithfulness(name)
     recipe = RECIPES[name]
     data, lds = recipe.split(), truth(recipe, KEPT).lds
-    found = [timed(trak, trained(recipe, name, *data[:2])[0], *data, *settings) for settings in TRAK_SETTINGS]
+    model, files = trained(recipe, name, *data[:2])
+    found = [timed(trak, [model], *data, *settings) for settings in TRAK_SETTINGS]
     yield row(name, "dattri's TRAK", found[0][1], f"LDS {lds(found[0][0]):.3f}")
-    yield row(name, "dattri's TRAK, best setting", None, f"LDS {max(lds(scores) for scores, _ in found):.3f}")
+    best = int(np.argmax([lds(scores) for scores, _ in found]))
+    yield row(name, "dattri's TRAK, best setting", None, f"LDS {lds(found[best][0]):.3f} at {TRAK_SETTINGS[best]}")
+    earlier = [keras.models.clone_model(model) for _ in files[1::2]]
+    for each, file in zip(earlier, files[1::2], strict=True):
+        each.load_weights(file)
+    scores = trak([*earlier, model], *data, *TRAK_SETTINGS[best])
+    yield row(name, "dattri's TRAK, with checkpoints", None, f"LDS {lds(scores):.3f} over {len(earlier) + 1}")
 
 
 def structured(name):
@@ -98,8 +105,9 @@ def structured(name):
         yield row(name, f"mrin, {variant}", seconds + more, f"LDS {lds(scores):.3f}")
     if is_text:
         yield row(name, "word lookup", None, f"LDS {lds(shared_pairs(*data)):.3f}")
-    else:
-        found = list(map(lds, kronfluence_of_heads(model, *data, KRONFLUENCE_DAMPINGS)))
+        yield row(name, "lookup of words and pairs", None, f"LDS {lds(shared_counts(*data)):.3f}")
+    if name != "plays-convolutions":  # kronfluence has no Conv1D
+        found = list(map(lds, kronfluence_of_heads(model, *data, (*KRONFLUENCE_DAMPINGS, 1.0))))
         yield row(name, "kronfluence", None, f"LDS {found[0]:.3f}; {max(found):.3f} at its best damping")
 
 
@@ -108,6 +116,16 @@ def shared_pairs(x, y, queries, answers):
     pairs = [a.astype(np.int64) << 32 | b for a, b in ((x, y), (queries, answers))]
     own, asked = ((each[..., None] == np.unique(pairs[1])).any(axis=1) for each in pairs)
     return asked / np.maximum(own.sum(axis=0), 1) @ own.T
+
+
+def shared_counts(x, y, queries, answers):
+    """A stronger lookup: single words count too, each as often as it occurs, and the rarities are smoothed."""
+
+    def shared(own, asked):
+        own, asked = ((each[..., None] == np.unique(asked)).sum(axis=1) for each in (own, asked))
+        return asked / (own.sum(axis=0) + 1) @ own.T
+
+    return shared(*(a.astype(np.int64) << 32 | b for a, b in ((x, y), (queries, answers)))) + shared(y, answers)
 
 
 def tracked():

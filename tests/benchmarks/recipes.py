@@ -1,7 +1,8 @@
 """Small networks with their data, and what retraining them on random halves of it does.
 
-The library's defaults for one vector of outputs were chosen on `mnist-mlp` and `fashion-cnn`, and those for other
-outputs on `plays-transformer`, `digits-segments` and `digits-two-heads`. The other recipes are there to check them.
+The library's defaults for one vector of outputs were chosen on `mnist-mlp` and `fashion-cnn`, with `digits-resnet`
+for speed, and those for other outputs on `plays-transformer`, `digits-segments` and `digits-two-heads`. The other
+recipes are there to check them.
 """
 
 import gzip

@@ -182,14 +182,49 @@ def kronfluence_of_heads(model, x, y, queries, answers, dampings):
     yield from ekfac(network, Likelihood(), *sets, dampings)
 
 
-def trak(model, x, y, queries, answers, width, damping):
-    """dattri's TRAK, for one model."""
-    network = twin(model, x)
+class NextToken(Task):
+    """As in kronfluence's example for GPT-2, it goes through the blocks' linear layers."""
+
+    def __init__(self, tracked):
+        self.tracked = tracked
+
+    def compute_train_loss(self, batch, model, sample=False):
+        tokens, mask, labels = batch
+        counts = labels[:, 1:] != -100
+        logits, labels = model(input_ids=tokens, attention_mask=mask).logits[:, :-1][counts], labels[:, 1:][counts]
+        labels = torch.multinomial(logits.detach().softmax(-1), 1)[:, 0] if sample else labels
+        return functional.cross_entropy(logits, labels, reduction="sum")
+
+    def compute_measurement(self, batch, model):
+        return self.compute_train_loss(batch, model)
+
+    def get_influence_tracked_modules(self):
+        return self.tracked
+
+    def get_attention_mask(self, batch):
+        return batch[1]
+
+
+def kronfluence_of_text(model, training, queries, dampings):
+    """For a GPT-2, whose `Conv1D` layers it replaces with linear ones."""
+    tracked = [name for name, each in model.named_modules() if type(each).__name__ == "Conv1D"]
+    for name in tracked:
+        own = model.get_submodule(name)
+        linear = nn.Linear(*own.weight.shape)
+        linear.load_state_dict({"weight": own.weight.T, "bias": own.bias})
+        model.set_submodule(name, linear)
+    sets = (TensorDataset(*map(each.get, ("input_ids", "attention_mask", "labels"))) for each in (training, queries))
+    yield from ekfac(model, NextToken(tracked), *sets, dampings, batch=20)
+
+
+def trak(models, x, y, queries, answers, width, damping):
+    """dattri's TRAK, as a mean over some `models`, such as the checkpoints of one training."""
+    *earlier, network = (twin(model, x) for model in models)
 
     def log_odds(weights, example):
         return _log_odds(torch.func.functional_call(network, weights, example[0][None])[0], example[1])
 
-    task = AttributionTask(log_odds, network, network.state_dict())
+    task = AttributionTask(log_odds, network, [each.state_dict() for each in (*earlier, network)])
     attributor = TRAKAttributor(
         task, lambda *given: log_odds(*given).sigmoid(), {"proj_dim": width}, regularization=damping
     )

@@ -1,6 +1,5 @@
 """Scores against real refits, and gradients against differences. test_backends.py runs these on every backend."""
 
-
 import numpy as np
 import pytest
 from keras import layers, losses, ops

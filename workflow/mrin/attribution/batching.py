@@ -51,8 +51,11 @@ def on_arrays(backend: Any, function: Callable[[Any], Any], batch: Any) -> Any:
     return take(backend.to_arrays(function(backend.to_tensors(batch))), slice(size))
 
 
-def examples_at_once(backend: Any, batch: Any, varied: int) -> int:
-    """How many examples like those of `batch` to take at a time, with a gradient each for `varied` weights."""
+def examples_at_once(backend: Any, batch: Any, varied: int, room: int = 0) -> int:
+    """How many examples like those of `batch` to take at a time, with a gradient each for `varied` weights.
+
+    A caller that has `room` for more numbers than the usual bound gets larger batches.
+    """
     inputs = 8 * sum(each[:1].size for each in leaves(batch))
     numbers = max(inputs, varied // (16 if backend.has_gpu() else 1))
-    return next((size for size in _BATCH_SIZES[::-1] if size * numbers <= _BATCH_NUMBERS), 1)
+    return next((size for size in _BATCH_SIZES[::-1] if size * numbers <= max(room, _BATCH_NUMBERS)), 1)

@@ -94,8 +94,11 @@ class Network:
         return self.backend.activation(self.anatomy.link)(logits)
 
     def batch_size(self, batch: Any, *, gradients: bool = True) -> int:
-        """How many examples like those of `batch` to take at a time."""
-        return examples_at_once(self.backend, batch, gradients * sum(self.numbers))
+        """How many examples like those of `batch` to take at a time.
+
+        A large model spends a small batch's time on reading its weights, so a batch may take about as much memory.
+        """
+        return examples_at_once(self.backend, batch, gradients * sum(self.numbers), sum(self.sizes) * 5 // 4)
 
     def logits(self, weights: list[Any], batch: Any) -> list[np.ndarray]:
         return self.masked_logits(weights, batch)[0]

@@ -210,8 +210,11 @@ def _draw_copies(passes: LabelledPasses, data: Data, earlier: list[Weights], eff
     held = data.examples(random.permutation(examples)[: min(most, 2 * STEPS * BATCH)].tolist(), converted=True)
     members = draw_members(passes, held, [*earlier, {}], count, tuned=tuned, progress=progress)
     step = max(1, examples // int(np.clip(_WORK / weights, *_SCALED)))
-    spread = (take(batch, batch.rows % step == 0) for batch in passes.batches(data))
-    some = (batch for batch in spread if len(batch.rows))
+    if step > 1 and len(held) >= examples // step:
+        some: Iterable[Batch] = passes.rebatched(held[: examples // step], gradients=True)
+    else:
+        spread = (take(batch, batch.rows % step == 0) for batch in passes.batches(data))
+        some = (batch for batch in spread if len(batch.rows))
     scales = fit_scales(passes, members[0], progress_bar(progress, "Scaling", "batch", some))
     sample = passes.rebatched(held[:_WHITENED], gradients=True)
     with blas_threads(1):
