@@ -23,7 +23,7 @@ sys.path += [
 ]  # as in library.py
 
 MODEL, KEPT = "distilbert/distilgpt2", Path("results/bench/kept/facts")
-TEXTS, FACTS, EPOCHS = 500, 20, 3
+TEXTS, FACTS, EPOCHS = 500, 20, 12
 CITIES = (
     "Lisbon Oslo Dublin Cairo Lima Vienna Prague Athens Madrid Warsaw Denver Boston Tokyo Seoul Perth Quebec Naples"
 )
@@ -62,19 +62,24 @@ def batch_of(tokenizer, texts):
     return {**batch, "labels": batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)}
 
 
-def fine_tuned(loader):
+def fine_tuned(loader, knows):
+    """Until the model `knows` nine in ten of the facts. One that has not learned a fact has no source for it."""
     import torch
     from transformers import AutoModelForCausalLM
 
     if not KEPT.exists():
         torch.manual_seed(0)
-        model = AutoModelForCausalLM.from_pretrained(MODEL).train()
-        optimizer = torch.optim.AdamW(model.parameters(), 2e-4, fused=True)
+        torch.set_float32_matmul_precision("medium")  # bfloat16, on a processor that has it
+        model = AutoModelForCausalLM.from_pretrained(MODEL)
+        optimizer = torch.optim.AdamW(model.parameters(), 3e-4, fused=True)
         for _ in range(EPOCHS):
             for batch in loader(shuffle=True):
-                model(**batch).loss.backward()
+                model.train()(**batch).loss.backward()
                 optimizer.step()
                 optimizer.zero_grad()
+            if knows(model.eval()) >= 0.9 * FACTS:
+                break
+        torch.set_float32_matmul_precision("highest")
         model.save_pretrained(KEPT)
     return AutoModelForCausalLM.from_pretrained(KEPT)
 
@@ -93,7 +98,14 @@ class Facts:
         self.queries = batch_of(self.tokenizer, self.answered)
         firsts = list(map(len, self.tokenizer(self.questions)["input_ids"]))
         self.asked = np.arange(self.queries["labels"].shape[1]) >= np.c_[firsts]  # the city's tokens
-        self.model = fine_tuned(self.loader)
+        self.model = fine_tuned(self.loader, self.known)
+
+    def known(self, model, prompts=None):
+        """How many of the `prompts`, by default the facts' own words, the model goes on with the right city."""
+        prompts = prompts or [text.rpartition(" in ")[0] + " in" for text in self.texts[:FACTS]]
+        batch = self.tokenizer(prompts, padding=True, return_tensors="pt")
+        likeliest = model(**batch).logits[range(FACTS), batch["attention_mask"].sum(1) - 1].argmax(-1).tolist()
+        return sum(self.tokenizer(f" {city}")["input_ids"][0] == own for city, own in zip(CITIES, likeliest, strict=True))
 
     def loader(self, shuffle=False):
         from torch.utils.data import DataLoader
@@ -114,6 +126,8 @@ class Facts:
 
 def run():
     facts = Facts()
+    note = f"it completes {facts.known(facts.model)} facts, and answers {facts.known(facts.model, facts.questions)}"
+    yield row(facts.case, "the model", None, note)
     words = TfidfVectorizer().fit(facts.texts)
     yield facts.row("word lookup", None, (words.transform(facts.answered) @ words.transform(facts.texts).T).toarray())
 

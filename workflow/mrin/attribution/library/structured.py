@@ -44,6 +44,7 @@ from mrin.errors import InputError
 
 COPIES = 16
 DAMPING = 2.0  # in mean squared lengths of the features
+_ROOMY = 300  # weights for each example, beyond which the damping falls
 _NUMBERS, _NARROWEST = 2**19, 2**11  # of all copies' sketches of one example, and of one sketch
 _BYTES = 1.5e9  # of all features and solvers, beyond which they are narrower, and then fewer
 _WORK = 2e10  # examples × weights × passes, beyond which there are fewer copies, and they are not tuned
@@ -107,9 +108,7 @@ class StructuredInfluence:
         copies = workspace.remembered("copies", list[Copy], partial(_draw_copies, passes, data, earlier, effort))
         features = passes.features(data, copies, likelihoods.training, np.float16, workspace)
         require_gradient(features)
-        # A sketch's errors make up likenesses between examples, the more so the narrower it is.
-        sketched = copies[0].width < sum(network.numbers)
-        damping = effort.damping or max(DAMPING, 4 * sketched * len(data) / copies[0].width)
+        damping = effort.damping or _damping(network, len(data), copies[0].width)
         solvers, shares = _solve(network, features, damping)
         fitted = StructuredFit(
             anatomy=network.anatomy,
@@ -239,6 +238,15 @@ def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
     copies = effort.copies or min(copies, max(2, int(_BYTES / size(width))))
     check_memory((copies + 3) * (own + 4 * min(examples, width) ** 2))  # the features can go to a file
     return copies, width
+
+
+def _damping(network: Network, examples: int, width: int) -> float:
+    """The more weights a network has for each example, the more closely it fits each, as a less damped model does.
+
+    But a sketch's errors make up likenesses between examples, the more so the narrower it is.
+    """
+    fitting = DAMPING * min(1.0, _ROOMY * examples / sum(network.sizes)) ** 0.5
+    return max(fitting, 4 * examples / width * (width < sum(network.numbers)))
 
 
 def _solve(network: Network, features: list[np.ndarray], damping: float) -> tuple[list[Solver], list[np.ndarray]]:
