@@ -21,3 +21,4 @@ run = mrin.load("run.h5", x=x)
 why = run.explain(x[30], output=1)
 why.plot().savefig("why.png")
 assert why.supporters[0].row == run.mislabelled(1)[0].row == 30
+assert 30 in run.repair().to_frame()["row"].tolist() and run.review("review.html").exists()

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from mrin.attribution import refit, solver
 from mrin.attribution.refit import LeftOut, Refit

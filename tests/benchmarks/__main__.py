@@ -38,10 +38,17 @@ def measurements(threads):
             *[("library", "structured", [name]) for name in ("digits-segments", "digits-two-heads")],
             *[("facts", name, []) for name in ("run", "kronfluence")],
             ("library", "tracked", []),
-            ("library", "wrong_labels", []),
             ("library", "at_size", [60_000]),
             ("library", "removal", []),
             *[("transfer", "run", [tuned]) for tuned in (False, True)],
+        ],
+        "repair": [
+            *[
+                ("repair", name, [task])
+                for name in ("repairs", "effects", "times")
+                for task in ("images", "text", "table")
+            ],
+            *[("repair", "positions", [name]) for name in ("plays-transformer", "digits-segments")],
         ],
         "blackbox": [("blackbox", "run", [])],
         "ranking": [("ranking", "nonsense", []), ("ranking", "quarters", [])],

@@ -9,11 +9,6 @@ from pathlib import Path
 
 import keras
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import mrin
 from tests.benchmarks.measuring import peak_mb, row, timed
@@ -137,53 +132,6 @@ def tracked():
     votes = [run.explain(query, method="mrin").scores for query in queries]
     for variant, scores in ("influence", run.scores(queries, answers)), ("mrin", votes):
         yield row("fashion-cnn, tracked for 3 epochs", variant, None, f"LDS {lds(scores):.3f}")
-
-
-def wrong_labels():
-    """A tenth of the labels are flipped, and the network trains until it has memorised them."""
-    from cleanlab.filter import find_label_issues
-    from cleanlab.rank import get_label_quality_scores
-
-    recipe, random, case = RECIPES["fashion-cnn"], np.random.default_rng(1), "fashion-cnn, 500 labels flipped"
-    x, right, queries, answers = recipe.split()
-    flipped = random.permutation(len(x)) < len(x) // 10
-    y = (right + flipped * random.integers(1, 10, len(x))) % 10
-    model = trained(recipe, "memorised", x, y, epochs=60)[0]
-    own = margins(model, x, y)
-    note = f"AUC {roc_auc_score(flipped, -own):.3f}; it fits {(own[flipped] > 0).mean():.1%} of the flipped labels"
-    yield row(case, "training loss", None, note)
-
-    run, seconds = timed(mrin.attribute, model, x, y, progress=False)
-    found = run.mislabelled().to_frame().sort_values("row")
-    note = f"AUC {roc_auc_score(flipped, found['score']):.3f}; estimate {run.mislabelled().estimate}"
-    yield row(case, "mrin", seconds, f"{note}; {(found['suggested'] == right)[flipped].mean():.0%} suggested right")
-    tops = [
-        why.supporters[0]
-        for why, answer in zip(run.explain_many(queries), answers, strict=True)
-        if why.output == answer
-    ]
-    marked = [top.suspect for top in tops if flipped[top.row]]
-    note = f"{len(marked) / len(tops):.0%} are flipped, of which {np.mean(marked):.0%} are marked suspect"
-    yield row(case, "top supporters of right predictions", None, note)
-
-    def refitted():
-        probabilities, folds = np.empty((len(x), 10)), np.arange(len(x)) % 5
-        for fold in range(5):
-            other = trained(recipe, f"fold-{fold}", x[folds != fold], y[folds != fold])[0]
-            probabilities[folds == fold] = keras.ops.softmax(other.predict(x[folds == fold], verbose=0))
-        return probabilities
-
-    def on_features():
-        features = keras.Sequential(model.layers[:-1]).predict(x, verbose=0)
-        return cross_val_predict(
-            make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)), features, y, method="predict_proba"
-        )
-
-    for variant, make in ("the last layer's inputs", on_features), ("5 retrainings of 15 epochs", refitted):
-        probabilities = make()
-        auc = roc_auc_score(flipped, -get_label_quality_scores(y, probabilities))
-        note = f"AUC {auc:.3f}; estimate {find_label_issues(y, probabilities, n_jobs=1).sum()}"
-        yield row(case, f"cleanlab, {variant}", None, note)
 
 
 def _all_of_fashion(examples):

@@ -99,7 +99,8 @@ def effects(name, errors=("none", "flips", "swaps")):
 
         before = loss(ranks < 0)
         for title, effect in predicted.items():
-            note = f"retraining {loss(sets[title]) - before:+.3f}; effect {effect:+.3f}; sum {-harms[sets[title]].sum():+.3f}"
+            note = f"retraining {loss(sets[title]) - before:+.3f}; effect {effect:+.3f}"
+            note += f"; sum {-harms[sets[title]].sum():+.3f}"
             yield row(f"{name}, {error}", title, None, note)
 
 

@@ -1,4 +1,5 @@
-BENCHMARKS = ("run", "steps", "digits", "library", "blackbox", "ranking", "tiny", "default", "tenfold", "targets")
+BENCHMARKS = ("run", "steps", "digits", "library", "repair", "blackbox", "ranking")
+BENCHMARKS += ("tiny", "default", "tenfold", "targets")
 SHORTCUTS = ("tenfold-logs", "tenfold-tests")  # parts of `tenfold` that take minutes, for whoever asks for them
 # The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
 BENCHMARK_FOLDER = ROOT / "tests" / "benchmarks"
@@ -26,7 +27,7 @@ rule benchmark_part:
     threads: 64
     resources:
         mem_mb=lambda wildcards: 16000 if wildcards.part in ("steps", "default", "tenfold") else 5000,
-        runtime=lambda wildcards: 90 if wildcards.part in ("library", "tenfold", "targets") else 20,
+        runtime=lambda wildcards: 90 if wildcards.part in ("library", "repair", "tenfold", "targets") else 20,
     params:
         run=BENCH,
         code=lambda wildcards: Code().digest(*TIMED),

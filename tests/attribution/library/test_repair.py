@@ -225,7 +225,8 @@ def test_a_wrong_matrix_is_named(x, y, message):
     "text",
     [
         "row,id,decision,label,new_label\n0,0000,keep,1,\n2,0002,drop,2,\n5,0005,relabel,2,0\n",
-        "\ufeffMy review\n\nRow;ID;Decision;Label;New label\r\n0;0;Keep;1;\r\n;;;;\r\n2,0;2;DROP;2;\r\n5;5;relabel;2,0;0,0\r\n7;7;;;",
+        "\ufeffMy review\n\nRow;ID;Decision;Label;New label\r\n0;0;Keep;1;\r\n"
+        ";;;;\r\n2,0;2;DROP;2;\r\n5;5;relabel;2,0;0,0\r\n7;7;;;",
         "decision\tid\tnew_label\tnote\nrelabel\t5\t0\tsure\ndrop\t'0002\nkeep\t0\nkeep\t0\n",
     ],
 )

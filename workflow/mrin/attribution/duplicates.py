@@ -55,8 +55,12 @@ def _neighbours(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 leaf[nearest],
                 np.take_along_axis(between, nearest, 1) + lengths[:, None],
             )
-    rows, squares = rows.reshape(len(rows), -1), squares.reshape(len(rows), -1)
-    rows, squares = (np.take_along_axis(each, rows.argsort(axis=1), 1) for each in (rows, squares))
+    return _nearest(rows.reshape(len(rows), -1), squares.reshape(len(rows), -1))
+
+
+def _nearest(rows: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    by_row = rows.argsort(axis=1)
+    rows, squares = (np.take_along_axis(each, by_row, 1) for each in (rows, squares))
     squares[:, 1:][rows[:, 1:] == rows[:, :-1]] = np.inf  # several trees found the same one
     order = squares.argsort(axis=1)[:, :_NEIGHBOURS]
     return np.take_along_axis(rows, order, 1), np.sqrt(np.take_along_axis(squares, order, 1).clip(0))

@@ -34,6 +34,10 @@ class Surrogate:
         fitted = side_by_side(lambda each: each.refitted(targets, weights), self._models)
         return np.array([own @ each + self._models[0].start for own, each in zip(features, fitted, strict=True)])
 
+    def fitted(self) -> np.ndarray:
+        """The first view's logits for the training examples."""
+        return self._models[0].logits
+
     def harms(
         self, features: Sequence[np.ndarray], errors: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
@@ -88,9 +92,9 @@ class _Model:
         gram.flat[:: len(gram) + 1] += self._damping[:, 0]
         self._factor = CPU.inverse_factor(gram, 1e-6 * float(gram.trace()) or 1.0)
         self._weights = self._leftover = np.zeros((features.shape[1], targets.shape[1]), np.float32)
-        self._logits = np.broadcast_to(self.start, targets.shape)
+        self.logits = np.broadcast_to(self.start, targets.shape)
         self._weights = self.refitted(targets, weights)
-        self._logits = self.start + features @ self._weights
+        self.logits = self.start + features @ self._weights
         # What is left of the gradient is taken off in a refit, so that no change in the data gives no change at all.
         self._leftover = self._cost(0 * self._weights, targets, weights)[1]
 
@@ -113,7 +117,7 @@ class _Model:
         )
 
     def _cost(self, change: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        found, own = losses(self._logits + self._features @ change, targets, self._kind), self._weights + change
+        found, own = losses(self.logits + self._features @ change, targets, self._kind), self._weights + change
         penalty = (change * (self._damping * (self._weights + change / 2) - self._leftover)).sum(dtype=float)
         pulls = (found.slopes * weights[:, None]).astype(np.float32)
         return found.values @ weights + penalty, (pulls.T @ self._features).T + self._damping * own - self._leftover

@@ -17,6 +17,7 @@ from mrin.attribution.library.judging import Judge, Outcome
 _DROP, _RELABEL = 0.4, 0.8  # the chance that a label is wrong, and that another one is right
 _CUTS = (0.03, 0.08, 0.15, 0.3)  # shares of the examples to drop as harmful
 _LABELS_HELP, _CUT_HELPS = 1.0, 2.5  # standard errors; the labels have evidence of their own
+_WORTH = 0.1  # dropping a tenth of the data must gain a point of accuracy, or a twentieth of the squared error
 _FOLDS = 3
 
 
@@ -62,11 +63,17 @@ def chosen(judge: Judge) -> tuple[Choice, Outcome]:
     for share in _CUTS:
         gains[share] = np.array([judge.change(*choice.without(own, share)[:2]).minus(change) for own in harms])
         if _z(judge, _by_others(gains[share][:, -1], folds, choosers[-1]), True) < -_CUT_HELPS:
-            break  # a cut that merely does no good may be too small: what is left of a bad group still teaches its fault
+            break  # a cut that merely does no good may be too small, since the rest of a bad group still does harm
+
+    unit = 5 * judge.mean(judge.unchanged.loss)[0] if judge.examined.head.kind == "linear" else 1
 
     def best_cut(among: np.ndarray) -> float:
         merits = {share: _by_others(own[:, -1], folds, among) for share, own in gains.items()}
-        helping = [share for share, own in merits.items() if _z(judge, own, among) > _CUT_HELPS]
+        helping = [
+            share
+            for share, own in merits.items()
+            if _z(judge, own, among) > _CUT_HELPS and judge.mean(own, among)[0] > _WORTH * share * unit
+        ]
         return max(helping, key=lambda share: judge.mean(merits[share], among)[0], default=0)
 
     for at, fold in enumerate(folds):

@@ -11,12 +11,13 @@ from mrin.attribution.library.data import Data
 from mrin.attribution.library.examined import Examined, HeldOut
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.views import TrainingInputs
-from mrin.attribution.surrogate import Damping
+from mrin.attribution.surrogate import Damping, Surrogate
 from mrin.errors import InputError
 
 _VIEWS = 4  # copies of the network that the surrogate averages over
 _BATCH = 128
-_EAGER = {"softmax": 0.055, "sigmoid": 0.055, "linear": 0.25}  # times the refits' damping, to overfit as a network does
+_LEAST = {"softmax": 0.055, "sigmoid": 0.055, "linear": 0.25}  # times the refits' damping
+_SHARE, _SLACK = 0.9, 0.035  # of the network's training error, which the surrogate's is to reach
 
 
 class ExaminedNetwork(Examined):
@@ -25,13 +26,15 @@ class ExaminedNetwork(Examined):
         self._influence, self._check_unchanged = influence, check_unchanged
         self.head, self.targets, self.weights, self.check = fitted.head, fitted.targets, fitted.weights, fitted.check
         self.given = fitted.labels if data is None or data.y is None else data.labels()
+        if self.given is fitted.labels and self.head.kind == "softmax" and self.given.size == len(self.given):
+            self.given = self.given.astype(int)
         self.is_exact = bool(fitted.exact)
         self.views = [each.features for each in fitted.refits[:_VIEWS]] or [fitted.exact[0].view()]
 
     @property
     def damping(self) -> Damping:
         if not self.is_exact:
-            return self._influence.damping * _EAGER[self.head.kind]
+            return self._matching_damping()
         exact = self._fitted.exact[0]
         damped = np.arange(len(exact.scales)) < len(exact.scales) - self._influence.network.plain[0].use_bias
         return exact.damping * damped / exact.scales**2 / len(exact.scales)
@@ -53,6 +56,31 @@ class ExaminedNetwork(Examined):
         adapter = adapter_of(model)
         batches = (batch for data in validation.source for batch in data.batches(_BATCH))
         return np.concatenate([try_out(adapter, batch.x).vectors for batch in batches])
+
+    def _matching_damping(self) -> float:
+        """The least at which the surrogate fits the training labels not much better than the network does.
+
+        A network that has learned its wrong labels by heart has more to gain than one that was stopped before that.
+        """
+        fitted, weights = self._fitted, self.surrogate_weights()
+
+        def error(outputs: np.ndarray) -> float:
+            if self.head.kind == "linear":
+                wrong = np.square(outputs - self.targets).sum(axis=1) / (self.targets.var(axis=0).sum() or 1)
+            else:
+                wrong = self.head.labels(self.head.predictions(outputs)) != self.head.labels(self.targets)
+            return float(np.average(wrong.reshape(len(weights), -1).mean(axis=1), weights=weights))
+
+        has_link = self.head.kind == "linear" and fitted.anatomy.link != "linear"  # then its outputs are not stored
+        wanted = 0 if has_link else _SHARE * error(fitted.logits) - _SLACK
+        *lower, highest = self._influence.damping * _LEAST[self.head.kind] * 3.0 ** np.arange(6)
+        for damping in lower:
+            if (
+                wanted <= 0
+                or error(Surrogate(self.views[:1], self.targets, weights, self.head.kind, damping).fitted()) >= wanted
+            ):
+                return damping
+        return highest
 
     def _joined(self, pieces: list[Data]) -> HeldOut:
         seen, views, targets, shares = zip(*(self._influence.labelled(each, _VIEWS) for each in pieces), strict=True)

@@ -130,7 +130,7 @@ class Run(Curation):
             if split is not None:  # worked out for all of them at once, when one is first asked for
                 marked = cache(partial(self._marked, split, [each.row for each in pro + contra]))
                 for each in pro + contra:
-                    each._marked = lambda rows, marked=marked: marked()  # type: ignore[misc]
+                    each._marked = lambda rows, marked=marked: marked()
             shown = input_content(data.form, query.x)
             explanations.append(Explanation(method, output, prediction, pro, contra, scores, query=shown))
         return Explanations(explanations, data.ids)

@@ -256,7 +256,7 @@ def image_address(image: np.ndarray, side: int) -> str:
 
     step, file = -(-max(image.shape[:2]) // side), io.BytesIO()
     colours = image[::step, ::step] if image.ndim == 3 else np.repeat(1 - image[::step, ::step, None], 3, axis=-1)
-    imsave(file, colours, format="png", metadata={"Software": None})
+    imsave(file, colours, format="png", metadata={"Software": ""})
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 

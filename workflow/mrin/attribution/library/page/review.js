@@ -64,7 +64,7 @@ function drawList() {
     const decision = decisions[row]?.[1];
     const line = element("div", { id: `suspect-${at}`, role: "option", ariaSelected: at === current, onclick: () => go(at) });
     line.style.top = `${at * ROW}px`;
-    line.append(element("span", {}, `${at + 1}. ${data.examples[row].id}`));
+    line.append(element("span", {}, element("span", { className: "muted" }, `${at + 1}. `), [data.examples[row].id, data.examples[row].name].filter(Boolean).join(" · ")));
     if (decision) line.append(element("span", { className: `badge ${decision}` }, decision));
     return line;
   });
