@@ -105,7 +105,9 @@ class Facts:
         prompts = prompts or [text.rpartition(" in ")[0] + " in" for text in self.texts[:FACTS]]
         batch = self.tokenizer(prompts, padding=True, return_tensors="pt")
         likeliest = model(**batch).logits[range(FACTS), batch["attention_mask"].sum(1) - 1].argmax(-1).tolist()
-        return sum(self.tokenizer(f" {city}")["input_ids"][0] == own for city, own in zip(CITIES, likeliest, strict=True))
+        return sum(
+            self.tokenizer(f" {city}")["input_ids"][0] == own for city, own in zip(CITIES, likeliest, strict=True)
+        )
 
     def loader(self, shuffle=False):
         from torch.utils.data import DataLoader

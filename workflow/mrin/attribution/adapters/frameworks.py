@@ -43,4 +43,4 @@ def is_keras(model: Any) -> bool:
 
 
 def _is_a(model: Any, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(model, getattr(sys.modules[module], name))
+    return sys.modules.get(module) is not None and isinstance(model, getattr(sys.modules[module], name))

@@ -92,6 +92,8 @@ class Copy:
                 move = wide[np.arange(len(rows)) % height]
                 move *= rows[:, None]
             moves[place] = move.reshape(network.adapter.variables[place].shape)
+        for tap in (each for each in network.adapter.taps if each.frozen_row is not None and each.places[0] in moves):
+            moves[tap.places[0]][tap.frozen_row] = 0  # it moves the outputs, but training gives it no gradient
         return moves
 
 

@@ -44,7 +44,7 @@ from mrin.errors import InputError
 
 COPIES = 16
 DAMPING = 2.0  # in mean squared lengths of the features
-_ROOMY = 300  # weights for each example, beyond which the damping falls
+_ROOMY = 100  # weights for each example, beyond which the damping falls
 _NUMBERS, _NARROWEST = 2**19, 2**11  # of all copies' sketches of one example, and of one sketch
 _BYTES = 1.5e9  # of all features and solvers, beyond which they are narrower, and then fewer
 _WORK = 2e10  # examples × weights × passes, beyond which there are fewer copies, and they are not tuned
@@ -245,7 +245,7 @@ def _damping(network: Network, examples: int, width: int) -> float:
 
     But a sketch's errors make up likenesses between examples, the more so the narrower it is.
     """
-    fitting = DAMPING * min(1.0, _ROOMY * examples / sum(network.sizes)) ** 0.5
+    fitting = DAMPING * min(1.0, _ROOMY * examples / sum(network.sizes)) ** (2 / 3)
     return max(fitting, 4 * examples / width * (width < sum(network.numbers)))
 
 
