@@ -34,11 +34,21 @@ def measurements(threads):
         "library": [
             *[("library", "against_peers", [name]) for name in ("mnist-mlp", "fashion-cnn")],
             *[("library", "faithfulness", [name]) for name in ("digits-resnet", "digits-lstm", "diabetes-mlp")],
+            *[("library", "structured", [name]) for name in ("plays-transformer", "plays-convolutions")],
+            *[("library", "structured", [name]) for name in ("digits-segments", "digits-two-heads")],
+            *[("facts", name, []) for name in ("run", "kronfluence")],
             ("library", "tracked", []),
-            ("library", "wrong_labels", []),
             ("library", "at_size", [60_000]),
             ("library", "removal", []),
             *[("transfer", "run", [tuned]) for tuned in (False, True)],
+        ],
+        "repair": [
+            *[
+                ("repair", name, [task])
+                for name in ("repairs", "effects", "times")
+                for task in ("images", "text", "table")
+            ],
+            *[("repair", "positions", [name]) for name in ("plays-transformer", "digits-segments")],
         ],
         "blackbox": [("blackbox", "run", [])],
         "ranking": [("ranking", "nonsense", []), ("ranking", "quarters", [])],

@@ -3,21 +3,15 @@
 Trained weights and ground truth take minutes to make, so they are kept in results/bench/kept.
 """
 
-import resource
 import sys
-import time
 from itertools import product
 from pathlib import Path
 
 import keras
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import mrin
+from tests.benchmarks.measuring import peak_mb, row, timed
 from tests.benchmarks.recipes import FASHION, RECIPES, RETRAINING, fashion, margins, truth
 
 # The Makefile installs torch and the peers apart from the rest.
@@ -27,19 +21,6 @@ KEPT = Path("results/bench/kept")
 KRONFLUENCE_DAMPINGS = (1e-8, None, 1e-4, 1e-3, 1e-2, 1e-1)  # its default, and then its own rule of thumb
 LONG = RECIPES["fashion-cnn"]._replace(epochs=5)  # for all 60,000 images
 TRAK_SETTINGS = ((512, 0.0), *product([2048], [0.1, 10.0]))  # widths and dampings, its default first
-
-
-def timed(work, *arguments, **options):
-    began = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - began
-
-
-def peak_mb():
-    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)
-
-
-def row(case, variant, seconds, note):
-    return {"case": case, "variant": variant, "seconds": seconds, "peak_mb": None, "note": note}
 
 
 def trained(recipe, name, x, y, **options):
@@ -90,9 +71,56 @@ def against_peers(name):
     yield from faithfulness(name)
     recipe = RECIPES[name]
     data, lds = recipe.split(), truth(recipe, KEPT).lds
-    found = [timed(trak, trained(recipe, name, *data[:2])[0], *data, *settings) for settings in TRAK_SETTINGS]
+    model, files = trained(recipe, name, *data[:2])
+    found = [timed(trak, [model], *data, *settings) for settings in TRAK_SETTINGS]
     yield row(name, "dattri's TRAK", found[0][1], f"LDS {lds(found[0][0]):.3f}")
-    yield row(name, "dattri's TRAK, best setting", None, f"LDS {max(lds(scores) for scores, _ in found):.3f}")
+    best = int(np.argmax([lds(scores) for scores, _ in found]))
+    yield row(name, "dattri's TRAK, best setting", None, f"LDS {lds(found[best][0]):.3f} at {TRAK_SETTINGS[best]}")
+    earlier = [keras.models.clone_model(model) for _ in files[1::2]]
+    for each, file in zip(earlier, files[1::2], strict=True):
+        each.load_weights(file)
+    scores = trak([*earlier, model], *data, *TRAK_SETTINGS[best])
+    yield row(name, "dattri's TRAK, with checkpoints", None, f"LDS {lds(scores):.3f} over {len(earlier) + 1}")
+
+
+def structured(name):
+    """For outputs that are sequences, images or several heads. A language model has a word lookup beside it."""
+    from tests.benchmarks.torch_peers import kronfluence_of_heads
+
+    recipe, is_text = RECIPES[name], name.startswith("plays")
+    if is_text and not RETRAINING.is_dir():
+        yield row(name, "skipped", None, "its text is absent")
+        return
+    x, y, queries, answers = data = recipe.split()
+    KEPT.mkdir(parents=True, exist_ok=True)
+    model, lds = recipe.trained(x, y), truth(recipe, KEPT).lds
+    for variant, quick in ("quick", True), ("default", False):
+        run, seconds = timed(mrin.attribute, model, x, y, quick=quick, progress=False)
+        scores, more = timed(run.scores, queries, answers)
+        yield row(name, f"mrin, {variant}", seconds + more, f"LDS {lds(scores):.3f}")
+    if is_text:
+        yield row(name, "word lookup", None, f"LDS {lds(shared_pairs(*data)):.3f}")
+        yield row(name, "lookup of words and pairs", None, f"LDS {lds(shared_counts(*data)):.3f}")
+    if name != "plays-convolutions":  # kronfluence has no Conv1D
+        found = list(map(lds, kronfluence_of_heads(model, *data, (*KRONFLUENCE_DAMPINGS, 1.0))))
+        yield row(name, "kronfluence", None, f"LDS {found[0]:.3f}; {max(found):.3f} at its best damping")
+
+
+def shared_pairs(x, y, queries, answers):
+    """No model at all: the pairs of words that a query shares with an example, each divided by how many have it."""
+    pairs = [a.astype(np.int64) << 32 | b for a, b in ((x, y), (queries, answers))]
+    own, asked = ((each[..., None] == np.unique(pairs[1])).any(axis=1) for each in pairs)
+    return asked / np.maximum(own.sum(axis=0), 1) @ own.T
+
+
+def shared_counts(x, y, queries, answers):
+    """A stronger lookup: single words count too, each as often as it occurs, and the rarities are smoothed."""
+
+    def shared(own, asked):
+        own, asked = ((each[..., None] == np.unique(asked)).sum(axis=1) for each in (own, asked))
+        return asked / (own.sum(axis=0) + 1) @ own.T
+
+    return shared(*(a.astype(np.int64) << 32 | b for a, b in ((x, y), (queries, answers)))) + shared(y, answers)
 
 
 def tracked():
@@ -104,53 +132,6 @@ def tracked():
     votes = [run.explain(query, method="mrin").scores for query in queries]
     for variant, scores in ("influence", run.scores(queries, answers)), ("mrin", votes):
         yield row("fashion-cnn, tracked for 3 epochs", variant, None, f"LDS {lds(scores):.3f}")
-
-
-def wrong_labels():
-    """A tenth of the labels are flipped, and the network trains until it has memorised them."""
-    from cleanlab.filter import find_label_issues
-    from cleanlab.rank import get_label_quality_scores
-
-    recipe, random, case = RECIPES["fashion-cnn"], np.random.default_rng(1), "fashion-cnn, 500 labels flipped"
-    x, right, queries, answers = recipe.split()
-    flipped = random.permutation(len(x)) < len(x) // 10
-    y = (right + flipped * random.integers(1, 10, len(x))) % 10
-    model = trained(recipe, "memorised", x, y, epochs=60)[0]
-    own = margins(model, x, y)
-    note = f"AUC {roc_auc_score(flipped, -own):.3f}; it fits {(own[flipped] > 0).mean():.1%} of the flipped labels"
-    yield row(case, "training loss", None, note)
-
-    run, seconds = timed(mrin.attribute, model, x, y, progress=False)
-    found = run.mislabelled().to_frame().sort_values("row")
-    note = f"AUC {roc_auc_score(flipped, found['score']):.3f}; estimate {run.mislabelled().estimate}"
-    yield row(case, "mrin", seconds, f"{note}; {(found['suggested'] == right)[flipped].mean():.0%} suggested right")
-    tops = [
-        why.supporters[0]
-        for why, answer in zip(run.explain_many(queries), answers, strict=True)
-        if why.output == answer
-    ]
-    marked = [top.suspect for top in tops if flipped[top.row]]
-    note = f"{len(marked) / len(tops):.0%} are flipped, of which {np.mean(marked):.0%} are marked suspect"
-    yield row(case, "top supporters of right predictions", None, note)
-
-    def refitted():
-        probabilities, folds = np.empty((len(x), 10)), np.arange(len(x)) % 5
-        for fold in range(5):
-            other = trained(recipe, f"fold-{fold}", x[folds != fold], y[folds != fold])[0]
-            probabilities[folds == fold] = keras.ops.softmax(other.predict(x[folds == fold], verbose=0))
-        return probabilities
-
-    def on_features():
-        features = keras.Sequential(model.layers[:-1]).predict(x, verbose=0)
-        return cross_val_predict(
-            make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)), features, y, method="predict_proba"
-        )
-
-    for variant, make in ("the last layer's inputs", on_features), ("5 retrainings of 15 epochs", refitted):
-        probabilities = make()
-        auc = roc_auc_score(flipped, -get_label_quality_scores(y, probabilities))
-        note = f"AUC {auc:.3f}; estimate {find_label_issues(y, probabilities, n_jobs=1).sum()}"
-        yield row(case, f"cleanlab, {variant}", None, note)
 
 
 def _all_of_fashion(examples):

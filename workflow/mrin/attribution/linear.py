@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from mrin.attribution.refit import Objective, blocks, inverse_factor
+from mrin.attribution.devices import CPU
+from mrin.attribution.refit import Objective
+from mrin.attribution.solver import blocks
 
 MAX_WEIGHTS = 2048  # the Hessian's side
 MAX_OUTPUTS = 32
@@ -57,6 +59,11 @@ class LinearRefit:
     def inputs(self) -> np.ndarray:
         return self.features * self.scales + self.centre
 
+    def view(self, inputs: np.ndarray | None = None) -> np.ndarray:
+        """The features of some `inputs`, by default the training examples', at a mean square length of about 1."""
+        features = self.features if inputs is None else (inputs - self.centre) / self.scales
+        return (features / np.sqrt(len(self.scales))).astype(np.float32)
+
     def scores(self, inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(queries, examples): each example's effect on each query's logits, weighted by its row of `directions`."""
         asked = directions[:, :, None] * ((inputs - self.centre) / self.scales)[:, None]
@@ -80,7 +87,7 @@ def _newton(
     for step in range(_STEPS + 1):
         hessian = _hessian(features, objective.hessians(features @ weights))
         jitter = _JITTER * (hessian.diagonal().mean() or 1)
-        factor = inverse_factor(hessian + linalg.block_diag(*[np.diag(penalties)] * weights.shape[1]), jitter)
+        factor = CPU.inverse_factor(hessian + linalg.block_diag(*[np.diag(penalties)] * weights.shape[1]), jitter)
         move = -(factor @ gradient.T.ravel() @ factor).reshape(weights.T.shape).T
         if step == _STEPS or -(move * gradient).sum() < 1e-8 * abs(loss):
             break

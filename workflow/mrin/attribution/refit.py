@@ -12,11 +12,14 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import optimize, sparse
 
-_BLOCK = 2**23  # numbers at a time
+from mrin.attribution.devices import CPU, Cpu
+from mrin.attribution.solver import Features, Solver, WeightedRows, blocks, in_blocks, mean_square, transposed_product
+
 _KEPT_FACTORS = 2**24  # numbers; with more outputs than fit, each one's H is worked out when it is asked for
 _FLAT = 0.003  # a curvature below this is left out of H
+_SLIGHT, _SPARED, _FEW = 0.06, 0.35, 256  # so are those below the first, up to that share of all, while so many stay
 _STRONGEST = 16  # of many classes, an example bears on so many, and on any other with a residual over _STRONG
 _STRONG = 0.05
 
@@ -40,17 +43,17 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class Refit:
-    features: np.ndarray  # (examples, width), with a mean square length of 1
+    features: np.ndarray  # (examples, width), with a mean square length of about 1
     weights: np.ndarray  # (width, outputs)
     curvatures: sparse.csc_array  # (examples, outputs)
     residuals: sparse.csc_array  # each divided by 1 − its leverage
     damping: float
-    _factors: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+    _solvers: dict[bytes, Solver] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def fit(cls, features: np.ndarray, objective: Objective, damping: float) -> "Refit":
-        damping = max(damping, 1e-7 * len(features))  # above the rounding errors of H
-        weights = _minimise(features, objective, damping)
+    def fit(cls, features: np.ndarray, objective: Objective, damping: float, device: Cpu = CPU) -> "Refit":
+        damping = max(damping, 1e-7 * len(features) * mean_square(features))  # above the rounding errors of H
+        weights = _minimise(features, objective, damping, device)
         logits = objective.start + features @ weights
         residuals, curvatures = -objective(logits)[1], objective.curvatures(logits)
         if objective.classifies and logits.shape[1] > _STRONGEST:
@@ -58,14 +61,14 @@ class Refit:
             least = np.partition(sizes, -_STRONGEST, axis=1)[:, -_STRONGEST, None]
             residuals[(sizes <= least) & (sizes < _STRONG)] = 0
             curvatures[residuals == 0] = 0
-        curvatures[curvatures < _FLAT] = 0
+        _drop_slight(curvatures)
         if np.allclose(curvatures, curvatures[:, :1], rtol=0.01):  # as for squared error: one H serves all outputs
             curvatures[:] = curvatures[:, :1]
         refit = cls(features, weights, sparse.csc_array(curvatures), sparse.csc_array((0, 0)), damping)
         for output in range(logits.shape[1]):
             if not output or not np.array_equal(curvatures[:, output], curvatures[:, output - 1]):
-                leverages = refit._leverages(output)
-            residuals[curvatures[:, output] > 0, output] /= np.maximum(1 - leverages, 1e-3)
+                shares = refit._solver(output, device).shares(refit._weighted(output), device)
+            residuals[curvatures[:, output] > 0, output] /= np.maximum(shares, 1e-3)
         object.__setattr__(refit, "residuals", sparse.csc_array(residuals))
         return refit
 
@@ -74,7 +77,8 @@ class Refit:
         outputs, queries = np.nonzero(directions.T)
         solved = features[queries] * directions[queries, outputs, None].astype(np.float32)
         for output in np.unique(outputs):
-            solved[outputs == output] = self._solve(output, solved[outputs == output])
+            own = outputs == output
+            solved[own] = self._solver(output).solve(solved[own], self._weighted(output))
         scores = np.zeros((len(features), len(self.features)), np.float32)
         for block in blocks(len(queries), len(self.features)):  # the features are read once for all outputs
             effects = solved[block] @ self.features.T
@@ -83,37 +87,18 @@ class Refit:
                 scores[queries[block][own]] += effects[own] * self.residuals[:, [output]].toarray().T
         return scores
 
-    def _solve(self, output: int, vectors: np.ndarray) -> np.ndarray:
-        """Rows times H⁻¹."""
-        factor = self._factor(output)
-        if len(factor) == self.features.shape[1]:
-            return vectors @ factor.T @ factor
-        weighted = self._weighted(output)
-        return (vectors - vectors @ weighted.T @ factor.T @ factor @ weighted) / np.float32(self.damping)
-
-    def _leverages(self, output: int) -> np.ndarray:
-        factor = self._factor(output)
-        if len(factor) < self.features.shape[1]:
-            return 1 - self.damping * np.square(factor).sum(axis=0)
-        return squared_lengths(self._weighted(output), factor)
-
-    def _factor(self, output: int) -> np.ndarray:
-        """The inverse Cholesky factor of H or, where fewer examples than features count, of its dual."""
+    def _solver(self, output: int, device: Cpu = CPU) -> Solver:
         key = b"".join(each.tobytes() for each in self._column(output))
-        if key in self._factors:
-            return self._factors[key]
-        weighted = self._weighted(output)
-        gram = weighted @ weighted.T if len(weighted) < weighted.shape[1] else weighted.T @ weighted
-        factor = inverse_factor(gram, self.damping)
-        if factor.size + sum(each.size for each in self._factors.values()) <= _KEPT_FACTORS:
-            self._factors[key] = factor
-        return factor
+        if key in self._solvers:
+            return self._solvers[key]
+        solver = Solver.fit(self._weighted(output), self.damping, device)
+        if solver.factor.size + sum(each.factor.size for each in self._solvers.values()) <= _KEPT_FACTORS:
+            self._solvers[key] = solver
+        return solver
 
-    def _weighted(self, output: int) -> np.ndarray:
+    def _weighted(self, output: int) -> WeightedRows:
         rows, curvatures = self._column(output)
-        weighted = self.features[rows]
-        weighted *= np.sqrt(curvatures)[:, None]
-        return weighted
+        return WeightedRows(self.features, rows, np.sqrt(curvatures))
 
     def _column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         """The examples that have a curvature in an output, and those curvatures."""
@@ -124,43 +109,31 @@ class Refit:
 class LeftOut:
     """A ridge regression on some features, around the targets' mean, that leaves each example out in turn."""
 
-    def __init__(self, features: np.ndarray, damping: float) -> None:
-        self._features, self._factor = features, inverse_factor(features.T @ features, damping)
-        self._others = np.maximum(1 - squared_lengths(features, self._factor), 1e-4)[:, None]  # their share in its fit
+    def __init__(self, features: Features, damping: float) -> None:
+        self._features, self._solver = features, Solver.fit(features, damping)
+        self._others = np.maximum(self._solver.shares(features), 1e-4)[:, None]
 
     def predictions(self, targets: np.ndarray) -> np.ndarray:
         """Each example's `targets`, as all the others predict them."""
-        features, factor, centred = self._features, self._factor, targets - targets.mean(axis=0)
-        fitted = features @ (factor.T @ (factor @ (features.T @ centred)))
+        centred = targets - targets.mean(axis=0)
+        fitted = self._solver.effects(transposed_product(centred, self._features), self._features).T
         return targets - (centred - fitted) / self._others
 
 
-def inverse_factor(gram: np.ndarray, damping: float) -> np.ndarray:
-    """The lower triangular F with FᵀF = (gram + damping × I)⁻¹. `gram` is used up."""
-    if not len(gram):
-        return gram
-    gram.flat[:: len(gram) + 1] += damping
-    lower = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return linalg.get_lapack_funcs("trtri", [lower])(lower, lower=True, overwrite_c=True)[0]
+def _drop_slight(curvatures: np.ndarray) -> None:
+    """Most examples have little curvature in most classes. Leaving those out of H saves most of its cost."""
+    curvatures[curvatures < _FLAT] = 0
+    for own in curvatures.T:
+        if len(ordered := np.sort(own[own > 0])) > _FEW:
+            spared = np.searchsorted(np.cumsum(ordered), _SPARED * ordered.sum())
+            own[own < min(_SLIGHT, ordered[min(spared, len(ordered) - _FEW)])] = 0
 
 
-def squared_lengths(rows: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    """‖F x‖² for each row x, where F is an `inverse_factor`."""
-    multiply = linalg.get_blas_funcs("trmm", [factor])
-    products = (multiply(1, factor, rows[block].T, lower=True) for block in blocks(*rows.shape))
-    return np.concatenate([np.einsum("ij,ij->j", each, each) for each in products])
-
-
-def blocks(count: int, width: int) -> list[slice]:
-    """Slices that go through `count` rows of some `width` in bounded memory."""
-    rows = max(1, _BLOCK // width)
-    return [slice(first, first + rows) for first in range(0, count, rows)]
-
-
-def _minimise(features: np.ndarray, objective: Objective, damping: float) -> np.ndarray:
+def _minimise(features: np.ndarray, objective: Objective, damping: float, device: Cpu) -> np.ndarray:
     """The weights of least damped loss, by L-BFGS in coordinates where a typical H is the identity."""
     typical = 0.1 / objective.start.shape[1] if objective.classifies else 1
-    factor = inverse_factor(np.float32(typical) * (features.T @ features), damping) * np.float32(objective.unit)
+    gram = np.float32(typical) * device.gram(in_blocks(features))
+    factor = device.inverse_factor(gram, damping) * np.float32(objective.unit)
 
     def weights_at(point: np.ndarray) -> np.ndarray:
         return factor.T @ point.reshape(len(factor), -1).astype(np.float32)

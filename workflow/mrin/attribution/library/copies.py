@@ -5,22 +5,20 @@ for the one set of weights at hand.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from mrin.attribution.backends import to_tensors
-from mrin.attribution.library.anatomy import agree
-from mrin.attribution.library.network import Gradients, Network
-from mrin.attribution.pure import count
-from mrin.attribution.sketching import DenseSketch, random_signs
+from mrin.attribution.adapters.taps import folded, projected
+from mrin.attribution.library.network import Gradients, Network, Sketch
+from mrin.attribution.sketching import DenseSketch, random_sides, random_signs
+from mrin.attribution.solver import mean_square
+from mrin.attribution.trees import count, joined
 from mrin.errors import InputError
 
 NOISES = (0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0.05)  # each weight's standard deviation, as a share of its size
-_LIKENESS = 0.5  # the least correlation of a copy's logits with the network's
-_TRIAL = 32  # examples that it is measured on, at least
+_TRIAL = 32  # examples that a copy's likeness to the network is measured on, at least
 BALANCE = 0.25
 
 
@@ -28,10 +26,12 @@ BALANCE = 0.25
 class Copy:
     changed: dict[int, np.ndarray]  # its weights, where they are not the model's
     direction: np.ndarray  # the gradient is that of this random sum of the logits, so no label enters it
-    signs: list[np.ndarray]  # for the weights that are sketched one by one, times their array's share
+    signs: list[np.ndarray]  # for the numbers that are sketched one by one, times their array's share
     dense: list[DenseSketch]
     width: int
     scale: float = 1.0  # what its sketches are divided by
+    sides: list[list[np.ndarray]] = field(default_factory=list)  # for each of the network's large matrices
+    bases: dict[int, list[np.ndarray]] = field(default_factory=dict)  # two for each matrix that is whitened
 
     @classmethod
     def draw(
@@ -43,72 +43,105 @@ class Copy:
         sample: list[Any],
         random: np.random.Generator,
     ) -> "Copy":
-        """A copy of the network at the weights `start`, with its sketch fitted to a `sample` of batches."""
-        copy = cls.bare(network, start, noise, width, random)
-        found = list(map(copy.gradients(network), sample))
-        for at, layer in enumerate(network.plain):
-            inputs = np.concatenate([with_ones(each.inputs[at], layer.use_bias) for each in found])
-            slopes = np.concatenate([each.slopes[at] for each in found])
-            square = (np.square(inputs, dtype=float).sum(axis=1) * np.square(slopes, dtype=float).sum(axis=1)).mean()
-            share = _share(square, inputs.shape[1] * layer.units)
-            copy.dense.append(DenseSketch.draw(inputs, layer.units, width, share, random))
-        for at, signs in enumerate(copy.signs):
-            signs *= _share(np.concatenate([each.squares[at] for each in found]).mean(), len(signs))
+        """A copy of the network at the weights `start`. Its sketches of a `sample` have a mean square length of 1."""
+        drawn = [random_signs(size, random) for size in network.numbers]
+        changed = noisy(network, start, noise, random)
+        direction, sides = random_signs(network.anatomy.outputs, random), random_sides(network.large.values(), random)
+        copy = cls(changed, direction, drawn, [], width, sides=sides)
+        inputs, slopes, others = joined(list(map(copy.gradients(network, sketched=False), sample)))
+        for layer, own, slope in zip(network.plain, inputs, slopes, strict=True):
+            own = with_ones(own, layer.use_bias)
+            square = (np.square(own, dtype=float).sum(axis=1) * np.square(slope, dtype=float).sum(axis=1)).mean()
+            share = _share(square, own.shape[1] * layer.units)
+            copy.dense.append(DenseSketch.draw(own, layer.units, width, share, random))
+        for signs, place, own in zip(copy.signs, network.others, others, strict=True):
+            signs *= _share(mean_square(own), network.sizes[place])
+            own *= signs
+        others = [folded(np, np.concatenate(others, axis=1), width)] if others else []
+        copy.scale = mean_square(copy.sketch(network, Gradients(inputs, slopes, others))) ** 0.5 or 1.0
         return copy
 
-    @classmethod
-    def bare(
-        cls, network: Network, start: dict[int, np.ndarray], noise: float, width: int, random: np.random.Generator
-    ) -> "Copy":
-        """One that has no sketch of the plain Dense layers yet."""
-        signs = [random_signs(network.sizes[place], random) for place in network.others]
-        return cls(
-            _noisy(network, start, noise, random), random_signs(network.anatomy.outputs, random), signs, [], width
+    def gradients(self, network: Network, *, sketched: bool = True) -> Callable[..., Gradients]:
+        """As a function of a batch, and of other directions than its own."""
+        weights, sides, sketch = network.adapter.tensors(self.changed), network.backend.to_tensors(self.sides), None
+        if sketched and self.signs:
+            sketch = Sketch(*network.backend.to_tensors([np.concatenate(self.signs), self.bases]), self.width)
+        return lambda batch, directions=None: network.gradients(
+            weights, sides, batch, directions or [np.tile(self.direction, (count(batch), 1))], sketch
         )
-
-    def gradients(self, network: Network) -> Callable[[Any], Gradients]:
-        """As a function of a batch."""
-        tensors = network.tensors(self.changed), to_tensors(self.direction), to_tensors(self.signs)
-        return partial(network.gradients, *tensors, self.width)
 
     def sketch(self, network: Network, found: Gradients) -> np.ndarray:
         """(examples, width)."""
         parts = zip(self.dense, network.plain, found.inputs, found.slopes, strict=True)
         dense = (each(with_ones(inputs, layer.use_bias), slopes, self.width) for each, layer, inputs, slopes in parts)
-        return sum(dense, found.folded) / np.float32(self.scale)
+        return finite(np.sum([*dense, *found.others], axis=0) / np.float32(self.scale))
+
+    def unfolded(self, network: Network, sketch: np.ndarray) -> dict[int, np.ndarray]:
+        """By place, the move of the `others` whose product with a gradient is that of `sketch` with its sketch."""
+        moves, first, sides = {}, 0, dict(zip(network.large, self.sides, strict=True))
+        for place, signs in zip(network.others, self.signs, strict=True):
+            move, first = (
+                signs * np.resize(np.roll(sketch, -first), len(signs)) / np.float32(self.scale),
+                first + len(signs),
+            )
+            if place in self.bases:
+                move = self.bases[place][0] @ move.reshape(network.matrices[place]) @ self.bases[place][1].T
+            elif place in sides:
+                (rows, columns), (height, width) = sides[place], projected(network.large[place])
+                wide = move.reshape(height, width)[:, np.arange(len(columns)) % width] * columns
+                move = wide[np.arange(len(rows)) % height]
+                move *= rows[:, None]
+            moves[place] = move.reshape(network.adapter.variables[place].shape)
+        for tap in (each for each in network.adapter.taps if each.frozen_row is not None and each.places[0] in moves):
+            moves[tap.places[0]][tap.frozen_row] = 0  # it moves the outputs, but training gives it no gradient
+        return moves
 
 
-def bearable_noise(network: Network, sample: list[Any], width: int, random: np.random.Generator) -> float:
-    """The most noise at which a copy still resembles the network. A deep one bears less than a shallow one."""
+def finite(gradients: np.ndarray) -> np.ndarray:
+    if not np.isfinite(gradients).all():
+        raise InputError("the model's gradients are NaN or infinite")
+    return gradients
 
-    def logits(noise: float) -> np.ndarray:
-        found = network.logits_at(_noisy(network, {}, noise, random), some).astype(float)
-        found -= found.mean(axis=0)
-        return found.ravel() / (np.linalg.norm(found) or 1)
+
+def bearable_noise(network: Network, sample: list[Any], least: float, random: np.random.Generator) -> float:
+    """The most noise at which a copy's logits keep at `least` some correlation with the network's.
+
+    A deep network bears less than a shallow one.
+    """
+
+    def logits(noise: float) -> list[np.ndarray]:
+        weights = network.adapter.tensors(noisy(network, {}, noise, random))
+        heads = zip(*(network.logits(weights, batch) for batch in some), strict=True)
+        return list(map(np.concatenate, heads))
+
+    def is_alike(noise: float) -> bool:
+        return np.mean([likeness(logits(noise), own) for _ in range(3)]) >= least
 
     some = sample[: -(-_TRIAL // count(sample[0]))]
-    _check_alone_as_together(network, some[0], width, random)
     own = logits(0)
-    alike = (noise for noise in NOISES if np.mean([logits(noise) @ own for _ in range(3)]) >= _LIKENESS)
-    return next(alike, NOISES[-1])
+    return next(filter(is_alike, NOISES), NOISES[-1])
 
 
-def _noisy(
+def likeness(first: list[np.ndarray], second: list[np.ndarray]) -> np.ndarray:
+    """For each head, the correlation of two networks' (positions, units), without what all positions share."""
+
+    def centred(rows: np.ndarray) -> np.ndarray:
+        rows = (rows - rows.mean(axis=0)).ravel()
+        return rows / (np.linalg.norm(rows) or 1)
+
+    return np.array([centred(a) @ centred(b) if len(b) > 1 else 1 for a, b in zip(first, second, strict=True)])
+
+
+def noisy(
     network: Network, start: dict[int, np.ndarray], noise: float, random: np.random.Generator
 ) -> dict[int, np.ndarray]:
     """The chosen kernels with noise, at the same mean square."""
-    changed, own = dict(start), network.weights()
+    changed, own = dict(start), network.adapter.weights()
     for place in network.anatomy.chosen:
         if noise and own[place].ndim > 1:
             factors = 1 + noise * random.standard_normal(own[place].shape, np.float32)
             changed[place] = start.get(place, own[place]) * factors / np.float32(np.hypot(1, noise))
     return changed
-
-
-def _check_alone_as_together(network: Network, batch: Any, width: int, random: np.random.Generator) -> None:
-    alone = Copy.bare(network, {}, 0, width, random).gradients(network)(batch).logits
-    if not agree(alone, network.forward(batch)[1], network.anatomy.tolerance):
-        raise InputError("the model gives other outputs while its gradients are taken one example at a time")
 
 
 def with_ones(inputs: np.ndarray, bias: bool) -> np.ndarray:

@@ -1,34 +1,41 @@
-"""Fitting the library's `influence` to a trained Keras model and its data.
+"""Fitting the library's `influence` to a trained model with one vector of outputs.
 
 Near its weights, a network is a linear model of its gradients. `copies.py` makes those features, and `refit.py` fits
 that linear model with each example left out. A model that is linear to begin with goes to `linear.py`, unless it is a
 classifier that is far from its optimum and has under ten examples for each input.
-
-A classifier's labels are predicted by a ridge regression that leaves each out. A softmax of those predictions is fitted
-together with the share of wrong labels, which is taken from noisier copies, since they remember less of one example.
 """
 
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mrin import __version__
 from mrin.attribution import linear
+from mrin.attribution.adapters.adapter import Interface, Loss
+from mrin.attribution.devices import device_of
 from mrin.attribution.library.anatomy import Anatomy
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.copies import Copy, bearable_noise, with_ones
 from mrin.attribution.library.data import Data
+from mrin.attribution.library.described import described, describer_of
+from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
-from mrin.attribution.library.losses import CompiledLoss, TrainingLoss, example_weights
-from mrin.attribution.library.network import Network, checksum
-from mrin.attribution.library.passes import Seen, progress_bar, see, sketch
+from mrin.attribution.library.losses import TrainingLoss, VectorLoss, example_weights
+from mrin.attribution.library.network import Network
+from mrin.attribution.library.passes import Seen, sample_of, see, sketch
+from mrin.attribution.library.progress import progress_bar
+from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.linear import LinearRefit
-from mrin.attribution.pure import weight_places
 from mrin.attribution.refit import Refit
+from mrin.attribution.solver import in_blocks
 from mrin.attribution.threads import blas_threads, side_by_side
-from mrin.attribution.wrong_labels import LabelCheck
+from mrin.attribution.trees import leaves
+from mrin.attribution.wrong_labels import LabelCheck, Views
 from mrin.errors import InputError
 from mrin.memory import spare_memory
 
@@ -40,6 +47,7 @@ _WORK = 3.5e10  # examples × weights × copies, beyond which there are fewer co
 _COPY_BYTES = 1.5e9  # and so too beyond this, for all of them
 _HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
+_LIKENESS = 0.5  # the least correlation of a copy's logits with the network's
 _VIEWS = 5  # copies that the labels are checked with
 _BLINDING = 4  # times the noise, for further copies that have forgotten single examples
 _SLACK = 0.05  # a linear model with more is not at its optimum
@@ -52,7 +60,7 @@ class Effort:
     copies: int | None = None
     quick: bool = False
     damping: float | None = None
-    progress: bool = True
+    workspace: Workspace = field(default_factory=Workspace)
 
 
 @dataclass(frozen=True)
@@ -74,56 +82,76 @@ class Fitted:
     labels: np.ndarray  # as the loss takes them
     weights: np.ndarray
     check: LabelCheck
+    interface: Interface = field(default_factory=Interface)
+    firmness: np.ndarray = field(default_factory=lambda: np.ones(1))
 
 
 def fit_network(
     network: Network,
     data: Data,
-    loss: CompiledLoss,
+    loss: VectorLoss,
     effort: Effort,
     *,
     checkpoints: Any = None,
     class_weight: Any = None,
 ) -> Fitted:
     """`checkpoints` and `class_weight` are as `mrin.attribute` takes them."""
-    earlier = [] if checkpoints is None else read_checkpoints(network.model, checkpoints, effort.copies or COPIES)
-    on_top = _top_suffices(network, earlier)
-    sample = 0 if on_top else _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE
-    seen = see(network, data, on_top=on_top, sample=sample, progress=effort.progress)
+    earlier = read_checkpoints(network.adapter, checkpoints, effort.copies or COPIES)
+    require_same(effort, network, data, earlier)
+    seen = see(network, data, effort.workspace, on_top=_top_suffices(network, earlier))
     return fit_seen(network, data, seen, loss, effort, earlier=earlier, class_weight=class_weight)
+
+
+def require_same(effort: Effort, network: Network, data: Data, earlier: Sequence[dict[int, np.ndarray]]) -> None:
+    """A set-up resumes only what the same call began."""
+    workspace, options = (
+        effort.workspace,
+        (__version__, network.anatomy.chosen, effort.copies, effort.quick, effort.damping),
+    )
+    workspace.require("another model", lambda: str(network.adapter.checksum()))
+    workspace.require("other options or another release", lambda: str(options))
+    workspace.require("other checkpoints", lambda: str([zlib.crc32(each.tobytes()) for each in leaves(list(earlier))]))
+    workspace.follow(data)
 
 
 def fit_seen(
     network: Network,
     data: Data,
     seen: Seen,
-    loss: CompiledLoss,
+    loss: VectorLoss,
     effort: Effort,
     *,
     earlier: Sequence[dict[int, np.ndarray]] = (),
     class_weight: Any = None,
 ) -> Fitted:
     """The rest of `fit_network`, once the network has seen the data. `earlier` are the checkpoints' weights."""
-    head = loss.head(network.anatomy.link, data.labels(), network.anatomy.outputs)
-    targets, labels, counts = loss.read(head, data.y)
-    weights = example_weights(head, targets, data.weights, class_weight) * counts
+    head = loss.head(network.anatomy.link, data.labels())
+    targets, labels, counts = loss.read(head, data.labels())
+    if not loss.loss.weighs and (data.weights is not None or class_weight is not None):
+        raise InputError("a torch loss takes no sample_weight or class_weight; give class weights to the loss itself")
+    weights = example_weights(head, targets, data.weights, class_weight) * counts * seen.counts
+    if not weights.any():
+        raise InputError("no example counts: each is masked, ignored or has the weight 0")
     objective = TrainingLoss(loss, network.link, head, labels, weights, seen.logits)
+    effort.workspace.require("another loss or other weights", lambda: objective(seen.logits)[0])
     copies: list[Copy] = []
     refits: list[Refit] = []
     blind: list[np.ndarray] = []
     if exact := _exact_refits(network, seen.inputs, objective, effort.damping):
-        views = [(exact[0].features / np.sqrt(len(exact[0].scales))).astype(np.float32)]
+        views = [exact[0].view()]
     else:
         copies, features, blind = _features(network, data, seen, earlier, effort, head)
         damping = effort.damping or HEAD_DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
-        fits = side_by_side(lambda each: Refit.fit(each, objective, damping), features)
-        refits = list(progress_bar(effort.progress, "Refitting", "copy", fits, len(features)))
+        refits = _refits(network, features, objective, damping, effort.workspace)
         views = features[:_VIEWS]
+    width = 0 if head.kind == "linear" else NARROW if effort.quick else WIDTH
+    describer = describer_of(network.adapter, data, width)
+    inputs = described(data, describer, effort.workspace)
     return Fitted(
         anatomy=network.anatomy,
         form=data.form,
         head=head,
-        checksum=checksum(network.model),
+        checksum=network.adapter.checksum(),
         on_top=seen.inputs is not None,
         copies=copies,
         refits=refits,
@@ -134,19 +162,44 @@ def fit_seen(
         targets=targets,
         labels=labels,
         weights=weights,
-        check=LabelCheck.fit(views, blind, targets, weights > 0, head.kind),
+        check=LabelCheck.fit(
+            Views(views, blind, inputs, describer.is_table and not effort.quick), targets, weights > 0, head.kind
+        ),
+        interface=network.adapter.interface,
+        firmness=_firmness(objective, seen, targets, weights)
+        if head.kind == network.anatomy.link == "linear"
+        else np.ones(1),
     )
 
 
-def with_damping(network: Network, old: Fitted, damping: float) -> Fitted:
-    """Fitted anew on the same features. The model must be compiled with the loss that it was explained by."""
-    loss = CompiledLoss.of(network.model)
-    if loss.name != old.loss:
-        raise InputError(f"another damping needs the model compiled with the loss {old.loss}")
+def with_damping(network: Network, old: Fitted, given: Loss, damping: float) -> Fitted:
+    """Fitted anew on the same features, with the loss that the model was explained by."""
+    loss = VectorLoss(network.backend, given, old.head.units, old.labels)
     objective = TrainingLoss(loss, network.link, old.head, old.labels, old.weights, old.logits)
-    refits = [Refit.fit(each.features, objective, damping) for each in old.refits]
+    refits = _refits(network, [each.features for each in old.refits], objective, damping, Workspace())
     exact = [_fit_exactly(network, each.inputs(), objective, damping) for each in old.exact]
     return replace(old, refits=refits, exact=exact, gain=_gain(old.logits, refits, old.head))
+
+
+def require_gradient(features: list[np.ndarray]) -> None:
+    if not any(block.any() for own in features for block in in_blocks(own)):
+        raise InputError("no gradient reaches the chosen layers, so no example can influence them")
+
+
+def check_memory(needed: int) -> None:
+    if needed > (free := spare_memory()):
+        raise InputError(f"this needs {needed / 2**30:.1f} GiB of memory, with {free / 2**30:.1f} free; try quick=True")
+
+
+def _refits(
+    network: Network, features: list[np.ndarray], objective: TrainingLoss, damping: float, workspace: Workspace
+) -> list[Refit]:
+    def refit(at: int) -> Refit:
+        fit = partial(Refit.fit, features[at], objective, damping, device_of(network.backend))
+        return workspace.remembered(f"refit-{at}", Refit, fit, features=features[at])
+
+    fits = side_by_side(refit, range(len(features)))
+    return list(progress_bar(workspace.progress, "Refitting", "copy", fits, len(features)))
 
 
 def _exact_refits(
@@ -165,27 +218,28 @@ def _features(
     network: Network, data: Data, seen: Seen, earlier: Sequence[dict[int, np.ndarray]], effort: Effort, head: Head
 ) -> tuple[list[Copy], list[np.ndarray], list[np.ndarray]]:
     """The copies, the training examples' features under each, and those under the blinded copies."""
-    sample = seen.sample
     if seen.inputs is not None:
         network, earlier = network.top, _on_top(network, earlier)
-        data = Data(network.model, seen.inputs)
-        sample = see(network, data, sample=_SAMPLE).sample
-    copies, blinded = _draw_copies(network, len(data), sample, earlier, effort, head)
-    features = _sketch_training(network, data, copies + blinded, effort.progress)
+        data = Data(network.adapter, seen.inputs)
+    sample = sample_of(network, data, _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE)
+    check_gradients(network, next(data.batches(4)).x)
+    draw = partial(_draw_copies, network, len(data), sample, earlier, effort, head)
+    copies, blinded = effort.workspace.remembered("copies", list[list[Copy]], draw)
+    features = sketch(network, data, copies + blinded, effort.workspace)
+    require_gradient(features)
     return copies, features[: len(copies)], features[len(copies) :]
 
 
 def _top_suffices(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> bool:
     return (
         network.anatomy.chain
-        and (network.plain[0].kernel.shape[0] <= _HELD_INPUTS or len(network.plain) == 1)
+        and (network.plain[0].inputs <= _HELD_INPUTS or len(network.plain) == 1)
         and all(set(each) <= set(network.anatomy.chosen) for each in earlier)
     )
 
 
 def _on_top(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> list[dict[int, np.ndarray]]:
-    places = weight_places(network.model)
-    order = [places[id(weight)] for layer in network.plain for weight in layer.weights]
+    order = [place for layer in network.plain for place in layer.places]
     return [{order.index(place): weight for place, weight in each.items()} for each in earlier]
 
 
@@ -194,15 +248,16 @@ def _is_linear(network: Network, examples: int) -> bool:
     layer, *others = network.plain
     return (
         not others
-        and len(network.model.trainable_weights) == len(layer.weights)
-        and layer.count_params() <= linear.MAX_WEIGHTS
+        and len(network.adapter.trainable) == len(layer.places)
+        and (layer.inputs + layer.use_bias) * layer.units <= linear.MAX_WEIGHTS
         and layer.units <= linear.MAX_OUTPUTS
-        and examples > layer.kernel.shape[0] + 1
+        and examples > layer.inputs + 1
     )
 
 
 def _fit_exactly(network: Network, inputs: np.ndarray, objective: TrainingLoss, damping: float | None) -> LinearRefit:
-    weights = np.vstack(network.top.weights())
+    kernel, *bias = network.top.adapter.weights()
+    weights = np.vstack([network.adapter.as_kernel(kernel), *bias])
     return LinearRefit.fit(inputs, weights, objective, bias=network.plain[0].use_bias, damping=damping)
 
 
@@ -213,7 +268,7 @@ def _draw_copies(
     earlier: Sequence[dict[int, np.ndarray]],
     effort: Effort,
     head: Head,
-) -> tuple[list[Copy], list[Copy]]:
+) -> list[list[Copy]]:
     """Those that give the scores, and the blinded ones that only check a classifier's labels."""
     chosen = sum(network.sizes[place] for place in network.anatomy.chosen)
     narrow = effort.quick or 4 * examples * COPIES * WIDTH > _COPY_BYTES
@@ -221,30 +276,26 @@ def _draw_copies(
     each = 4 * examples * width + 16 * chosen  # a copy's bytes: its features; its weights and signs, also as tensors
     affordable = min(_WORK / (examples * sum(network.sizes)), _COPY_BYTES / each)
     copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
-    needed, free = copies * 4 // 3 * each + 32 * examples * network.anatomy.outputs, spare_memory()
-    if needed > free:
-        raise InputError(f"this needs {needed / 2**30:.1f} GiB of memory, with {free / 2**30:.1f} free; try quick=True")
+    check_memory(copies * 4 // 3 * 16 * chosen + 32 * examples * network.anatomy.outputs)  # features can go to a file
     random = np.random.default_rng(0)
-    noise = bearable_noise(network, sample, width, random)
+    noise = bearable_noise(network, sample, _LIKENESS, random)
     starts = [*earlier, {}]
     spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
     blinded = 0 if head.kind == "linear" else (copies - 1) // 3
     plans = [(starts[at], noise) for at in spread] + [({}, _BLINDING * noise)] * blinded
-    bar = progress_bar(effort.progress, "Drawing", "copy", plans)
+    bar = progress_bar(effort.workspace.progress, "Drawing", "copy", plans)
     with blas_threads(1):
         drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
-    return drawn[:copies], drawn[copies:]
+    return [drawn[:copies], drawn[copies:]]
 
 
-def _sketch_training(network: Network, data: Data, copies: list[Copy], progress: bool) -> list[np.ndarray]:
-    """The copies are scaled so that the training examples' features have a mean square length of 1."""
-    features = sketch(network, data, copies, progress=progress)
-    for copy, own in zip(copies, features, strict=True):
-        copy.scale = float(np.sqrt(np.einsum("ij,ij->i", own, own).mean(dtype=float))) or 1.0
-        own /= np.float32(copy.scale)
-    if not any(own.any() for own in features):
-        raise InputError("no gradient reaches the chosen layers, so no example can influence them")
-    return features
+def _firmness(objective: TrainingLoss, seen: Seen, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weights under which squared error pulls as the regression's own loss does. A robust loss lets outliers go."""
+    pulls, errors = (np.linalg.norm(each, axis=1) for each in (objective(seen.logits)[1], seen.logits - targets))
+    ratios = pulls[pulls > 0] / (errors * weights)[pulls > 0].clip(1e-30)
+    firmness = np.ones(len(pulls))
+    firmness[pulls > 0] = np.minimum(ratios / np.median(ratios), 1) if len(ratios) else 1
+    return firmness
 
 
 def _gain(logits: np.ndarray, refits: list[Refit], head: Head) -> float:

@@ -1,151 +1,281 @@
 """A user's model as the library needs it: its logits, and each example's gradient in a form that can be sketched."""
 
-import zlib
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
-from keras import ops
+from msgspec.structs import replace
 
-from mrin.attribution import backends
-from mrin.attribution.backends import to_arrays
-from mrin.attribution.layers import recording, wrapped
-from mrin.attribution.library.anatomy import Anatomy, agree, dense_layers, kernel_place, one_output
-from mrin.attribution.pure import ForEachExample, PureModel, on_arrays, weight_places
+from mrin.attribution.adapters.adapter import Adapter, Call
+from mrin.attribution.adapters.taps import Outer, Sides, folded, is_shared, projected
+from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
+from mrin.attribution.library.anatomy import Anatomy, agree, as_vectors
+from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
 _TINY = 1e-30
 _LEAST_GAP = 2**-25  # between a float32 and 1
 
+Heard = list[tuple[Any, Call]]  # layers and their calls, in order
+
+
+class Forward(NamedTuple):
+    """For a batch, from a model with one vector of outputs."""
+
+    outputs: np.ndarray
+    logits: np.ndarray
+    inputs: np.ndarray  # of its chain of Dense layers, if it has one
+    counts: np.ndarray  # 0 for an example that is masked out of the loss, and 1 for any other
+
 
 class Gradients(NamedTuple):
     """For each example of a batch, the gradient of one weighted sum of its logits."""
 
-    logits: np.ndarray
     inputs: list[np.ndarray]  # of each plain Dense layer
     slopes: list[np.ndarray]  # at its output; the outer product of the two is its weights' gradient
-    folded: np.ndarray  # (examples, width): the count sketch of all other weights' gradients
-    squares: list[np.ndarray]  # each of those arrays' squared length
+    others: list[np.ndarray]  # (examples, numbers) for each other array of weights, or the one sketch of them all
 
 
-class Network(PureModel):
-    def __init__(self, model: keras.Model, anatomy: Anatomy) -> None:
-        super().__init__(model)
-        self.anatomy = anatomy
-        places = weight_places(model)
-        self._dense = {kernel_place(layer, places): layer for layer in dense_layers(model) if layer.weights}
-        self.plain = [self._dense[place] for place in anatomy.plain]
-        factored = {places[id(weight)] for layer in self.plain for weight in layer.weights}
+class Sketch(NamedTuple):
+    """How one example's gradients of all the `others` become a few numbers."""
+
+    factors: Any  # one for each of their `numbers`, with a random sign
+    bases: dict[int, list[Any]]  # by place: what a matrix is first multiplied by, on either side
+    width: int
+
+
+class Network:
+    """Its logits are a list with one array for each head. Unless they are one vector, they are the outputs as such.
+
+    Attributes:
+        plain: The Dense layers whose gradients are kept as their two factors.
+        others: The places of all other chosen weights.
+        matrices: The shapes of those among them that are no vectors, as matrices, by place.
+        large: Likewise, of the matrices whose gradients are projected.
+        numbers: How many each of the `others` has in one example's gradient.
+    """
+
+    def __init__(self, adapter: Adapter, anatomy: Anatomy) -> None:
+        self.adapter, self.anatomy, self.backend, self.sizes = adapter, anatomy, adapter.backend, adapter.sizes
+        self.plain = [adapter.dense[place] for place in anatomy.plain]
+        factored = {place for dense in self.plain for place in dense.places}
         self.others = [place for place in anatomy.chosen if place not in factored]
-        self._forward = backends.compiled(self._batch_forward)
-        self._gradients: dict[int, ForEachExample] = {}  # by the width of the sketch
+        self._forward = self.backend.compiled(self._vector_forward if anatomy.outputs else self._heads_forward)
+        self._last_layer = self.backend.compiled(self._last_forward)
+        self._sketches: dict[int, Callable[..., Any]] = {}  # by their width
+        self._summed = self.backend.compiled(partial(self._gradients_of, self.others), batched=True)
+        self.use_taps(anatomy.tapped)
+
+    def use_taps(self, places: list[int]) -> None:
+        """The gradients of these weights come from taps, and those of the rest are taken one example at a time."""
+        self.anatomy = replace(self.anatomy, tapped=[place for place in self.others if place in places])
+        tapped = set(self.anatomy.tapped)
+        self._taps = {id(tap.layer): tap for tap in self.adapter.taps if tapped & {*tap.places}}
+        shapes = {at: tuple(self.adapter.variables[at].shape) for at in self.others}
+        self.matrices = {at: (self.sizes[at] // own[-1], own[-1]) for at, own in shapes.items() if len(own) > 1}
+        for tap in (each for each in self._taps.values() if each.kind != "scale" and each.places[0] in tapped):
+            self.matrices[tap.places[0]] = tap.shape
+        self.large = {at: shape for at, shape in self.matrices.items() if at in tapped and projected(shape) != shape}
+        self.numbers = [
+            math.prod(projected(self.large[at])) if at in self.large else self.sizes[at] for at in self.others
+        ]
+        self._untapped = [place for place in self.others if place not in tapped]
+        self._together = self.backend.compiled(self._tapped_gradients, batched=True)
+        self._squares = self.backend.compiled(self._side_squares, batched=True)
+        self._one_by_one = ForEachExample(self.backend, self._untapped_gradients)
 
     def link(self, logits: Any) -> Any:
         """The model's outputs, as a tensor."""
         if self.anatomy.link == "own":
-            return self._dense[self.anatomy.last or 0].activation(logits)
-        return keras.activations.get(self.anatomy.link)(logits)
-
-    def weights(self) -> list[np.ndarray]:
-        return to_arrays(list(self.model.weights))
+            return self.adapter.activate(self.adapter.dense[self.anatomy.last or 0], logits)
+        return self.backend.activation(self.anatomy.link)(logits)
 
     def batch_size(self, batch: Any, *, gradients: bool = True) -> int:
-        """How many examples like those of `batch` to take at a time."""
-        return self.examples_at_once(batch, self.others if gradients else ())
+        """How many examples like those of `batch` to take at a time.
 
-    def logits_at(self, changed: dict[int, np.ndarray], batches: list[Any]) -> np.ndarray:
-        """With some weights `changed`."""
-        forward = partial(self._forward, self.tensors(changed))
-        return np.concatenate([on_arrays(forward, batch)[1] for batch in batches])
+        A large model spends a small batch's time on reading its weights, so a batch may take about as much memory.
+        """
+        return examples_at_once(self.backend, batch, gradients * sum(self.numbers), sum(self.sizes) * 5 // 4)
 
-    def forward(self, batch: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The model's outputs, its logits, and the inputs of its chain of Dense layers if it has one."""
-        outputs, logits, linked, features = on_arrays(partial(self._forward, self.tensors({})), batch)
+    def logits(self, weights: list[Any], batch: Any) -> list[np.ndarray]:
+        return self.masked_logits(weights, batch)[0]
+
+    def masked_logits(self, weights: list[Any], batch: Any) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """At some `weights`: the logits, and for each of them 0 if the loss leaves it out and 1 otherwise."""
+        return on_arrays(self.backend, partial(self._forward, weights), batch)[:2]
+
+    def forward(self, batch: Any) -> Forward:
+        run = partial(self._forward, self.adapter.tensors({}))
+        (logits,), (mask,), outputs, linked, inputs = on_arrays(self.backend, run, batch)
+        if logits.shape[1] != self.anatomy.outputs:
+            raise InputError("the model's outputs differ in length; give them a last axis for each position's values")
         if not np.isfinite(logits).all():
             raise InputError("the model's output is NaN or infinite")
         if not agree(linked, outputs, self.anatomy.tolerance):
             raise InputError("the model's output does not follow from its last layer in the same way for all inputs")
-        return outputs, logits, features
+        if (mask != mask[:, :1]).any():
+            raise InputError("the model masks some of an example's outputs; give it an output axis for its positions")
+        return Forward(outputs, logits, inputs, mask[:, 0])
 
-    def gradients(self, weights: list[Any], direction: Any, signs: list[Any], width: int, batch: Any) -> Gradients:
-        """At some `weights`, the gradients of `direction` · logits. `signs` has a factor for each of the `others`."""
-        if width not in self._gradients:
-            self._gradients[width] = ForEachExample(partial(self._gradient, width))
-        return Gradients(*self._gradients[width](weights, direction, signs, batch=batch))
+    def last_layer(self, weights: list[Any], batch: Any) -> list[np.ndarray]:
+        """At some `weights`: the inputs of the Dense layer that gives the logits, and those."""
+        return on_arrays(self.backend, partial(self._last_layer, weights), batch)
+
+    def gradients(
+        self,
+        weights: list[Any],
+        sides: Sequence[Sides],
+        batch: Any,
+        directions: list[np.ndarray],
+        sketch: Sketch | None = None,
+    ) -> Gradients:
+        """At some `weights`, each example's gradient of its `directions` · its logits.
+
+        `sides` project the `large` matrices.
+        """
+
+        def of_tensors(given: Any) -> tuple:
+            inputs, slopes, tapped = self._together(weights, sides, given) if self.plain or self._taps else ([], [], [])
+            untapped = self._one_by_one.of_tensors(weights, batch=given) if self._untapped else []
+            found = dict(zip([*self.anatomy.tapped, *self._untapped], [*tapped, *untapped], strict=True))
+            others = [found[place] for place in self.others]
+            return inputs, slopes, [self._sketcher(sketch.width)(*sketch[:2], others)] if sketch else others
+
+        return Gradients(*on_arrays(self.backend, of_tensors, (batch, directions)))
+
+    def side_squares(self, weights: list[Any], batch: Any, directions: list[np.ndarray]) -> list[Sides]:
+        """For each `large` matrix: the squares of a batch's gradients, summed along its rows and along its columns."""
+        backend = self.backend
+        return backend.to_arrays(self._squares(weights, backend.to_tensors((batch, directions)))) if self.large else []
+
+    def summed_gradients(self, weights: list[Any], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
+        """Those of the `others`, summed over a `batch`."""
+        return self.backend.to_arrays(self._summed(weights, self.backend.to_tensors((batch, directions))))
+
+    def own_gradients(self, places: list[int], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
+        """Of the sum over a whole `batch`, as the framework takes them in training."""
+        backend = self.backend
+
+        def total(_: list[Any]) -> tuple[Any, tuple]:
+            return self._along(self._call(None, backend.to_tensors(batch))[1], backend.to_tensors(directions)), ()
+
+        return backend.to_arrays(backend.own_gradients(total, [], [self.adapter.variables[at] for at in places])[0])
 
     @cached_property
     def top(self) -> "Network":
         """The chain of Dense layers as a model of its own, which spares a frozen backbone's work."""
-        layers = [
-            keras.layers.Dense(
-                layer.units,
-                None if layer is self.plain[-1] else layer.activation,
-                layer.use_bias,
-                "zeros",
-                dtype="float32",
-                name=f"layer_{at}",
-            )
-            for at, layer in enumerate(self.plain)
-        ]
-        given = keras.Input(self.plain[0].kernel.shape[:1], dtype="float32", name="features")
-        model = keras.Sequential([given, *layers], name="top")
-        model.set_weights(to_arrays([weight for layer in self.plain for weight in layer.weights]))
-        places = weight_places(model)
-        kernels, own = [kernel_place(layer, places) for layer in layers], self.anatomy
+        adapter, own = self.adapter.stack(self.plain), self.anatomy
+        kernels = list(adapter.dense)
         return Network(
-            model, Anatomy([*places.values()], kernels, kernels[-1], "linear", True, own.outputs, own.tolerance)
+            adapter, Anatomy(adapter.trainable, kernels, kernels[-1], "linear", True, own.outputs, own.tolerance)
         )
 
-    def _call(self, weights: Sequence[Any], batch: Any, shifts: Sequence[Any]) -> tuple[Any, Any, list[Any]]:
-        """Outputs, logits and the plain layers' inputs. Each one's `shift` is added before its activation."""
-        calls: list[list[Any]] = [[] for _ in self.plain]
-        sums: list[Any] = []
+    def _call(
+        self, weights: Sequence[Any] | None, batch: Any, layers: Sequence[Any] = (), change: Any = None
+    ) -> tuple[list[Any], list[Any], Heard]:
+        """Outputs, logits, and the calls of some `layers`, whose sums go through `change`."""
+        adapter, ops, link = self.adapter, self.backend.ops, self.anatomy.link
+        last = None if self.anatomy.last is None else adapter.dense[self.anatomy.last].layer
+        heard: Heard = []
         with ExitStack() as stack:
-            if self.anatomy.last is not None:
-                stack.enter_context(wrapped(self._dense[self.anatomy.last], "activation", recording(sums)))
-            for layer, heard, shift in zip(self.plain, calls, shifts, strict=True):
-                stack.enter_context(wrapped(layer, "call", recording(heard)))
-                stack.enter_context(wrapped(layer, "activation", recording([], shift)))
-            outputs = logits = one_output(self(weights, batch))
-        if sums:
-            logits = one_output(sums[-1][0])
-        elif self.anatomy.link != "linear":
-            logits = ops.log(outputs + _TINY)
-            if self.anatomy.link == "sigmoid":  # with a sum in place of the maximum, TensorFlow adds it to the 1 first
-                logits = logits - ops.log(ops.maximum(1 - outputs, _LEAST_GAP))
-        return outputs, logits, [ops.cast(heard[-1][0], "float32") for heard in calls]
+            for layer in layers:
+                stack.enter_context(adapter.listening(layer, heard, change))
+            final = heard if last is None or any(layer is last for layer in layers) else []
+            if final is not heard:
+                stack.enter_context(adapter.listening(last, final))
+            outputs = adapter.call(weights, batch)
+        if not self.anatomy.outputs:
+            return outputs, [ops.cast(each, "float32") for each in outputs], heard
+        logits = as_vectors(ops, outputs[0] if last is None else [call for own, call in final if own is last][-1].sums)
+        if last is None and link in ("softmax", "sigmoid"):
+            # With a sum in place of the maximum, TensorFlow adds it to the 1 first.
+            rest = ops.log(ops.maximum(1 - logits, _LEAST_GAP)) if link == "sigmoid" else 0
+            logits = ops.log(logits + _TINY) - rest
+        return outputs, [logits], heard
 
-    def _batch_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
-        outputs, logits, inputs = self._call(weights, batch, [None] * len(self.plain))
-        return outputs, logits, self.link(logits), inputs[0] if self.anatomy.chain else logits[:, :0]
+    def _heads_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
+        outputs, logits, _ = self._call(weights, batch)
+        return logits, [self.adapter.mask(each) for each in outputs]
 
-    def _gradient(self, width: int, weights: list[Any], direction: Any, signs: list[Any], example: Any) -> tuple:
-        def asked(arrays: list[Any]) -> tuple[Any, Any]:
-            varied = dict(enumerate(weights)) | dict(zip(self.others, arrays, strict=False))
-            _, logits, inputs = self._call(list(varied.values()), example, arrays[len(self.others) :])
-            return ops.sum(logits * direction), (logits, inputs)
+    def _vector_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
+        ops, first = self.backend.ops, [self.plain[0].layer] if self.anatomy.chain else []
+        (outputs,), (logits,), heard = self._call(weights, batch, first)
+        mask, outputs = (as_vectors(ops, each) for each in (self.adapter.mask(outputs), outputs))
+        inputs = ops.cast(heard[0][1].inputs, "float32") if heard else logits[:, :0]
+        return [logits], [mask], outputs, self.link(logits), inputs
 
-        arrays = [weights[place] for place in self.others]
-        arrays += [ops.zeros((layer.units,), "float32") for layer in self.plain]
-        found, (logits, inputs) = backends.gradients(asked, arrays)
-        flat = [ops.cast(ops.reshape(each, (-1,)), "float32") for each in found[: len(self.others)]]
-        squares = [ops.sum(each * each) for each in flat]
-        folded = _fold([each * sign for each, sign in zip(flat, signs, strict=True)], width)
-        return logits[0], [each[0] for each in inputs], found[len(self.others) :], folded, squares
+    def _last_forward(self, weights: Sequence[Any], batch: Any) -> list[Any]:
+        _, logits, heard = self._call(weights, batch, [self.adapter.dense[self.anatomy.last or 0].layer])
+        return [as_vectors(self.backend.ops, heard[-1][1].inputs), *logits]
 
+    def _along(self, logits: list[Any], directions: list[Any]) -> Any:
+        return sum(self.backend.ops.sum(each * direction) for each, direction in zip(logits, directions, strict=True))
 
-def checksum(model: keras.Model) -> int:
-    return zlib.crc32(np.array([zlib.crc32(to_arrays(each).tobytes()) for each in model.weights], "<u4").tobytes())
+    def _backward(self, weights: list[Any], given: Any) -> tuple[dict[int, Sides], dict[int, list[Any]]]:
+        """One pass: by layer, the plain ones' inputs and slopes; and by place, the gradient of each tapped use."""
+        ops, (batch, directions) = self.backend.ops, given
+        examples, called = ops.shape(leaves(directions)[0])[0], []
+        layers = [each.layer for each in (*self.plain, *self._taps.values())]
 
+        def for_each(values: Any, shared: bool) -> Any:
+            return ops.broadcast_to(values, (examples, *ops.shape(values)[1:])) if shared else values
 
-def _fold(arrays: list[Any], width: int) -> Any:
-    """The sum of all stretches of `width` numbers, were the arrays laid end to end."""
-    folded, first = ops.zeros((width,), "float32"), 0
-    for array in arrays:
-        end = first + array.shape[0]
-        folded = folded + ops.sum(ops.reshape(ops.pad(array, [(first, -end % width)]), (-1, width)), axis=0)
-        first = end % width
-    return folded
+        def asked(mark: Callable[[Any], Any]) -> tuple[Any, Any]:
+            _, logits, heard = self._call(weights, batch, layers, lambda sums: mark(for_each(sums, is_shared(sums))))
+            called[:] = [id(layer) for layer, _ in heard]
+            calls = [(for_each(call.inputs, call.inputs.shape[0] == 1), call.sums) for _, call in heard]
+            return self._along(logits, directions), calls
+
+        plain, uses = {}, {place: list[Any]() for place in self.anatomy.tapped}
+        for slopes, (inputs, sums), layer in zip(*self.backend.slopes(asked), called, strict=True):
+            if layer not in self._taps:
+                plain[layer] = ops.cast(inputs, "float32"), ops.cast(slopes, "float32")
+                continue
+            for place, found in self._taps[layer].gradients(ops, examples, inputs, sums, slopes, weights).items():
+                uses.get(place, []).append(found)
+        return plain, uses
+
+    def _tapped_gradients(self, weights: list[Any], sides: Sequence[Sides], given: Any) -> tuple[list[Any], ...]:
+        (plain, uses), by_place = self._backward(weights, given), dict(zip(self.large, sides, strict=True))
+
+        def formed(place: int, use: Any) -> Any:
+            is_matrix = isinstance(use, Outer)
+            return use.formed(self.backend.ops, self.matrices[place], by_place.get(place)) if is_matrix else use
+
+        pairs = [plain[id(dense.layer)] for dense in self.plain]
+        parts = ([formed(place, use) for use in own] for place, own in uses.items())
+        return [each[0] for each in pairs], [each[1] for each in pairs], [sum(rest, first) for first, *rest in parts]
+
+    def _side_squares(self, weights: list[Any], given: Any) -> list[Any]:
+        uses = self._backward(weights, given)[1]
+        squares = ([use.squares(self.backend.ops, shape) for use in uses[place]] for place, shape in self.large.items())
+        return [tuple(map(sum, zip(*each, strict=True))) for each in squares]
+
+    def _untapped_gradients(self, weights: list[Any], example: Any) -> list[Any]:
+        ops = self.backend.ops
+        return [ops.reshape(each, (-1,)) for each in self._gradients_of(self._untapped, weights, example)]
+
+    def _gradients_of(self, places: list[int], weights: list[Any], given: Any) -> list[Any]:
+        def asked(arrays: list[Any]) -> tuple[Any, tuple]:
+            varied = dict(enumerate(weights)) | dict(zip(places, arrays, strict=True))
+            return self._along(self._call(list(varied.values()), given[0])[1], given[1]), ()
+
+        found = self.backend.gradients(asked, [weights[place] for place in places])[0]
+        return [self.backend.ops.cast(each, "float32") for each in found]
+
+    def _sketcher(self, width: int) -> Callable[..., Any]:
+        ops = self.backend.ops
+
+        def sketch(factors: Any, bases: dict[int, list[Any]], gradients: list[Any]) -> Any:
+            found = dict(zip(self.others, gradients, strict=True))
+            for place, (left, right) in bases.items():
+                turned = ops.einsum("erc,cj->erj", ops.reshape(found[place], (-1, *self.matrices[place])), right)
+                found[place] = ops.reshape(ops.einsum("erj,ri->eij", turned, left), (-1, self.sizes[place]))
+            return folded(ops, ops.concatenate(list(found.values()), axis=1) * factors, width)
+
+        if width not in self._sketches:
+            self._sketches[width] = self.backend.compiled(sketch, batched=True)
+        return self._sketches[width]

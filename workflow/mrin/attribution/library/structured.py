@@ -1,0 +1,259 @@
+"""The library's `influence` for outputs that are sequences, images or several heads.
+
+An example's features g are the gradient of minus its loss, and a query's q that of its log-likelihood. Leaving example
+i out lowers that likelihood by about
+
+    q H⁻¹ gᵢ / (1 − gᵢ H⁻¹ gᵢ),    H = Σ g gᵀ + λI
+
+The gradients are first brought to one size (preconditioning.py), and then sketched. The scores are a mean over an
+ensemble of copies (ensemble.py), which also brings back the gradient of an example that was learned by heart.
+
+A loss is a sum over positions, so a score splits exactly into a part for each of the example's tokens or pixels.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mrin.attribution.adapters.adapter import Adapter, Interface, Loss
+from mrin.attribution.batching import examples_at_once
+from mrin.attribution.devices import device_of
+from mrin.attribution.library.anatomy import Anatomy, Trial, chosen_weights, rounding, try_out
+from mrin.attribution.library.checkpoints import read_checkpoints
+from mrin.attribution.library.copies import Copy
+from mrin.attribution.library.data import Batch, Data
+from mrin.attribution.library.ensemble import BATCH, STEPS, Weights, draw_members
+from mrin.attribution.library.fitting import Effort, check_memory, require_gradient, require_same
+from mrin.attribution.library.guard import check_gradients
+from mrin.attribution.library.influence import Answers, Parts
+from mrin.attribution.library.inputs import Form
+from mrin.attribution.library.labelled_passes import LabelledPasses
+from mrin.attribution.library.likelihoods import Arrays, Likelihoods, Output
+from mrin.attribution.library.network import Network
+from mrin.attribution.library.passes import check_alone
+from mrin.attribution.library.preconditioning import fit_scales, preconditioned_copy
+from mrin.attribution.library.progress import progress_bar
+from mrin.attribution.library.workspace import Workspace
+from mrin.attribution.solver import Solver, mean_square
+from mrin.attribution.threads import blas_threads, side_by_side
+from mrin.attribution.trees import joined, leaves, take
+from mrin.errors import InputError
+
+COPIES = 16
+DAMPING = 2.0  # in mean squared lengths of the features
+_ROOMY = 100  # weights for each example, beyond which the damping falls
+_NUMBERS, _NARROWEST = 2**19, 2**11  # of all copies' sketches of one example, and of one sketch
+_BYTES = 1.5e9  # of all features and solvers, beyond which they are narrower, and then fewer
+_WORK = 2e10  # examples × weights × passes, beyond which there are fewer copies, and they are not tuned
+_FEWEST_TUNED = 4  # copies: tuned ones lie far apart, so it takes several to stand for the network
+_SCALED = 128, 4000  # the fewest and the most examples that the mean squares are taken over
+_WHITENED = 512  # examples that a copy's small matrices are whitened on
+_HELD_BYTES = 2**28  # of the examples that are held in memory for that, and to tune the copies
+_TRIAL = 32  # examples that the loss is asked about
+
+
+@dataclass(frozen=True)
+class StructuredFit:
+    """All that is stored beside the model."""
+
+    anatomy: Anatomy
+    form: Form
+    interface: Interface
+    checksum: int
+    loss: str  # its name
+    heads: list[Output]
+    averages: bool  # whether the loss is a mean over a batch
+    damping: float
+    copies: list[Copy]
+    features: list[np.ndarray]  # for each copy, like the next two: (examples, width), in 16 bits
+    solvers: list[Solver]
+    shares: list[np.ndarray]  # 1 − gᵢ H⁻¹ gᵢ
+
+
+class StructuredInfluence:
+    record = "structured"  # its name in a file
+
+    def __init__(self, network: Network, fitted: StructuredFit, loss: Loss) -> None:
+        self.network, self.fitted, self.damping = network, fitted, fitted.damping
+        self._likelihoods = Likelihoods(network.adapter, loss, fitted.heads, fitted.averages)
+        self.passes = LabelledPasses(network, self._likelihoods)
+
+    @classmethod
+    def fit(
+        cls, adapter: Adapter, data: Data, trial: Trial, effort: Effort, *, layers: Any, checkpoints: Any, loss: Any
+    ) -> "StructuredInfluence":
+        """The `trial` is of the first examples. The last arguments are those of `mrin.attribute`."""
+        data.holds_labels = False
+        data.read_through()
+        anatomy = Anatomy(
+            chosen_weights(adapter, layers), [], None, "linear", False, 0, rounding(adapter), trial.tappable
+        )
+        network, workspace = Network(adapter, anatomy), effort.workspace
+        earlier = read_checkpoints(adapter, checkpoints, -(-(effort.copies or COPIES) // 2))
+        require_same(effort, network, data, earlier)
+        batch = next(data.batches(min(_TRIAL, max(4, examples_at_once(adapter.backend, trial.outputs, 0)))))
+        loss = adapter.loss(loss, batch.x, batch.labels())
+        trial, own, few = try_out(adapter, batch.x), adapter.tensors({}), take(batch.x, slice(4))
+        alone = joined([network.logits(own, take(few, [row])) for row in range(min(4, len(batch.rows)))])
+        check_alone(alone, take(trial.outputs, slice(4)), network.anatomy.tolerance)
+        likelihoods = Likelihoods.find(adapter, loss, trial, batch.y)
+        # The units of the loss are read from the first batch, which is another one when a source that shuffles resumes.
+        likelihoods.heads = workspace.remembered("heads", list[Output], lambda: likelihoods.heads)
+        check_gradients(network, few)
+        passes = LabelledPasses(network, likelihoods)
+        workspace.require("another loss", lambda: loss.name if data.varies() else _steepness(passes, data))
+        copies = workspace.remembered("copies", list[Copy], partial(_draw_copies, passes, data, earlier, effort))
+        features = passes.features(data, copies, likelihoods.training, np.float16, workspace)
+        require_gradient(features)
+        damping = effort.damping or _damping(network, len(data), copies[0].width)
+        solvers, shares = _solve(network, features, damping)
+        fitted = StructuredFit(
+            anatomy=network.anatomy,
+            form=data.form,
+            interface=adapter.interface,
+            checksum=adapter.checksum(),
+            loss=loss.name,
+            heads=likelihoods.heads,
+            averages=likelihoods.averages,
+            damping=damping,
+            copies=copies,
+            features=features,
+            solvers=solvers,
+            shares=shares,
+        )
+        return cls(network, fitted, loss)
+
+    def with_damping(self, damping: float) -> "StructuredInfluence":
+        solvers, shares = _solve(self.network, self.fitted.features, damping)
+        fitted = replace(self.fitted, damping=damping, solvers=solvers, shares=shares)
+        return StructuredInfluence(self.network, fitted, self._likelihoods.loss)
+
+    def answer(self, queries: Data, positions: Any, *, predict: bool = False) -> Answers:
+        """The `queries` hold their labels. Their log-likelihoods are worked out only if it is to `predict`."""
+        features = self._asked(queries, positions)
+        if not (reached := features[0].any(axis=1)).all() and positions is not None:
+            raise InputError(f"no label counts at the chosen positions of query {queries.ids[reached.argmin()]}")
+        likelihoods: list[float | None] = [None] * len(queries)
+        if predict and any(head.kind != "values" for head in self.fitted.heads):
+            own, passes = self.network.adapter.tensors({}), self.passes
+            for batch in passes.batches(queries):
+                found = self._likelihoods.asked(*self.network.masked_logits(own, batch.x), batch, positions)[0]
+                for row, each in zip(batch.rows, found, strict=True):
+                    likelihoods[row] = float(each)
+        splits = [partial(self._parts, [own[row] for own in features]) for row in range(len(queries))]
+        return Answers([None] * len(queries), likelihoods, self._effects(features), splits)
+
+    def harms(self, pieces: Iterable[Data]) -> np.ndarray:
+        """How far each training example lowers the mean log-likelihood of some labelled examples."""
+        sums, examples = np.zeros(1, np.float32), 0
+        for piece in pieces:
+            sums, examples = sums + np.sum(self._asked(piece, None), axis=1, keepdims=True), examples + len(piece)
+        return -self._effects(list(sums / np.float32(examples)))[0]
+
+    def check_inputs(self, data: Data) -> None:
+        """Refuse others than the training examples, in their order."""
+        data.holds_labels = False
+        data.read_through()
+        rows, copy = np.linspace(0, len(data) - 1, 4).astype(int), self.fitted.copies[0]
+        sketch = self.passes.sketcher(copy, self._likelihoods.training)
+        found = np.concatenate([sketch(batch) for batch in data.examples(rows.tolist(), converted=True)])
+        stored = self.fitted.features[0][rows].astype(np.float32)
+        if np.linalg.norm(found - stored) > 10 * self.fitted.anatomy.tolerance * np.linalg.norm(stored):
+            raise InputError("x, y and sample_weight are not those that this run was made from, in their order")
+
+    def _asked(self, queries: Data, positions: Any) -> list[np.ndarray]:
+        queries.holds_labels = False
+        queries.read_through()
+
+        def directions(outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
+            return self._likelihoods.asked(outputs, masks, batch, positions)[1]
+
+        return self.passes.features(queries, self.fitted.copies, directions, np.float32, Workspace())
+
+    def _effects(self, asked: list[np.ndarray]) -> np.ndarray:
+        fitted = self.fitted
+        copies = zip(asked, fitted.features, fitted.solvers, fitted.shares, strict=True)
+        effects = (solver.effects(own, features) / shares for own, features, solver, shares in copies)
+        return sum(effects, np.zeros(1, np.float32)) / len(asked)
+
+    def _parts(self, asked: list[np.ndarray], examples: list[Batch]) -> dict[int, Parts]:
+        """By row: what some training examples' scores owe to each position, given one query's features."""
+        fitted, passes = self.fitted, self.passes
+        batches = passes.rebatched(examples)
+        found: dict[int, list[Any]] = {each.rows[0]: [0] * len(fitted.heads) for each in examples}
+        copies = zip(asked, fitted.copies, fitted.features, fitted.solvers, fitted.shares, strict=True)
+        for own, copy, features, solver, shares in copies:
+            (solved,) = solver.solve(own[None], features)
+            for batch, terms in passes.along(copy, solved, batches):
+                for at, row in enumerate(batch.rows):
+                    pairs = zip(found[row], terms, strict=True)
+                    found[row] = [total + each[at] / shares[row] / len(asked) for total, each in pairs]
+        return {row: dict(zip((head.name for head in fitted.heads), each, strict=True)) for row, each in found.items()}
+
+
+def _steepness(passes: LabelledPasses, data: Data) -> float:
+    """The length of the loss's gradients for the first examples, by which a resumed set-up knows it again."""
+    weights, batches = passes.network.adapter.tensors({}), data.examples(range(min(4, len(data))), converted=True)
+    return float(sum(np.linalg.norm(each) for batch in batches for each in passes.pulls(weights, batch)))
+
+
+def _draw_copies(passes: LabelledPasses, data: Data, earlier: list[Weights], effort: Effort) -> list[Copy]:
+    network, examples, random = passes.network, len(data), np.random.default_rng(0)
+    weights, progress, first = sum(network.sizes), effort.workspace.progress, next(data.batches(1))
+    count, width = _plan(network, examples, effort)
+    tuned = count >= _FEWEST_TUNED and count * STEPS * BATCH * weights <= _WORK
+    most = max(BATCH, _HELD_BYTES // sum(each.nbytes for each in leaves(first)))
+    held = data.examples(random.permutation(examples)[: min(most, 2 * STEPS * BATCH)].tolist(), converted=True)
+    members = draw_members(passes, held, [*earlier, {}], count, tuned=tuned, progress=progress)
+    step = max(1, examples // int(np.clip(_WORK / weights, *_SCALED)))
+    if step > 1 and len(held) >= examples // step:
+        some: Iterable[Batch] = passes.rebatched(held[: examples // step], gradients=True)
+    else:
+        spread = (take(batch, batch.rows % step == 0) for batch in passes.batches(data))
+        some = (batch for batch in spread if len(batch.rows))
+    scales = fit_scales(passes, members[0], progress_bar(progress, "Scaling", "batch", some))
+    sample = passes.rebatched(held[:_WHITENED], gradients=True)
+    with blas_threads(1):
+        bar = progress_bar(progress, "Whitening", "copy", members)
+        return [preconditioned_copy(passes, changed, scales, sample, width, random) for changed in bar]
+
+
+def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
+    """How many copies, and how wide their sketches."""
+
+    def size(width: int) -> int:
+        """A copy's bytes for the features and the solver."""
+        return 2 * examples * width + 4 * min(examples, width) ** 2
+
+    chosen = sum(network.sizes[place] for place in network.others)
+    own = 4 * (chosen + 2 * sum(network.numbers))  # a copy's bytes for its weights and signs
+    affordable = min(_WORK / (examples * sum(network.sizes)), _BYTES / own)
+    copies = effort.copies or (1 if effort.quick else int(np.clip(affordable, 2, COPIES)))
+    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (COPIES if effort.quick else copies)))
+    while width >= 2 * _NARROWEST and min(copies, COPIES // 4) * size(width) > _BYTES:
+        width //= 2
+    copies = effort.copies or min(copies, max(2, int(_BYTES / size(width))))
+    check_memory((copies + 3) * (own + 4 * min(examples, width) ** 2))  # the features can go to a file
+    return copies, width
+
+
+def _damping(network: Network, examples: int, width: int) -> float:
+    """The more weights a network has for each example, the more closely it fits each, as a less damped model does.
+
+    But a sketch's errors make up likenesses between examples, the more so the narrower it is.
+    """
+    fitting = DAMPING * min(1.0, _ROOMY * examples / sum(network.sizes)) ** (2 / 3)
+    return max(fitting, 4 * examples / width * (width < sum(network.numbers)))
+
+
+def _solve(network: Network, features: list[np.ndarray], damping: float) -> tuple[list[Solver], list[np.ndarray]]:
+    def solve(own: np.ndarray) -> tuple[Solver, np.ndarray]:
+        least, device = 1e-7 * len(own), device_of(network.backend)  # above the rounding errors of H
+        solver = Solver.fit(own, max(damping, least) * (mean_square(own) or 1.0), device)
+        return solver, np.maximum(solver.shares(own, device), 1e-6)
+
+    solvers, shares = zip(*side_by_side(solve, features), strict=True)
+    return list(solvers), list(shares)
