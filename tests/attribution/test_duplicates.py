@@ -55,3 +55,10 @@ def test_large_data_is_searched_in_pieces(monkeypatch):
     table = random.normal(size=(1500, 20))
     table = np.r_[table, table[:100] + 0.02 * random.normal(size=(100, 20))]
     assert copies(table) == {1500 + row: row for row in range(100)}
+
+
+def test_a_group_may_be_larger_than_a_neighbourhood():
+    random = np.random.default_rng(0)
+    table = random.normal(size=(400, 20))
+    table[:60] = table[0] + 0.01 * random.normal(size=(60, 20))
+    assert copies(table) == dict.fromkeys(range(1, 60), 0)

@@ -1,6 +1,7 @@
 """Planted label errors of each kind are counted, traced to their classes and ranked first."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize
 from sklearn.metrics import roc_auc_score
@@ -101,3 +102,26 @@ def test_the_likelihoods_gradient_is_right_with_more_classes_than_candidates():
     point = np.r_[0.5, 0.2, 0.1 * random.normal(size=20), random.random(4)]
     measured = optimize.approx_fprime(point, lambda at: model.cost(at)[0])
     np.testing.assert_allclose(model.cost(point)[1], measured, atol=1e-3)
+
+
+def test_errors_among_hundreds_of_classes():
+    x, right, random = clusters(3000, [1 / 200] * 200, 0, apart=2)
+    y = (right + (random.random(3000) < 0.1) * random.integers(1, 200, 3000)) % 200
+    assert_found(mrin.from_features(x, y, task="classification").mislabelled(), y != right)
+
+
+def test_a_wide_table_with_columns_in_any_units_and_free_text():
+    x, right, random = clusters(400, [0.5, 0.5], 0)
+    y, table = right ^ (np.arange(400) < 40), pd.DataFrame(x * 10.0 ** random.integers(-3, 6, 16))
+    table = table.assign(**{name: random.integers(70, size=400).astype(str) for name in "abcd"})
+    assert_found(mrin.from_features(table, y).mislabelled(), y != right)
+    reviews = pd.DataFrame({"text": [f"text {row % 399}" for row in range(400)], "stars": 1})
+    assert mrin.from_features(reviews[:300], y[:300]).duplicates(reviews[300:])["id"].tolist() == ["0", "399"]
+
+
+@pytest.mark.parametrize("count", [1, 5, 20])
+def test_one_error_among_a_few_new_examples(count):
+    x, right, _ = clusters(300 + count, [0.25] * 4, 0)
+    y = np.r_[right[300] ^ 1, right[301:]]
+    found = mrin.from_features(x[:300], right[:300]).mislabelled(x=x[300:], y=y)
+    assert (found.estimate, found[0].row) == (1, 0)

@@ -77,6 +77,7 @@ def test_rows_are_named_in_any_way(run):
     listed = run.mislabelled(5)
     rows = [each.row for each in listed]
     ways = listed, listed.to_frame(), [each.id for each in listed], np.isin(np.arange(240), rows), set(rows), rows * 2
+    ways += (1 * ways[3],)
     assert {run.effect(each, X_VAL, Y_VAL) for each in ways} == {run.effect(rows, X_VAL, Y_VAL)}
     assert run.effect([], X_VAL, Y_VAL) == 0
 
@@ -88,6 +89,7 @@ def test_rows_are_named_in_any_way(run):
         (lambda run: run.effect(["12"], X_VAL, Y_VAL), "has the id '12'"),
         (lambda run: run.effect(WRONG[1:], X_VAL, Y_VAL), "the mask has the shape"),
         (lambda run: run.effect(range(240), X_VAL, Y_VAL), "nothing would be left"),
+        (lambda run: run.effect(run.mislabelled(3, x=X_VAL, y=Y_VAL), X_VAL, Y_VAL), "not of these training"),
         (lambda run: run.repair(X_VAL), "labels are missing"),
         (lambda run: run.repair(X_VAL[:5], Y_VAL[:5]), "on 5 validation examples"),
         (lambda run: run.repair(train=print), "pass them as x_val"),
@@ -131,7 +133,9 @@ def test_rows_that_teach_a_shortcut_are_dropped_though_their_labels_are_right():
     marked = np.where(np.arange(900) < 500, (y == 1) & (random.random(900) < 0.12), random.random(900) < 0.5)
     x = np.c_[y[:, None] + random.normal(size=(900, 3)), 4 * marked]
     plan = mrin.from_features(x[:500], y[:500]).repair(x[500:], y[500:])
-    assert marked[:500][~plan.keep].mean() > 0.5 and plan.accuracy_gain.value > 0
+    assert plan.keep[marked[:500]].mean() < 0.1 and plan.keep[~marked[:500]].mean() > 0.7
+    before, after = (LogisticRegression().fit(x[:500][each], y[:500][each]) for each in (y[:500] >= 0, plan.keep))
+    assert after.score(x[500:], y[500:]) > before.score(x[500:], y[500:]) and plan.accuracy_gain.value > 0
     assert "harms the validation set" in set(plan.to_frame()["reason"])
 
 
@@ -249,6 +253,7 @@ def test_decisions_take_the_place_of_the_plans(run, tmp_path, text):
         ("1,0001,relabel,1,", "new_label is empty"),
         ("1,0001,relabel,1,7", r"classes \(0, 1, 2\)"),
         (",x,drop,,", "no training examples have the id"),
+        ("1,0001,keep,1,2", "new_label is not empty"),
         ("0,0000,drop,,", "another decision"),
     ],
 )
@@ -264,3 +269,29 @@ def test_views_show_long_texts_and_say_what_they_leave_out(named):
     drawn = [each.get_text() for each in listed.plot(texts).texts]
     assert any(f"end{listed[99].row}" in each for each in drawn) and any("first 100 of 101" in each for each in drawn)
     assert "first 100 of 101" in listed._repr_html_() and "mistaken for which" in listed._repr_html_()
+
+
+def test_the_scale_of_the_sample_weights_does_not_matter(run):
+    effects = [
+        mrin.attribute(run.model, X, Y, sample_weight=np.full(240, each), quick=True).effect(WRONG, X_VAL, Y_VAL)
+        for each in (1, 1 / 240)
+    ]
+    assert effects[1] == pytest.approx(effects[0], rel=0.02)
+
+
+def test_a_shuffled_tables_index_names_its_rows():
+    table = pd.DataFrame(X, index=np.arange(240)[::-1])
+    checked = mrin.from_features(table, Y)
+    assert checked.effect(table.index[WRONG], X_VAL, Y_VAL) == checked.effect(WRONG, X_VAL, Y_VAL)
+
+
+@pytest.mark.parametrize(
+    ("lines", "values"), [("0;relabel;12.000\n1;relabel;2,5", [12000, 2.5]), ("0;relabel;123456789", [123456789, 1])]
+)
+def test_a_new_value_is_kept_exactly(tmp_path, lines, values):
+    (path := tmp_path / "d.csv").write_text(f"row;decision;new_label\n{lines}")
+    plan = mrin.from_features(X, TRUE.astype("i1"), task="regression").repair()
+    assert plan.with_decisions(path).y[:2].tolist() == values
+    path.write_text("row;decision;new_label\n0;relabel;12.000")
+    with pytest.raises(InputError, match="decimals or for thousands"):
+        plan.with_decisions(path)

@@ -54,3 +54,13 @@ def test_a_wrong_patch_of_a_mask_is_found():
     found = mrin.attribute(model, images, masks, copies=2).mislabelled(4)
     assert found.estimate == pytest.approx(64, rel=0.2)
     assert all(((each.parts > 0.5) == wrong[each.row]).all() and each.row < 4 for each in found)
+
+
+def test_a_plan_corrects_the_tokens_and_takes_decisions(tagged, tmp_path):
+    run, words, wrong = tagged
+    plan, (first, second, *_) = run.repair(), np.flatnonzero(wrong.any(axis=1))
+    assert (plan.y != words % 4).sum() < 0.2 * wrong.sum() and plan.keep.all()
+    (path := tmp_path / "d.csv").write_text(f"row,decision\n{first},keep\n{second},drop\n")
+    decided = plan.with_decisions(path)
+    assert (decided.y[first] == (words + wrong)[first] % 4).all() and np.flatnonzero(~decided.keep).tolist() == [second]
+    assert decided.to_frame().iloc[0].tolist() == [second, str(second), "drop", "your decision"] and plan.keep.all()

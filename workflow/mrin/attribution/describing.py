@@ -124,16 +124,16 @@ class _Kernel:
     @classmethod
     def fit(cls, landmarks: np.ndarray) -> "_Kernel":
         reach = float(np.sqrt(2 * landmarks.var(axis=0).sum())) or 1.0
-        among = np.exp(-_distances(landmarks, landmarks) / reach)
+        among = np.exp(-distances_between(landmarks, landmarks) / reach)
         factor = CPU.inverse_factor(among.copy(), 0.01).T
         return cls(landmarks, reach, factor / float(np.sqrt(max(1 - among.mean(), 1e-3))), among.mean(axis=0))
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """They are centred, and have a mean square length of about 1."""
-        return (np.exp(-_distances(vectors, self.landmarks) / self.reach) - self.centre) @ self.factor
+        return (np.exp(-distances_between(vectors, self.landmarks) / self.reach) - self.centre) @ self.factor
 
 
-def _distances(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+def distances_between(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
     squares = np.square(vectors).sum(axis=1)[:, None] + np.square(others).sum(axis=1) - 2 * vectors @ others.T
     return np.sqrt(squares.clip(0))
 

@@ -10,9 +10,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from mrin.attribution.describing import distances_between
+from mrin.attribution.solver import blocks
+
 _NEIGHBOURS = 24
 _LEAF, _TREES = 1024, 4  # in larger data, examples are compared only within the leaves of some random trees
 _CLOSE = 0.5  # the largest share that a near copy's distance may be of the other neighbours'
+_THINNED, _VERY_CLOSE = 4, 0.1  # a sample has at most one in so many examples; that share for neighbours in it
 
 
 def copy_groups(digests: np.ndarray, signatures: np.ndarray, *, chance: float) -> np.ndarray:
@@ -34,8 +38,19 @@ def _near_pairs(vectors: np.ndarray, chance: float) -> sparse.coo_array:
     # In m dimensions, the number of neighbours within a distance grows as its m-th power. This is 1 / m.
     exponent = np.median(np.log2(far.clip(1e-30) / distances[:, _NEIGHBOURS // 2 - 1].clip(1e-30)))
     share = min(_CLOSE, (chance / _NEIGHBOURS) ** exponent)
-    first, at = np.nonzero(distances < share * np.minimum(far[:, None], far[rows]))
+    reach = share * far
+    if count > _THINNED * (_NEIGHBOURS + 1):  # in a large group of copies, the neighbours are all copies too
+        sample = vectors[np.random.default_rng(0).permutation(count)[: min(_LEAF, count // _THINNED)]]
+        wider = min(_VERY_CLOSE, share) * (len(sample) / count) ** exponent
+        reach = np.maximum(reach, wider * _distance_to_neighbours(vectors, sample))
+    first, at = np.nonzero(distances < np.minimum(reach[:, None], reach[rows]))
     return sparse.coo_array((np.ones(len(first)), (first, rows[first, at])), (count, count))
+
+
+def _distance_to_neighbours(vectors: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """From each example to the last of its neighbours in a sample."""
+    found = (distances_between(vectors[rows], sample) for rows in blocks(len(vectors), len(sample)))
+    return np.concatenate([np.partition(each, _NEIGHBOURS, axis=1)[:, _NEIGHBOURS] for each in found])
 
 
 def _neighbours(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,11 +18,15 @@ _RIVALS = 16  # the most classes that are considered for one example, beside its
 _EVIDENCE = 4.0  # the log-likelihood that a pair's own rate must add, to be kept
 _WEAK = 0.25  # the share of the labels that the predictions miss
 _LEAST = 1e-5  # odds of an error
+_ROOM = 0.4  # errors that are always allowed for, so that a single blatant one stands out
 SAMPLE = 50_000  # examples that the rates are fitted to
 
 
 class Candidates(NamedTuple):
-    """Each example's label, and after it the other classes that are predicted most."""
+    """Each example's label, and after it the other classes that are predicted most.
+
+    If there are more classes than candidates, the last one stands for all that are left.
+    """
 
     classes: np.ndarray  # (examples, candidates)
     predictions: np.ndarray
@@ -33,7 +37,11 @@ class Candidates(NamedTuple):
         order[np.arange(len(labels)), labels] = -np.inf
         count = min(_RIVALS + 1, predictions.shape[1])
         classes = np.argpartition(order, (0, count - 1), axis=1)[:, :count]
-        return cls(classes, np.take_along_axis(predictions, classes, axis=1))
+        own = np.take_along_axis(predictions, classes, axis=1)
+        if count < predictions.shape[1]:
+            np.put_along_axis(order, classes[:, :-1], np.inf, axis=1)
+            own[:, -1] = special.logsumexp(-order, axis=1) - np.log(predictions.shape[1] - count + 1)
+        return cls(classes, own)
 
 
 class Verdicts(NamedTuple):
@@ -53,23 +61,32 @@ class LabelNoise:
     point: np.ndarray  # as in `_Model`
 
     @classmethod
-    def fit(cls, candidates: Candidates, classes: int, *, sharpness: float = 6.0) -> "LabelNoise":
-        """`sharpness` is the usual factor from such predictions to logits. The default suits chances."""
+    def fit(
+        cls, candidates: Candidates, classes: int, *, sharpness: float = 6.0, guess: float | None = None
+    ) -> "LabelNoise":
+        """`sharpness` is the usual factor from such predictions to logits. The default suits chances.
+
+        For a few examples, `guess` is the first parameter of a fit to many that are like them.
+        """
         rows = np.random.default_rng(0).permutation(len(candidates.classes))[:SAMPLE]
         sample = Candidates(candidates.classes[rows], sharpness * candidates.predictions[rows])
         best, labels = sample.classes[np.arange(len(rows)), sample.predictions.argmax(axis=1)], sample.classes[:, 0]
         pairs, counts = np.unique((best * classes + labels)[best != labels], return_counts=True)
-        model = _Model(sample, classes, pairs[counts > 1], _guess(sample.predictions))
+        model = _Model(sample, classes, pairs[counts > 1], _guess(sample.predictions) if guess is None else guess)
         point = model.fit(np.r_[model.guess, 0.1, np.zeros(classes), np.full(len(model.pairs), 0.1)])
         while not (kept := model.evidence(point) > _EVIDENCE).all():
             model = _Model(sample, classes, model.pairs[kept], model.guess)
             point = model.fit(point[np.r_[np.ones(2 + classes, bool), kept]])
         # The simpler accounts get a fit of their own: without any pair, and for weak predictions without any error.
-        plain, is_weak = _Model(sample, classes, pairs[:0], model.guess), np.mean(best != labels) > _WEAK
+        plain, is_weak = (
+            _Model(sample, classes, pairs[:0], model.guess),
+            guess is None and np.mean(best != labels) > _WEAK,
+        )
         for most, needed in (1.0, _EVIDENCE * (len(model.pairs) + is_weak)), (_LEAST, _EVIDENCE / 2 * is_weak):
             simpler = plain.fit(np.r_[plain.guess, min(0.1, most), np.zeros(classes)], most) if needed else None
             if simpler is not None and plain.cost(simpler)[0] - model.cost(point)[0] < needed:
                 model, point = plain, simpler
+        point[1] = max(point[1], _ROOM / max(len(rows), 50))
         return cls(classes, sharpness, model.pairs, point)
 
     def verdicts(self, candidates: Candidates) -> Verdicts:
@@ -77,7 +94,9 @@ class LabelNoise:
         priors, rates = _Model(scaled, self.classes, self.pairs).terms(self.point)
         joint = priors + np.log(rates)
         odds = special.logsumexp(joint[:, 1:], axis=1) - joint[:, 0]
-        return Verdicts(odds, candidates.classes[:, 1:], special.softmax(joint[:, 1:], 1), priors.argmax(axis=1) == 0)
+        named = slice(1, None if joint.shape[1] == self.classes else -1)
+        shares = np.exp(joint[:, named] - (odds + joint[:, 0])[:, None])
+        return Verdicts(odds, candidates.classes[:, named], shares, priors[:, 0] >= priors[:, named].max(axis=1))
 
 
 def _guess(logits: np.ndarray) -> float:
@@ -100,11 +119,15 @@ class _Model:
         self.candidates, self.classes, self.pairs, self.guess = candidates, classes, pairs, guess
         codes = candidates.classes * classes + candidates.classes[:, :1]
         self._pair = np.where(np.isin(codes, pairs), np.searchsorted(pairs, codes), len(pairs))
+        self._many = np.log(np.r_[np.ones(codes.shape[1] - 1), classes - codes.shape[1] + 1])  # classes in a candidate
+        self._pair[:, self._many > 0] = len(pairs)
 
     def terms(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each candidate: the logarithm of its chance to be the true class, and its chance to get this label."""
         classes = self.candidates.classes
-        return special.log_softmax(self._logits(point), axis=1), self._odds(point) / self._totals(point)[classes]
+        return special.log_softmax(self._logits(point) + self._many, axis=1), self._odds(point) / self._totals(point)[
+            classes
+        ]
 
     def fit(self, start: np.ndarray, most: float = 1.0) -> np.ndarray:
         """The common odds can be at `most` so high."""

@@ -25,6 +25,7 @@ _HIDDEN = 2.0  # the most by which the blinded network's memory is taken to lowe
 _CHANCE_COPIES = 0.1  # leaving out a mere neighbour too does no harm, so the search for copies is generous
 _RARE = 0.4  # of an even share of the examples
 _TREES, _TREE_ROWS, _TREE_OUTPUTS = 64, 4000, 32  # of a forest; the most examples for a tree, and outputs
+_ENOUGH = 200  # examples to tell how sharp the predictions are
 _FEW = 25  # distinct inputs
 
 
@@ -157,7 +158,10 @@ def _skill(predictions: np.ndarray, targets: np.ndarray) -> float:
 def _judge_classes(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log-odds that each label is wrong, and the chances of the classes to take its place."""
     candidates = Candidates.of(_levelled(predictions, targets), targets.argmax(axis=1))
-    noise = LabelNoise.fit(Candidates(*(each[checked] for each in candidates)), targets.shape[1])
+    guess = (
+        LabelNoise.fit(candidates, targets.shape[1]).point[0] if checked.sum() < min(_ENOUGH, len(checked)) else None
+    )
+    noise = LabelNoise.fit(Candidates(*(each[checked] for each in candidates)), targets.shape[1], guess=guess)
     verdicts = noise.verdicts(candidates)
     return verdicts.log_odds, _expected(verdicts, targets)
 

@@ -14,10 +14,11 @@ import numpy as np
 from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.judging import Judge, Outcome
 
-_DROP, _RELABEL = 0.4, 0.8  # the chance that a label is wrong, and that another one is right
+_DROP, RELABEL = 0.4, 0.8  # the chance that a label is wrong, and that another one is right
 _CUTS = (0.03, 0.08, 0.15, 0.3)  # shares of the examples to drop as harmful
 _LABELS_HELP, _CUT_HELPS = 1.0, 2.5  # standard errors; the labels have evidence of their own
 _WORTH = 0.1  # dropping a tenth of the data must gain a point of accuracy, or a twentieth of the squared error
+_MANY_WRONG = 0.07  # of the labels; more than hard examples explain, so they are mended unless that does harm
 _FOLDS = 3
 
 
@@ -41,7 +42,7 @@ def mended_labels(examined: Examined) -> Choice:
     better, chances = check.expected.round(), check.chances * (head.kind != "linear")
     if head.kind == "softmax":
         better, chances = examined.class_targets[check.expected.argmax(axis=1)], chances * check.expected.max(axis=1)
-    relabel = chances > _RELABEL
+    relabel = chances > RELABEL
     targets = np.where(relabel[:, None], better, examined.targets).astype(np.float32)
     return choice._replace(keep=relabel | (check.chances <= _DROP), targets=targets)
 
@@ -53,7 +54,8 @@ def chosen(judge: Judge) -> tuple[Choice, Outcome]:
     choosers = [*~folds, np.ones(count, bool)]
     choice, nothing = mended_labels(judge.examined), Choice.unchanged(judge.examined)
     change = judge.change(choice.keep, choice.targets)
-    takes = [_z(judge, change.merit, among) > _LABELS_HELP for among in choosers]
+    needed = _LABELS_HELP * (-1 if judge.examined.check.chances.mean() > _MANY_WRONG else 1)
+    takes = [_z(judge, change.merit, among) > needed for among in choosers]
     reported = np.array(change) * (np.array(takes[:-1]) @ folds)
     if not takes[-1]:
         choice, change = nothing, change.minus(change)
@@ -69,12 +71,9 @@ def chosen(judge: Judge) -> tuple[Choice, Outcome]:
 
     def best_cut(among: np.ndarray) -> float:
         merits = {share: _by_others(own[:, -1], folds, among) for share, own in gains.items()}
-        helping = [
-            share
-            for share, own in merits.items()
-            if _z(judge, own, among) > _CUT_HELPS and judge.mean(own, among)[0] > _WORTH * share * unit
-        ]
-        return max(helping, key=lambda share: judge.mean(merits[share], among)[0], default=0)
+        worth = {share: judge.mean(own, among)[0] - _WORTH * share * unit for share, own in merits.items()}
+        helping = [share for share, own in merits.items() if worth[share] > 0 and _z(judge, own, among) > _CUT_HELPS]
+        return max(helping, key=worth.__getitem__, default=0)
 
     for at, fold in enumerate(folds):
         if share := best_cut(~fold):

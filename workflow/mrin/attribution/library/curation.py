@@ -20,7 +20,7 @@ from mrin.attribution.library.suspects import Suspects, suspects_of
 from mrin.attribution.library.views import TrainingInputs
 from mrin.errors import InputError
 
-_CHANCE_COPIES = 0.002  # unrelated near copies that an example may be expected to get
+_CHANCE_COPIES = 0.0003  # unrelated near copies that an example may be expected to get
 _FEWEST = 12  # validation examples
 
 
@@ -85,7 +85,7 @@ class Curation(ABC):
             y_val: Its labels, unless `x_val` holds them.
             sample_weight: Its examples' weights in that mean, unless `x_val` holds them.
         """
-        examined, keep = self._examined(), ~_mask(rows, self.ids)
+        examined, keep = self._examined(), ~_mask(rows, self.ids, self._inputs)
         if not examined.weights[keep].any():
             raise InputError("these rows are all of the training data, so nothing would be left to train on")
         judge = Judge(examined, examined.held_out(x_val, y_val, sample_weight))
@@ -108,6 +108,8 @@ class Curation(ABC):
             train: To check the plan by retraining nine times, a function `train(keep, y)` that returns a new model,
                 trained on `x[keep]` and `y[keep]`.
         """
+        if (plan := self._plan_of_positions(x_val, y_val, train)) is not None:
+            return plan
         examined = self._examined()
         if x_val is None:
             if train is not None or y_val is not None:
@@ -155,6 +157,9 @@ class Curation(ABC):
     def _described(self, others: Any) -> list[tuple[Described, list[str]]]:
         """The training examples with their ids, and then any `others`."""
 
+    def _plan_of_positions(self, *validation: Any) -> Plan | None:
+        return None
+
     def _labels(self) -> list[Any]:
         return self._examined().labels(self._examined().targets).tolist()
 
@@ -172,13 +177,19 @@ def check_count(name: str, value: object, *, least: int = 1) -> None:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
 
 
-def _mask(rows: Any, ids: list[str]) -> np.ndarray:
+def _mask(rows: Any, ids: list[str], inputs: TrainingInputs) -> np.ndarray:
+    if isinstance(rows, ExampleList) and rows._inputs is not inputs:
+        raise InputError("this list is not of these training examples")
+    if isinstance(rows, pd.Index) and set(map(str, rows)) <= set(ids):  # a DataFrame's index gives the ids
+        rows = list(map(str, rows))
     if isinstance(rows, pd.DataFrame):
         if "row" not in rows:
             raise InputError("a DataFrame of rows needs the column row, as to_frame gives it")
         rows = (rows[rows["data"] == "training"] if "data" in rows else rows)["row"]
     is_one = isinstance(rows, Example | str) or not isinstance(rows, Iterable)
     given = np.array([each.row if isinstance(each, Example) else each for each in ([rows] if is_one else rows)])
+    if given.shape == (len(ids),) and given.dtype.kind in "iuf" and np.isin(given, (0, 1)).all() and len(ids) > 2:
+        given = given.astype(bool)
     if given.dtype == bool:
         if given.shape != (len(ids),):
             raise InputError(f"there are {len(ids)} training examples, but the mask has the shape {given.shape}")

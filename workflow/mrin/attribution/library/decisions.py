@@ -7,104 +7,114 @@ import numpy as np
 
 from mrin.attribution.library.examined import Examined
 from mrin.errors import InputError
-from mrin.sheets import column_key, read_number, read_sheet
+from mrin.sheets import column_key, decimal_marks, read_number, read_sheet
 
-_DECISIONS = ("keep", "drop", "relabel")
+KEEP, DROP = "keep", "drop"
+
+Decision = str | np.ndarray  # one of those two, or the targets of a new label
 
 
-def read_decisions(path: Path, examined: Examined, ids: list[str]) -> dict[int, np.ndarray | None]:
-    """By row: the targets to train on, or None to drop it."""
+def read_decisions(path: Path, ids: list[str], examined: Examined | None) -> dict[int, Decision]:
+    """By row. Without `examined`, the labels are of positions, and examples can only be kept or dropped."""
     sheet = read_sheet(path, "decision")
-    names, rows_by_id = list(map(column_key, sheet.header)), _rows_by_id(ids)
+    names = list(map(column_key, sheet.header))
     if not {"row", "id"} & set(names):
         raise InputError("there must be a column row or id, to say which examples are meant", path, sheet.header_line)
-    found: dict[int, np.ndarray | None] = {}
-    for line, cells in sheet.rows.items():
-        cell = dict(zip(names, cells, strict=True))
+    lines = {line: dict(zip(names, cells, strict=True)) for line, cells in sheet.rows.items()}
+    marks = decimal_marks(cell.get(name, "") for cell in lines.values() for name in ("row", "label", "new label"))
+    reader = _Reader(ids, examined, marks if len(marks) == 1 else {"point"} if sheet.separator == "," else set())
+    found: dict[int, Decision] = {}
+    for line, cell in lines.items():
         try:
-            if decision := cell["decision"].casefold():
-                row = _row(cell, ids, rows_by_id)
-                targets = _targets(decision, cell, row, examined)
-                if row in found and not np.array_equal(found[row], targets):  # type: ignore[arg-type]
+            if cell["decision"] or cell.get("new label"):
+                decision = reader.decision(cell, row := reader.row(cell))
+                if not np.array_equal(found.setdefault(row, decision), decision):
                     raise InputError(f"an earlier line has another decision for the row {row}")
-                found[row] = targets
         except InputError as error:
             raise InputError(str(error), path, line) from None
     return found
 
 
-def _row(cell: dict[str, str], ids: list[str], rows_by_id: dict[object, list[int]]) -> int:
-    named = rows_by_id.get(_key(cell.get("id", "")), [])
-    if not cell.get("row"):
-        named = [row for row in named if ids[row] == cell["id"].removeprefix("'")] or named
-        if len(named) != 1:
-            raise InputError(f"{len(named) or 'no'} training examples have the id {cell.get('id', '')!r}")
-        return named[0]
-    if (number := _number(cell["row"])) is None or not (number.is_integer() and 0 <= number < len(ids)):
-        raise InputError(f"the row must be a whole number from 0 to {len(ids) - 1}, not {cell['row']!r}")
-    # A spreadsheet turns some ids into dates or rounded numbers. So only another example's id is taken as a mistake.
-    if named and int(number) not in named:
-        raise InputError(
-            f"the row {number:.0f} has the id {ids[int(number)]!r} here, so these decisions are for other data"
-        )
-    return int(number)
+class _Reader:
+    def __init__(self, ids: list[str], examined: Examined | None, marks: set[str]) -> None:
+        """`marks` has the file's decimal mark, if that is known."""
+        self._ids, self._rows, self._examined, self._marks = ids, _places(ids), examined, marks or {"point", "comma"}
+        self._classes = list(map(str, examined.labels(examined.class_targets).tolist())) if examined else []
+        self._class_places = _places(self._classes)
 
+    def row(self, cell: dict[str, str]) -> int:
+        ids, named = self._ids, self._rows.get(_key(cell.get("id", "")), [])
+        if not cell.get("row"):
+            named = [row for row in named if ids[row] == cell["id"].removeprefix("'")] or named
+            if len(named) != 1:
+                raise InputError(f"{len(named) or 'no'} training examples have the id {cell.get('id', '')!r}")
+            return named[0]
+        if (number := self._number(cell["row"])) is None or not (number.is_integer() and 0 <= number < len(ids)):
+            raise InputError(f"the row must be a whole number from 0 to {len(ids) - 1}, not {cell['row']!r}")
+        # A spreadsheet turns some ids into dates or rounded numbers. So only another example's id is a mistake.
+        if named and (row := int(number)) not in named:
+            raise InputError(f"the row {row} has the id {ids[row]!r} here, so these decisions are for other data")
+        return int(number)
 
-def _targets(decision: str, cell: dict[str, str], row: int, examined: Examined) -> np.ndarray | None:
-    if decision not in _DECISIONS:
-        raise InputError(f"the decision must be keep, drop or relabel, not {cell['decision']!r}")
-    own = examined.targets[row]
-    if cell.get("label"):
-        was, now = _label(cell["label"], examined), own
-        if examined.head.kind != "linear":
-            was, now = (examined.head.labels(each[None]) for each in (was, now))
-        if not np.allclose(was, now, rtol=0.01):
+    def decision(self, cell: dict[str, str], row: int) -> Decision:
+        examined, word, new = self._examined, cell["decision"].casefold(), cell.get("new label", "")
+        if word not in (KEEP, DROP, "relabel"):
+            raise InputError(f"the decision must be keep, drop or relabel, not {cell['decision']!r}")
+        if examined and cell.get("label") and not self._is_label(cell["label"], examined.targets[row], examined):
             raise InputError(
                 f"the row {row} does not have the label {cell['label']!r}. Either these decisions are for other data, "
                 "or the new label belongs in the column new_label"
             )
-    if decision == "relabel" and not cell.get("new label"):
-        raise InputError("the decision is relabel, but the column new_label is empty")
-    return {"keep": own, "drop": None}[decision] if decision != "relabel" else _label(cell["new label"], examined)
+        if bool(new) != (word == "relabel"):
+            raise InputError(f"the decision is {word}, but the column new_label is {'not ' * bool(new)}empty")
+        if not new:
+            return word
+        if examined is None or not examined.weights[row]:
+            why = "does not count in the loss" if examined else "has a label for each position"
+            raise InputError(f"the row {row} {why}, so it can only be kept or dropped")
+        first, *others = self._targets(new, examined)
+        if others:
+            raise InputError(f"the label {new!r} could mean several classes, which differ only in case or spaces")
+        return first
 
+    def _is_label(self, text: str, targets: np.ndarray, examined: Examined) -> bool:
+        if examined.head.kind == "linear":  # a spreadsheet may round it
+            return np.allclose(self._targets(text, examined)[0], targets, rtol=0.01, atol=0.01 * examined.targets.std())
+        *named, own = examined.head.labels(np.array([*self._targets(text, examined), targets]))
+        return any(np.array_equal(each, own) for each in named)
 
-def _label(text: str, examined: Examined) -> np.ndarray:
-    """The targets for a class, a number, or numbers with spaces between them."""
-    head = examined.head
-    if len(choices := examined.class_targets):
-        labels = list(map(str, examined.labels(choices).tolist()))
-        named = [at for at, each in enumerate(labels) if each == text.removeprefix("'")]
-        if len(named := named or _rows_by_id(labels).get(_key(re.sub(r",0+$", "", text)), [])) != 1:
-            listed = ", ".join(labels[:12]) + ", …" * (len(labels) > 12)
-            raise InputError(f"the label must be one of the classes ({listed}), not {text!r}")
-        return choices[named[0]]
-    numbers = [
-        _number(each) for each in (text.removeprefix("'").split() if head.units > 1 else [text.removeprefix("'")])
-    ]
-    if None in numbers or len(numbers) != head.units:
-        raise InputError(
-            f"the label must be {head.units if head.units > 1 else 'one'} number{'s' * (head.units > 1)}, not {text!r}"
-        )
-    return head.targets([numbers])[0]
+    def _targets(self, text: str, examined: Examined) -> list[np.ndarray]:
+        """What a class, a number or a list of numbers may mean."""
+        head, text = examined.head, text.removeprefix("'")
+        if self._classes:
+            named = [at for at, each in enumerate(self._classes) if " ".join(each.split()) == text]
+            if not (named := named or self._class_places.get(_key(re.sub(r",0+$", "", text)), [])):
+                listed = ", ".join(self._classes[:12]) + ", …" * (len(self._classes) > 12)
+                raise InputError(f"the label must be one of the classes ({listed}), not {text!r}")
+            return list(examined.class_targets[named])
+        numbers = list(map(self._number, re.split(r",? +", text.strip("[]")) if head.units > 1 else [text]))
+        if None in numbers or len(numbers) != head.units:
+            raise InputError(
+                f"the label must be {f'{head.units} numbers' if head.units > 1 else 'a number'}, not {text!r}"
+            )
+        return [np.array(numbers, float) if head.kind == "linear" else head.targets([numbers])[0]]
 
-
-def _number(text: str) -> float | None:
-    readings = {read_number(text, mark) for mark in ("point", "comma")} - {None}
-    if len(readings) > 1 and not re.fullmatch(r"[^,]*\.\d+", text):
-        raise InputError(
-            f"the comma in {text!r} could mark decimals or thousands; write the number with a point or none"
-        )
-    return read_number(text, "point") if len(readings) > 1 else next(iter(readings), None)
+    def _number(self, text: str) -> float | None:
+        readings = {read_number(text, mark) for mark in self._marks} - {None}
+        if len(readings) > 1:
+            raise InputError(f"the mark in {text!r} could be for decimals or for thousands; write no thousands marks")
+        return next(iter(readings), None)
 
 
 def _key(text: str) -> object:
     """What a spreadsheet leaves of a name. An apostrophe before it keeps it from being read as a formula."""
     text = column_key(text.removeprefix("'"))
-    return text if (number := read_number(text, "point")) is None else number
+    number = {"false": 0, "true": 1}.get(text, read_number(text, "point"))
+    return text if number is None else number
 
 
-def _rows_by_id(ids: list[str]) -> dict[object, list[int]]:
-    rows: dict[object, list[int]] = {}
-    for row, name in enumerate(ids):
-        rows.setdefault(_key(name), []).append(row)
-    return rows
+def _places(names: list[str]) -> dict[object, list[int]]:
+    places: dict[object, list[int]] = {}
+    for at, name in enumerate(names):
+        places.setdefault(_key(name), []).append(at)
+    return places

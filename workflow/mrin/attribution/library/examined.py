@@ -83,13 +83,15 @@ class Examined(ABC):
         """As people write them."""
         return self.head.labels(targets)
 
-    def written(self, targets: np.ndarray) -> np.ndarray:
-        """Some targets in the form of the `given` labels."""
-        is_numbers = self.given.size == len(self.given)
-        labels = self.labels(targets) if is_numbers or self.head.kind != "softmax" else targets
-        if self.head.kind == "linear" and self.given.dtype.kind != "f":
-            labels = labels.round()
-        return labels.reshape(len(targets), *self.given.shape[1:]).astype(self.given.dtype)
+    def relabelled(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The `given` labels, with new `targets` in some rows. A regression's become floats if they have to."""
+        y, own = self.given.copy(), targets[rows]
+        if y.size == len(y) or self.head.kind != "softmax":
+            own = self.labels(own)
+        if self.head.kind == "linear" and y.dtype.kind != "f" and not np.array_equal(own.astype(y.dtype), own):
+            y = y.astype(float)
+        y[rows] = own.reshape(len(own), *y.shape[1:])
+        return y
 
     def check_others(self, others: HeldOut) -> LabelCheck:
         """Their labels are predicted from each other's, and from the training labels that are no suspects."""

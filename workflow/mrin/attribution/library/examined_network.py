@@ -26,8 +26,9 @@ class ExaminedNetwork(Examined):
         self._influence, self._check_unchanged = influence, check_unchanged
         self.head, self.targets, self.weights, self.check = fitted.head, fitted.targets, fitted.weights, fitted.check
         self.given = fitted.labels if data is None or data.y is None else data.labels()
-        if self.given is fitted.labels and self.head.kind == "softmax" and self.given.size == len(self.given):
-            self.given = self.given.astype(int)
+        if self.given is fitted.labels and self.given.size == len(self.given):  # it was reopened without them
+            self.given = self.given.ravel()
+            self.given = self.given if self.head.kind == "linear" or (self.given % 1).any() else self.given.astype(int)
         self.is_exact = bool(fitted.exact)
         self.views = [each.features for each in fitted.refits[:_VIEWS]] or [fitted.exact[0].view()]
 
@@ -40,7 +41,7 @@ class ExaminedNetwork(Examined):
         return exact.damping * damped / exact.scales**2 / len(exact.scales)
 
     def surrogate_weights(self) -> np.ndarray:
-        return self.weights * self._fitted.firmness
+        return self.weights * self._fitted.firmness / (1 if self.is_exact else self.weights[self.weights > 0].mean())
 
     def held_out(self, x: Any, y: Any, sample_weight: Any) -> HeldOut:
         self._check_unchanged()

@@ -78,7 +78,8 @@ class _Matrix(Examined):
     def describe(self, x: Any) -> Described:
         x = _table(x)
         batches = (self._columns(_rows(x, rows)) for rows in blocks(x.shape[0], max(x.shape[1], 4 * _WIDTH)))
-        return Described(*map(np.concatenate, zip(*(self._describer([each]) for each in batches), strict=True)))
+        parts = zip(*(self._describer([each]) for each in batches), strict=True)
+        return self._columns.told_apart(x, Described(*map(np.concatenate, parts)))
 
     def held_out(self, x: Any, y: Any, sample_weight: Any) -> HeldOut:
         table = _table(x)
@@ -120,34 +121,59 @@ class _Columns:
         self._names, self._width = list(x.columns) if isinstance(x, pd.DataFrame) else None, x.shape[1]
         table = pd.DataFrame() if sparse.issparse(x) else _with_numbers(x)
         numbers = table.select_dtypes(["number", "bool"]).astype(float)
-        self._gaps, self._usual = numbers.columns[numbers.isna().any()], numbers.median().fillna(0)
+        self._gaps, self._usual, spreads = (
+            numbers.columns[numbers.isna().any()],
+            numbers.median().fillna(0),
+            numbers.std(),
+        )
+        # The columns of an embedding share one unit, which must stay.
+        has_units = self._names is not None or spreads.max() > 30 * spreads[spreads > 0].median()
+        self._units = spreads.where(spreads > 0, 1) if has_units else 1
         others = table.drop(columns=numbers.columns)
         self._categories = {name: each.value_counts().index[:_CATEGORIES].to_numpy() for name, each in others.items()}
 
     def __call__(self, x: Any) -> np.ndarray:
+        if self._usual.empty and not self._categories:
+            return finite_array(dense(self._arranged(x)), "x")
+        table = _with_numbers(dense(self._arranged(x)))
+        numbers = table[self._usual.index]
+        if not all(map(pd.api.types.is_numeric_dtype, numbers.dtypes)):
+            try:
+                numbers = numbers.apply(pd.to_numeric)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"x has something else in a column that held numbers in training ({error})") from None
+        numbers = numbers.astype(float)
+        hot = [table[name].to_numpy(object, na_value=None)[:, None] == own for name, own in self._categories.items()]
+        return np.hstack(
+            [((numbers - self._usual) / self._units).fillna(0), numbers[self._gaps].isna(), *hot], dtype=float
+        )
+
+    def told_apart(self, x: Any, described: Described) -> Described:
+        """Rows that differ in a rare category or in a free text have the same numbers, but are no copies."""
+        if not (names := [name for name, own in self._categories.items() if len(own) == _CATEGORIES]):
+            return described
+        codes = pd.util.hash_pandas_object(_with_numbers(self._arranged(x))[names].astype(str), index=False).to_numpy()
+        signs = (np.unpackbits(codes.view(np.uint8)).reshape(len(codes), -1) / 8).astype(np.float32)
+        digests = np.c_[described.digests, codes.view(np.uint16).reshape(len(codes), -1)]
+        return described._replace(digests=digests, signatures=np.c_[described.signatures, signs])
+
+    def _arranged(self, x: Any) -> Any:
         if self._names and isinstance(x, pd.DataFrame):
             if missing := [name for name in self._names if name not in x]:
                 raise InputError(f"x lacks the column {missing[0]!r}")
             x = x[self._names]
         if x.shape[1] != self._width:
             raise InputError(f"x has {x.shape[1]} columns, but the training data has {self._width}")
-        if self._usual.empty and not self._categories:
-            return finite_array(dense(x), "x")
-        table = _with_numbers(dense(x))
-        numbers = table[self._usual.index].apply(pd.to_numeric).astype(float)
-        hot = [
-            table[name].to_numpy(object, na_value=None)[:, None] == values for name, values in self._categories.items()
-        ]
-        return finite_array(
-            np.hstack([numbers.fillna(self._usual) - self._usual, numbers[self._gaps].isna(), *hot]), "x"
-        )
+        return x
 
 
 def _with_numbers(x: Any) -> pd.DataFrame:
-    """Its columns are numbered, and its dates are seconds."""
+    """Its columns are numbered, and its dates and durations are seconds."""
     table = pd.DataFrame(x).infer_objects().set_axis(range(x.shape[1]), axis=1)
     for name, dates in table.select_dtypes(["datetime", "datetimetz"]).items():
-        table[name] = (pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        table[name] = pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")
+    for name, durations in table.select_dtypes("timedelta").items():
+        table[name] = durations.dt.total_seconds()
     return table
 
 
@@ -157,6 +183,9 @@ def _table(x: Any) -> Any:
     x = sparse.csr_array(x) if sparse.issparse(x) else x if isinstance(x, pd.DataFrame) else as_array(x, "x", text=True)
     if x.ndim != 2 or not min(x.shape):
         raise InputError(f"x must have a row for each example and a column for each feature, not the shape {x.shape}")
+    numbers = pd.DataFrame() if sparse.issparse(x) else pd.DataFrame(x).select_dtypes("floating")
+    if (infinite := numbers.isin([np.inf, -np.inf]).any(axis=1).to_numpy()).any():
+        raise InputError(f"x[{infinite.argmax()}] holds infinity")
     return x
 
 
@@ -169,7 +198,11 @@ def _labels(y: Any, x: Any) -> np.ndarray:
         raise InputError(f"y must have a label for each of the {x.shape[0]} rows of x")
     if (missing := pd.isna(labels).reshape(len(labels), -1).any(axis=1)).any():
         raise InputError(f"y[{missing.argmax()}] is missing")
-    return labels
+    return (
+        labels.astype(float)
+        if labels.dtype == object and pd.api.types.infer_dtype(labels.ravel()) == "floating"
+        else labels
+    )
 
 
 def _classes(labels: np.ndarray, task: str | None) -> pd.Index | None:

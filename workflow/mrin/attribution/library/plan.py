@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mrin.attribution.library.choosing import Choice
-from mrin.attribution.library.decisions import read_decisions
+from mrin.attribution.library.decisions import DROP, read_decisions
 from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.judging import Interval, Judge, Outcome
 from mrin.errors import InputError
@@ -42,9 +42,7 @@ class Plan:
         self._examined, self._ids, self._choice, self._judged = examined, ids, choice, judged
         self._decided = np.zeros(len(ids), bool) if decided is None else decided
         self._relabelled = (choice.targets != examined.targets).any(axis=1) & choice.keep
-        self.keep, self.y = choice.keep.copy(), examined.given.copy()
-        if self._relabelled.any():
-            self.y[self._relabelled] = examined.written(choice.targets[self._relabelled])
+        self.keep, self.y = choice.keep.copy(), examined.relabelled(self._relabelled, choice.targets)
         self.gain: Interval | None = judged[0].interval(0 - judged[1].loss) if judged else None
         classifies = examined.head.kind != "linear"
         self.accuracy_gain: Interval | None = judged[0].interval(judged[1].accuracy) if judged and classifies else None
@@ -99,10 +97,16 @@ class Plan:
         Args:
             path: A CSV file as the review page saves it, with the columns `row` or `id`, `decision` and `new_label`.
         """
-        keep, targets, harmful = (each.copy() for each in self._choice)
+        keep, targets, harmful = (
+            self._choice.keep.copy(),
+            self._choice.targets.astype(float),
+            self._choice.harmful.copy(),
+        )
         decided = self._decided.copy()
-        for row, own in read_decisions(Path(path).expanduser(), self._examined, self._ids).items():
-            keep[row], targets[row] = own is not None, self._examined.targets[row] if own is None else own
+        for row, own in read_decisions(Path(path).expanduser(), self._ids, self._examined).items():
+            keep[row], targets[row] = (
+                (own != DROP, self._examined.targets[row]) if isinstance(own, str) else (True, own)
+            )
             decided[row], harmful[row] = True, False
         judged = self._judged
         if judged is not None:

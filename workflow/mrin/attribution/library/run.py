@@ -18,6 +18,8 @@ from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.examined_network import ExaminedNetwork
 from mrin.attribution.library.influence import Answers, Influence, Parts
 from mrin.attribution.library.other_methods import OtherMethods, other_methods
+from mrin.attribution.library.plan import Plan
+from mrin.attribution.library.position_plan import PositionPlan
 from mrin.attribution.library.records import write_record
 from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.suspects import Suspects
@@ -242,7 +244,7 @@ class Run(Curation):
 
     def _examined(self) -> Examined:
         if self._network is None:
-            raise InputError("effect and repair need a model with one vector of outputs; harmful takes any model")
+            raise InputError("effect needs a model with one vector of outputs; harmful takes any model")
         return self._network
 
     def _suspects(self) -> Suspects:
@@ -257,6 +259,13 @@ class Run(Curation):
         assert isinstance(self._influence, StructuredInfluence)
         self._check_unchanged()
         return suspect_positions(self._influence, data)
+
+    def _plan_of_positions(self, *validation: Any) -> Plan | None:
+        if self._network:
+            return None
+        if any(each is not None for each in validation):
+            raise InputError("a gain can be judged only for a model with one vector of outputs; call repair() alone")
+        return PositionPlan(self._suspects(), self._training_data().y)
 
     def _labels(self) -> list[Any]:
         return super()._labels() if self._network else []

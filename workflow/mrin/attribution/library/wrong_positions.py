@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from mrin.attribution.label_noise import SAMPLE, Candidates, LabelNoise
+from mrin.attribution.label_noise import SAMPLE, Candidates, LabelNoise, Verdicts
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.suspects import Suspects, confusion_table
@@ -20,6 +20,7 @@ from mrin.attribution.library.views import TrainingInputs
 from mrin.errors import InputError
 
 _COPIES = 8
+_CLEAR = 0.6  # the share of the positions that are predicted right
 
 
 class Opinion(NamedTuple):
@@ -27,6 +28,25 @@ class Opinion(NamedTuple):
 
     logits: np.ndarray  # (examples, positions..., classes)
     labels: np.ndarray  # −1 where a position does not count
+
+
+class _Noise(NamedTuple):
+    """Where the label is usually clear, as for tags and pixels, errors show as a floor under the chances.
+
+    Where many are plausible, as for the next word, only the logarithms tell the unlikely from the absurd.
+    """
+
+    rates: LabelNoise
+    is_clear: bool
+
+    @classmethod
+    def fit(cls, candidates: Candidates, classes: int) -> "_Noise":
+        if np.mean(candidates.predictions.argmax(axis=1) == 0) > _CLEAR:
+            return cls(LabelNoise.fit(_as_chances(candidates), classes), True)
+        return cls(LabelNoise.fit(candidates, classes, sharpness=1), False)
+
+    def verdicts(self, candidates: Candidates) -> Verdicts:
+        return self.rates.verdicts(_as_chances(candidates) if self.is_clear else candidates)
 
 
 def suspect_positions(influence: StructuredInfluence, data: Data) -> Suspects:
@@ -91,7 +111,7 @@ def _opinions(influence: StructuredInfluence, data: Data) -> Iterator[tuple[np.n
         yield batch.rows, opinions
 
 
-def _fitted(batches: Iterator[tuple[np.ndarray, dict[str, Opinion]]], examples: int) -> dict[str, LabelNoise]:
+def _fitted(batches: Iterator[tuple[np.ndarray, dict[str, Opinion]]], examples: int) -> dict[str, _Noise]:
     """Each head's error rates, from a sample of the positions of all examples."""
     random, samples, classes = np.random.default_rng(0), defaultdict(list), {}
     for rows, opinions in batches:
@@ -100,9 +120,13 @@ def _fitted(batches: Iterator[tuple[np.ndarray, dict[str, Opinion]]], examples: 
             chosen = random.permutation(len(candidates.classes))[: -(-SAMPLE * len(rows) // examples)]
             samples[name].append([each[chosen] for each in candidates])
     joined = {name: Candidates(*map(np.concatenate, zip(*own, strict=True))) for name, own in samples.items()}
-    return {name: LabelNoise.fit(own, classes[name], sharpness=1) for name, own in joined.items() if len(own.classes)}
+    return {name: _Noise.fit(own, classes[name]) for name, own in joined.items() if len(own.classes)}
 
 
 def _candidates(opinion: Opinion) -> tuple[Candidates, int]:
     counts = opinion.labels >= 0
     return Candidates.of(opinion.logits[counts], opinion.labels[counts]), opinion.logits.shape[-1]
+
+
+def _as_chances(candidates: Candidates) -> Candidates:
+    return candidates._replace(predictions=np.exp(candidates.predictions))
