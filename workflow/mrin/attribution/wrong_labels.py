@@ -21,6 +21,7 @@ from mrin.attribution.wrong_values import judge_values
 
 _DAMPING = 1.0  # in mean squared lengths of the features
 _FAR_WORSE = 0.5  # as a share of the skill
+_LEAKY = 0.35  # the same beside a network that is not blinded, whose memory adds to its skill
 _HIDDEN = 2.0  # the most by which the blinded network's memory is taken to lower the count
 _CHANCE_COPIES = 0.1  # leaving out a mere neighbour too does no harm, so the search for copies is generous
 _RARE = 0.4  # of an even share of the examples
@@ -105,16 +106,18 @@ def _judge_classifier(
         each = list(side_by_side(lambda own: LeftOut(own, _DAMPING).predictions(targets), features)) if features else []
         return [np.mean(each, axis=0)] if each else []
 
-    def useful(sides: list[np.ndarray]) -> list[np.ndarray]:
+    def useful(sides: list[np.ndarray], share: float = _FAR_WORSE) -> list[np.ndarray]:
         skills = [_skill(each, targets) for each in sides]
-        return [each for each, skill in zip(sides, skills, strict=True) if skill >= _FAR_WORSE * max(skills)] or sides
+        return [each for each, skill in zip(sides, skills, strict=True) if skill >= share * max(skills)] or sides
 
     of_inputs = useful([*predictions(_of_inputs(views, rows)), *_of_a_forest(views, rows, targets)])
     plain = predictions([_rows(each, rows) for each in views.network[: 1 if views.blinded else None]])
     blinded = predictions([_rows(each, rows) for each in views.blinded])
-    sides = useful([*plain, *blinded, *([np.mean(of_inputs, axis=0)] if of_inputs else [])])
-    is_blinded = any(each is own for each in sides for own in blinded)
-    sides = [each for each in sides if not (is_blinded and each is plain[0])]
+    network = useful([*plain, *blinded])[-1:]
+    is_blinded = bool(blinded) and network[0] is blinded[0]
+    sides = useful(
+        [*network, *([np.mean(of_inputs, axis=0)] if of_inputs else [])], _FAR_WORSE if is_blinded else _LEAKY
+    )
     judge = _judge_classes if kind == "softmax" else _judge_labels
     odds, expected = judge(np.where(repeated[:, None], sides[-1], np.mean(sides, axis=0)), targets, checked)
     if len(sides) > 1:
