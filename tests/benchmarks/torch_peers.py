@@ -126,7 +126,7 @@ class Likelihood(Task):
             else:
                 logits = outputs.movedim(1, -1).flatten(0, -2)
                 labels = torch.multinomial(logits.detach().softmax(-1), 1) if sample else labels
-                total += functional.cross_entropy(logits, labels.flatten(), reduction="sum")
+                total += functional.cross_entropy(logits, labels.flatten().long(), reduction="sum")
         return total
 
     def compute_measurement(self, batch, model):

@@ -59,7 +59,7 @@ def attribute(
         class_weight: Likewise.
         loss: In place of the compiled loss. A torch module needs one, as a function of outputs and labels.
         quick: Use one short sketch, which is less faithful.
-        copies: How many noisy copies of the network to average over. By default 10 or 16, or fewer for a large job.
+        copies: How many noisy copies of the network to average over. By default 10 or 32, or fewer for a large job.
         damping: λ of the refits.
         folder: Where to keep the features, in place of the memory. The same call resumes from there if it is cut off.
         progress: Show bars during long work.

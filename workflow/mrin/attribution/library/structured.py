@@ -42,7 +42,7 @@ from mrin.attribution.threads import blas_threads, side_by_side
 from mrin.attribution.trees import joined, leaves, take
 from mrin.errors import InputError
 
-COPIES = 16
+COPIES = 32
 DAMPING = 2.0  # in mean squared lengths of the features
 _ROOMY = 100  # weights for each example, beyond which the damping falls
 _NUMBERS, _NARROWEST = 2**19, 2**11  # of all copies' sketches of one example, and of one sketch
@@ -230,7 +230,7 @@ def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
 
     chosen = sum(network.sizes[place] for place in network.others)
     own = 4 * (chosen + 2 * sum(network.numbers))  # a copy's bytes for its weights and signs
-    affordable = min(_WORK / (examples * sum(network.sizes)), _BYTES / own)
+    affordable = min(_WORK / ((examples + STEPS * BATCH) * sum(network.sizes)), _BYTES / own)
     copies = effort.copies or (1 if effort.quick else int(np.clip(affordable, 2, COPIES)))
     width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (COPIES if effort.quick else copies)))
     while width >= 2 * _NARROWEST and min(copies, COPIES // 4) * size(width) > _BYTES:
