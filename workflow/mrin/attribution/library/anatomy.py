@@ -57,9 +57,9 @@ def try_out(adapter: Adapter, batch: Any) -> Trial:
         raise InputError("the model has no weights yet; train or load it first")
     backend = adapter.backend
     heard: list[tuple[Any, Call]] = []
-    layers = {id(each.layer): each.layer for each in (*adapter.dense.values(), *adapter.taps)}
+    layers = [each.layer for each in adapter.dense.values()] + [each.layer for each in adapter.taps]
     with ExitStack() as stack:
-        for layer in layers.values():
+        for layer in {id(each): each for each in layers}.values():
             stack.enter_context(adapter.listening(layer, heard))
         try:
             heads = adapter.call(adapter.tensors({}), backend.to_tensors(batch))

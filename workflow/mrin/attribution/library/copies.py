@@ -65,7 +65,8 @@ class Copy:
         """As a function of a batch, and of other directions than its own."""
         weights, sides, sketch = network.adapter.tensors(self.changed), network.backend.to_tensors(self.sides), None
         if sketched and self.signs:
-            sketch = Sketch(*network.backend.to_tensors([np.concatenate(self.signs), self.bases]), self.width)
+            factors, bases = network.backend.to_tensors([np.concatenate(self.signs), self.bases])
+            sketch = Sketch(factors, bases, self.width)
         return lambda batch, directions=None: network.gradients(
             weights, sides, batch, directions or [np.tile(self.direction, (count(batch), 1))], sketch
         )

@@ -23,7 +23,7 @@ def check_gradients(network: Network, batch: Any) -> None:
     random, tolerance = np.random.default_rng(0), network.anatomy.tolerance
     logits = network.logits(network.adapter.tensors({}), batch)
     directions = [random_signs(each.size, random).reshape(each.shape) for each in logits]
-    shares = np.resize(np.float32([1, -0.5, 2, -1.5]), count(batch))
+    shares = np.resize(np.array([1, -0.5, 2, -1.5], np.float32), count(batch))
     places = [*network.others, *(dense.places[0] for dense in network.plain)]
     weighted = [np.einsum("e,e...->e...", shares, each) for each in directions]
     own = dict(zip(places, network.own_gradients(places, batch, weighted), strict=True))

@@ -214,11 +214,11 @@ class Network:
     def _along(self, logits: list[Any], directions: list[Any]) -> Any:
         return sum(self.backend.ops.sum(each * direction) for each, direction in zip(logits, directions, strict=True))
 
-    def _backward(self, weights: list[Any], given: Any) -> tuple[dict[int, Sides], dict[int, list[Any]]]:
+    def _backward(self, weights: list[Any], given: Any) -> tuple[dict[int, Any], dict[int, list[Any]]]:
         """One pass: by layer, the plain ones' inputs and slopes; and by place, the gradient of each tapped use."""
         ops, (batch, directions) = self.backend.ops, given
-        examples, called = ops.shape(leaves(directions)[0])[0], []
-        layers = [each.layer for each in (*self.plain, *self._taps.values())]
+        examples, called = ops.shape(leaves(directions)[0])[0], list[int]()
+        layers = [each.layer for each in self.plain] + [each.layer for each in self._taps.values()]
 
         def for_each(values: Any, shared: bool) -> Any:
             return ops.broadcast_to(values, (examples, *ops.shape(values)[1:])) if shared else values

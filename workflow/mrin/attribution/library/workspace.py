@@ -80,7 +80,9 @@ class Workspace:
         ends = np.cumsum([0, *widths]) * len(data) * np.dtype(dtype).itemsize
         whole = self._allocate(title.lower(), int(ends[-1]) + len(data))
         *parts, marks = np.split(np.asarray(whole), ends[1:])
-        arrays = [each.view(dtype).reshape(len(data), width) for each, width in zip(parts, widths, strict=True)]
+        arrays: list[np.ndarray] = [
+            each.view(dtype).reshape(len(data), width) for each, width in zip(parts, widths, strict=True)
+        ]
         done, written = marks.astype(bool), time.monotonic()
 
         def commit() -> None:
