@@ -159,7 +159,7 @@ def kronfluence():
 
 
 def bergson():
-    """Its EK-FAC, as its command runs it. It takes only Hugging Face's language models, so this is its one task here."""
+    """Its EK-FAC, as its command runs it. It takes only Hugging Face's language models."""
     from bergson.data import load_scores
 
     facts = Facts()

@@ -6,6 +6,7 @@ whether the loss shifts its labels, ignores some, or takes them one-hot.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -118,6 +119,10 @@ class Likelihoods:
         asker = cls(adapter, loss, [], False)
         slopes = asker._slopes(outputs, labels)
         twice = asker._slopes(*joined([(outputs, labels)] * 2))
+        # What the second half's outputs are must not matter to the first half's gradients.
+        halved = asker._slopes(*joined([(outputs, labels), ([each / 2 for each in outputs], labels)]))
+        if not all(map(partial(agree, tolerance=1e-3), *take((halved, twice), slice(count(outputs))))):
+            raise asker._inseparable()
         averages = sum(np.abs(each).sum() for each in twice) < 1.5 * sum(np.abs(each).sum() for each in slopes)
         heads = [asker._identify(at, outputs, labels, slopes[at]) for at in range(len(outputs))]
         asker.heads = heads
@@ -196,9 +201,7 @@ class Likelihoods:
         for slopes, reference in zip(self._slopes(*joined([anchor, (outputs, labels)])), references, strict=True):
             factor = np.vdot(reference, reference) / (np.vdot(slopes[:size], reference) or np.inf)
             if reference.any() and not agree(slopes[:size] * factor, reference, 0.01):
-                raise InputError(
-                    f"the loss {self.loss.name} is not a sum over examples, so no example has a share of its own"
-                )
+                raise self._inseparable()
             found.append(slopes[size:] * np.float32(factor))
         return found
 
@@ -217,6 +220,9 @@ class Likelihoods:
         if all(each.any() or not head.weight for head, each in zip(self.heads, references, strict=True)):
             self._anchors[shapes((outputs, labels))] = anchor
         return anchor
+
+    def _inseparable(self) -> InputError:
+        return InputError(f"the loss {self.loss.name} is not a sum over examples, so no example has a share of its own")
 
     def _neutral(self, outputs: Arrays) -> Arrays:
         return [head.neutral(each) for head, each in zip(self.heads, outputs, strict=True)]

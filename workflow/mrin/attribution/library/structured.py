@@ -232,7 +232,7 @@ def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
     own = 4 * (chosen + 2 * sum(network.numbers))  # a copy's bytes for its weights and signs
     affordable = min(_WORK / ((examples + STEPS * BATCH) * sum(network.sizes)), _BYTES / own)
     copies = effort.copies or (1 if effort.quick else int(np.clip(affordable, 2, COPIES)))
-    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (COPIES if effort.quick else copies)))
+    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (COPIES // 2 if effort.quick else copies)))
     while width >= 2 * _NARROWEST and min(copies, COPIES // 4) * size(width) > _BYTES:
         width //= 2
     copies = effort.copies or min(copies, max(2, int(_BYTES / size(width))))
