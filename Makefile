@@ -46,8 +46,8 @@ APART := $(BIN)/python -m pip install --quiet --no-compile --no-warn-conflicts -
 	touch $@
 
 .venv/installed-torch-peers: .venv/installed-backends
-	$(APART) .venv/torch-peers --no-deps accelerate cleanlab dattri einconv einops kronfluence safetensors
-	$(APART) .venv/torch-peers huggingface_hub
+	$(APART) .venv/torch-peers --no-deps accelerate bergson cleanlab dattri einconv einops kronfluence peft safetensors torchopt
+	$(APART) .venv/torch-peers datasets graphviz huggingface_hub jaxtyping natsort petname simple-parsing
 	touch $@
 
 .venv/installed-%: .venv/installed

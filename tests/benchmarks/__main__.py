@@ -36,7 +36,7 @@ def measurements(threads):
             *[("library", "faithfulness", [name]) for name in ("digits-resnet", "digits-lstm", "diabetes-mlp")],
             *[("library", "structured", [name]) for name in ("plays-transformer", "plays-convolutions")],
             *[("library", "structured", [name]) for name in ("digits-segments", "digits-two-heads")],
-            *[("facts", name, []) for name in ("run", "kronfluence")],
+            *[("facts", name, []) for name in ("run", "kronfluence", "bergson")],
             ("library", "tracked", []),
             ("library", "wrong_labels", []),
             ("library", "at_size", [60_000]),
