@@ -84,8 +84,9 @@ def against_peers(name):
     earlier = [keras.models.clone_model(model) for _ in files[1::2]]
     for each, file in zip(earlier, files[1::2], strict=True):
         each.load_weights(file)
-    scores = trak([*earlier, model], *data, *TRAK_SETTINGS[best])
-    yield row(name, "dattri's TRAK, with checkpoints", None, f"LDS {lds(scores):.3f} over {len(earlier) + 1}")
+    for settings in dict.fromkeys([TRAK_SETTINGS[0], TRAK_SETTINGS[best]]):
+        note = f"LDS {lds(trak([*earlier, model], *data, *settings)):.3f} over {len(earlier) + 1}"
+        yield row(name, f"dattri's TRAK, with checkpoints, at {settings}", None, note)
 
 
 def structured(name):
