@@ -64,3 +64,14 @@ def test_a_plan_corrects_the_tokens_and_takes_decisions(tagged, tmp_path):
     decided = plan.with_decisions(path)
     assert (decided.y[first] == (words + wrong)[first] % 4).all() and np.flatnonzero(~decided.keep).tolist() == [second]
     assert decided.to_frame().iloc[0].tolist() == [second, str(second), "drop", "your decision"] and plan.keep.all()
+
+
+def test_where_many_words_are_plausible_the_absurd_ones_rank_first_and_are_not_counted():
+    random = np.random.default_rng(0)
+    words, following = random.integers(40, size=(60, 8)), random.integers(5, size=(60, 8))
+    following[:5, 3] = 30 + np.arange(5)
+    model = compiled(layers.Embedding(40, 4), layers.Dense(40, "softmax"), shape=(8,))
+    model.layers[-1].bias.assign(6.0 * (np.arange(40) < 5))
+    found = mrin.attribute(model, words, following, quick=True).mislabelled(5)
+    assert {(each.row, each.parts.argmax()) for each in found} == {(row, 3) for row in range(5)}
+    assert found.estimate is None and "too many labels are plausible" in found.title

@@ -131,7 +131,9 @@ class _Model:
 
     def fit(self, start: np.ndarray, most: float = 1.0) -> np.ndarray:
         """The common odds can be at `most` so high."""
-        bounds = [(-5, 4), (_LEAST, most), *[(None, None)] * self.classes, *[(0, 1)] * len(self.pairs)]
+        # A label is always a candidate. So where some classes are not, a bias would reward a class for being a label.
+        bias = (0, 0) if self._many.any() else (None, None)
+        bounds = [(-5, 4), (_LEAST, most), *[bias] * self.classes, *[(0, 1)] * len(self.pairs)]
         return optimize.minimize(self.cost, start, jac=True, bounds=bounds, options={"maxiter": 100, "ftol": 1e-7}).x
 
     def evidence(self, point: np.ndarray) -> np.ndarray:

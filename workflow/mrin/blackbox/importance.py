@@ -32,7 +32,8 @@ def permutation_importance(
         truth: Each row's right answer. Without it the model's own answers stand for it, and the result is how
             much those change. A class that the model does not know counts as an error.
         loss: A scikit-learn scorer or its name, such as "roc_auc", whose fall is measured; or a function of the
-            truth and the outputs, which may be a loss or a score. By default the error rate for classes, and else the mean squared error.
+            truth and the outputs, which may be a loss or a score.
+            By default the error rate for classes, and else the mean squared error.
         repeats: How often each feature is shuffled.
         seed: Of the shuffles.
     """

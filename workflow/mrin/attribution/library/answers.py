@@ -57,7 +57,7 @@ class ExampleList(list[Example]):
 
     Attributes:
         title: What they are.
-        estimate: From `mislabelled`, how many of all labels are wrong.
+        estimate: From `mislabelled`, how many of all labels are wrong, or None if that cannot be told.
         confusions: From `mislabelled` for classes, the estimated `count` of each `true` class under each wrong `label`.
     """
 

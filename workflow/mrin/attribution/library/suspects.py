@@ -22,7 +22,7 @@ class Suspects:
     is_suspect: np.ndarray
     labels: Sequence[Any]
     suggested: Sequence[Any]
-    estimate: int
+    estimate: int | None
     checked: int  # how many labels there are; an example may have one for each position
     confusions: pd.DataFrame | None
     examined: Examined | None = None  # unless the labels are of positions
@@ -33,7 +33,10 @@ class Suspects:
         return np.argsort(-self.scores, kind="stable")
 
     def listed(self, k: int | None) -> ExampleList:
-        title = f"Likeliest mislabelled (about {self.estimate:,} of {self.checked:,} labels look wrong)"
+        counted = "too many labels are plausible to count the wrong ones"
+        if self.estimate is not None:
+            counted = f"about {self.estimate:,} of {self.checked:,} labels look wrong"
+        title = f"Likeliest mislabelled ({counted})"
         examples = [self.example(row, self.scores[row]) for row in self.ranking[:k]]
         return ExampleList(examples, title, self.inputs, self.estimate, self.confusions)
 

@@ -33,7 +33,8 @@ class Opinion(NamedTuple):
 class _Noise(NamedTuple):
     """Where the label is usually clear, as for tags and pixels, errors show as a floor under the chances.
 
-    Where many are plausible, as for the next word, only the logarithms tell the unlikely from the absurd.
+    Where many are plausible, as for the next word, only the logarithms tell the unlikely from the absurd. They rank
+    the labels, but cannot count the wrong ones, since the model has learned to expect those too.
     """
 
     rates: LabelNoise
@@ -89,9 +90,8 @@ def suspect_positions(influence: StructuredInfluence, data: Data) -> Suspects:
     }
     table = pd.concat(by_head, names=["head", None]).reset_index("head", drop=len(by_head) == 1).reset_index(drop=True)
     inputs = TrainingInputs(data, len(data))
-    return Suspects(
-        data.ids, inputs, scores, is_suspect, field(0), field(1), round(scores.sum()), checked, table, None, marked
-    )
+    estimate = round(scores.sum()) if all(each.is_clear for each in noises.values()) else None
+    return Suspects(data.ids, inputs, scores, is_suspect, field(0), field(1), estimate, checked, table, None, marked)
 
 
 def _opinions(influence: StructuredInfluence, data: Data) -> Iterator[tuple[np.ndarray, dict[str, Opinion]]]:

@@ -87,7 +87,8 @@ function table(heads, rows, ownColumn = -1) {
 
 function verdict(suspect, example) {
   const strong = (text) => element("strong", {}, text);
-  if (data.positions) return [`About ${suspect.wrong} of its labels look wrong. The more orange a place is, the likelier.`];
+  const count = data.estimate === null ? "" : `About ${suspect.wrong} of its labels look wrong. `;
+  if (data.positions) return [`${count}The more orange a place is, the more doubtful its label.`];
   const words = ["Its label is ", strong(example.name), ". "];
   if ("suggested" in suspect) words.push("The other examples suggest ", strong(suspect.name), ". ");
   else words.push("The other examples suggest no better one. ");
