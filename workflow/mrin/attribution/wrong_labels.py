@@ -24,6 +24,7 @@ _FAR_WORSE = 0.5  # as a share of the skill
 _LEAKY = 0.35  # the same beside a network that is not blinded, whose memory adds to its skill
 _HIDDEN = 2.0  # the most by which the blinded network's memory is taken to lower the count
 _CHANCE_COPIES = 0.1  # leaving out a mere neighbour too does no harm, so the search for copies is generous
+_SURE = 0.6
 _RARE = 0.4  # of an even share of the examples
 _TREES, _TREE_ROWS, _TREE_OUTPUTS = 64, 4000, 32  # of a forest; the most examples for a tree, and outputs
 _ENOUGH = 200  # examples to tell how sharp the predictions are
@@ -160,7 +161,9 @@ def _skill(predictions: np.ndarray, targets: np.ndarray) -> float:
 
 def _judge_classes(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log-odds that each label is wrong, and the chances of the classes to take its place."""
-    candidates = Candidates.of(_levelled(predictions, targets), targets.argmax(axis=1))
+    predictions = _levelled(predictions, targets)
+    predictions += (predictions - _SURE).clip(0)  # a prediction stops near 1, where a logit would go on rising
+    candidates = Candidates.of(predictions, targets.argmax(axis=1))
     guess = (
         LabelNoise.fit(candidates, targets.shape[1]).point[0] if checked.sum() < min(_ENOUGH, len(checked)) else None
     )
