@@ -23,7 +23,7 @@ dependencies:
       - scikit-learn>=1.7
       - scipy>=1.15
       - tabulate>=0.9
-      - tensorflow>=2.20
+      - tensorflow>=2.22
       - threadpoolctl>=3.5
       - tqdm>=4.66
       - typst>=0.15.2

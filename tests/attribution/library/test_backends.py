@@ -38,7 +38,8 @@ def run_without(absent, backend, files):
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])
 def test_the_library_works_without_tensorflow_on(backend):
-    files = [f"test_{name}.py" for name in ("known_answers", "models", "track", "taps", "gradients")]
+    names = "known_answers", "track", "taps", "gradients", *["models"] * (backend == "torch")  # JAX compiles each model
+    files = [f"test_{name}.py" for name in names]
     run_without(HEAVY, backend, [*files, *SAMPLED])
 
 

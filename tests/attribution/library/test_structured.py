@@ -161,7 +161,7 @@ def test_loss_weights_are_a_factor_on_a_heads_loss():
 
 
 def test_tuned_copies_differ_from_the_model_and_fit_its_data_better_than_noisy_ones(run):
-    passes, held = run._influence._passes, run._inputs.data.examples(range(30), converted=True)
+    passes, held = run._influence.passes, run._inputs.data.examples(range(30), converted=True)
 
     def likelihood(changed):
         logits = passes.network.logits(passes.network.adapter.tensors(changed), INPUTS)[0]

@@ -1,9 +1,11 @@
 """One run of Snakemake, from its command line to its summary."""
 
 import os
+import signal
+import socket
 import sys
-from collections.abc import Sequence
-from contextlib import chdir
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 from snakemake.cli import args_to_api
@@ -26,12 +28,13 @@ def run_workflow(arguments: Sequence[str]) -> int:
     check_the_folder(options)
     invocation = invocation_of(arguments, options)
     os.environ[CHOSEN_RUN], LogHandler.current = invocation.run, None
-    went_well = interrupted = False
+    went_well, signals = False, bytearray()
     try:
         options.logger = [logger.register()] if is_watched(options) else options.logger
-        went_well = args_to_api(options, parser)
+        with _noting_signals(signals):
+            went_well = args_to_api(options, parser)
     except KeyboardInterrupt:
-        interrupted = True
+        signals.append(signal.SIGINT)
     except InputError:
         raise
     except Exception as error:
@@ -42,7 +45,7 @@ def run_workflow(arguments: Sequence[str]) -> int:
         executions = list(Execution.current)
         for each in executions:
             each.close()
-    if interrupted or (handler and handler.interrupted):
+    if signal.SIGINT in signals or (handler and handler.interrupted):
         print("\nStopped. Finished work is kept: the same command carries on from here.", file=sys.stderr)
         return _INTERRUPTED
     if handler and handler.executing:
@@ -57,6 +60,21 @@ def run_workflow(arguments: Sequence[str]) -> int:
             for words in filter(None, (summary(each, invocation) for each in executions if went_well and not dry)):
                 print(f"\n{words}")
     return 0 if went_well else 1
+
+
+@contextmanager
+def _noting_signals(signals: bytearray) -> Iterator[None]:
+    """Depending on where Ctrl-C meets it, Snakemake takes that for an error of its own or of a job."""
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        before = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+        try:
+            yield
+        finally:
+            signal.set_wakeup_fd(before)
+            with suppress(BlockingIOError):
+                signals += reader.recv(4096, socket.MSG_DONTWAIT)
 
 
 def _say_the_failure(handler: LogHandler) -> None:
