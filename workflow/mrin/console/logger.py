@@ -95,7 +95,7 @@ class LogHandler(LogHandlerBase):
                 self._message(record.getMessage(), is_note=record.levelno < logging.WARNING)
 
     def _message(self, text: str, *, is_note: bool) -> None:
-        if text.startswith("Terminating processes on user request"):
+        if text.startswith("Terminating processes on user request") or "KeyboardInterrupt" in text:
             self.interrupted = True
         elif ended := _EXIT.search(text) if self.has_jobs else None:
             self._status = int(ended[1] or f"-{ended[2]}")
