@@ -16,7 +16,7 @@ from mrin.attribution.library.judging import Judge, Outcome
 
 _DROP, RELABEL = 0.4, 0.8  # the chance that a label is wrong, and that another one is right
 _CUTS = (0.03, 0.08, 0.15, 0.3)  # shares of the examples to drop as harmful
-_LABELS_HELP, _CUT_HELPS = 1.0, 2.5  # standard errors; the labels have evidence of their own
+_LABELS_HELP, _LABELS_HARM, _CUT_HELPS = 2.0, -1.0, 2.5  # gains in standard errors
 _WORTH = 0.1  # dropping a tenth of the data must gain a point of accuracy, or a twentieth of the squared error
 _MANY_WRONG = 0.07  # of the labels; more than hard examples explain, so they are mended unless that does harm
 _FOLDS = 3
@@ -54,7 +54,7 @@ def chosen(judge: Judge) -> tuple[Choice, Outcome]:
     choosers = [*~folds, np.ones(count, bool)]
     choice, nothing = mended_labels(judge.examined), Choice.unchanged(judge.examined)
     change = judge.change(choice.keep, choice.targets)
-    needed = _LABELS_HELP * (-1 if judge.examined.check.chances.mean() > _MANY_WRONG else 1)
+    needed = _LABELS_HARM if judge.examined.check.chances.mean() > _MANY_WRONG else _LABELS_HELP
     takes = [_z(judge, change.merit, among) > needed for among in choosers]
     reported = np.array(change) * (np.array(takes[:-1]) @ folds)
     if not takes[-1]:
