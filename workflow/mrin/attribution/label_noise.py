@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
+from mrin.attribution.threads import blas_threads
+
 _RIVALS = 16  # the most classes that are considered for one example, beside its label
 _EVIDENCE = 4.0  # the log-likelihood that a pair's own rate must add, to be kept
 _WEAK = 0.25  # the share of the labels that the predictions miss
@@ -134,7 +136,9 @@ class _Model:
         # A label is always a candidate. So where some classes are not, a bias would reward a class for being a label.
         bias = (0, 0) if self._many.any() else (None, None)
         bounds = [(-5, 4), (_LEAST, most), *[bias] * self.classes, *[(0, 1)] * len(self.pairs)]
-        return optimize.minimize(self.cost, start, jac=True, bounds=bounds, options={"maxiter": 100, "ftol": 1e-7}).x
+        options = {"maxiter": 100, "ftol": 1e-7}
+        with blas_threads(1):
+            return optimize.minimize(self.cost, start, jac=True, bounds=bounds, options=options).x
 
     def evidence(self, point: np.ndarray) -> np.ndarray:
         """How far the log-likelihood would fall without each pair."""
