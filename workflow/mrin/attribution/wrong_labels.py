@@ -24,7 +24,7 @@ _FAR_WORSE = 0.5  # as a share of the skill
 _LEAKY = 0.35  # the same beside a network that is not blinded, whose memory adds to its skill
 _HIDDEN = 2.0  # the most by which the blinded network's memory is taken to lower the count
 _CHANCE_COPIES = 0.1  # leaving out a mere neighbour too does no harm, so the search for copies is generous
-_SURE = 0.6
+_SURE = 0.6  # a prediction beyond this counts double
 _RARE = 0.4  # of an even share of the examples
 _TREES, _TREE_ROWS, _TREE_OUTPUTS = 64, 4000, 32  # of a forest; the most examples for a tree, and outputs
 _ENOUGH = 200  # examples to tell how sharp the predictions are
@@ -88,8 +88,10 @@ Judgement = tuple[np.ndarray, np.ndarray, np.ndarray]  # suspicions, chances of 
 
 
 def _judge_values(views: Views, rows: np.ndarray, targets: np.ndarray, *_: object) -> Judgement:
-    features = [_rows(each, rows) for each in views.network] or _of_inputs(views, rows)
-    for each in [] if views.network else _of_a_forest(views, rows, targets):
+    if views.network:
+        return judge_values([_rows(each, rows) for each in views.network], targets)
+    features = _of_inputs(views, rows)
+    for each in _of_a_forest(views, rows, targets):
         features = [np.c_[features[0][:], (each - each.mean(axis=0)) / each.std(axis=0).clip(1e-30)]]
     return judge_values(features, targets)
 

@@ -1,7 +1,7 @@
 """Which training examples to drop or relabel.
 
 First come the labels that the other examples contradict, and then the examples that harm the validation set. A step is
-taken only if the validation set clearly gains from it.
+taken if the validation set clearly gains from it. If many labels look wrong, they are mended unless that does harm.
 
 Choosing by some validation examples always flatters the result on those. So they are split in three. Each third is
 judged by the choices that the other two make, and that is the gain that is reported.

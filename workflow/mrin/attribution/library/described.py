@@ -7,7 +7,7 @@ import numpy as np
 from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.describing import Described, Describer
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.passes import joined_by_shape
+from mrin.attribution.library.passes import drawn_inputs
 from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.trees import leaves
 
@@ -21,8 +21,7 @@ def describer_of(adapter: Adapter, data: Data, width: int = 0) -> Describer:
         each.dtype == adapter.integers for each in data.form.fields
     )
     data.read_through()
-    rows = np.sort(np.random.default_rng(0).permutation(len(data))[: _batch_size(data)]).tolist()
-    sample = joined_by_shape([leaves(each.x) for each in data.examples(rows, converted=True)])
+    sample = list(map(leaves, drawn_inputs(data, _batch_size(data))))
     return Describer(sample, tokens=tokens, width=width)
 
 

@@ -66,10 +66,15 @@ def sketch(network: Network, data: Data, copies: list[Copy], workspace: Workspac
         return (workspace or Workspace()).filled("Gradients", data, size, widths, features)
 
 
-def sample_of(network: Network, data: Data, examples: int) -> list[Any]:
-    """Batches of the inputs of so many examples, drawn at random."""
+def drawn_inputs(data: Data, examples: int) -> list[Any]:
+    """The inputs of so many examples, drawn at random, in as few batches as their shapes allow."""
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:examples]).tolist()
-    wholes = joined_by_shape([each.x for each in data.examples(rows, converted=True)])
+    return joined_by_shape([each.x for each in data.examples(rows, converted=True)])
+
+
+def sample_of(network: Network, data: Data, examples: int) -> list[Any]:
+    """As `drawn_inputs`, in batches that the network can take."""
+    wholes = drawn_inputs(data, examples)
     pairs = zip(wholes, map(network.batch_size, wholes), strict=True)
     return [take(whole, slice(first, first + size)) for whole, size in pairs for first in range(0, count(whole), size)]
 
