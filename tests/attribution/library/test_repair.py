@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
 import mrin
+from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 from tests.attribution.library.models import blobs, compiled, two_layers
 
@@ -35,6 +36,18 @@ def run():
 @pytest.fixture(scope="module")
 def named():
     return mrin.from_features(pd.DataFrame(X, index=[f"r{row}" for row in range(240)]), NAMES[Y])
+
+
+def test_the_labels_are_checked_when_first_asked_about_and_the_answer_is_stored(run, monkeypatch, tmp_path):
+    calls, fit = [], LabelCheck.fit
+    monkeypatch.setattr(LabelCheck, "fit", lambda *given: calls.append(1) or fit(*given))
+    fresh = mrin.attribute(run.model, X, Y, quick=True)
+    worst = fresh.harmful(X_VAL, Y_VAL)[0]
+    assert (worst.label, calls) == (Y[worst.row], [])
+    fresh.save(tmp_path / "run.h5")
+    assert (worst.suspect, worst.suggested) == (True, TRUE[worst.row])
+    assert mrin.load(tmp_path / "run.h5").mislabelled().to_frame().equals(fresh.mislabelled().to_frame())
+    assert calls == [1]
 
 
 def test_the_effect_on_a_linear_regression_is_that_of_retraining():

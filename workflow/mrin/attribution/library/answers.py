@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -35,9 +36,19 @@ class Example(_Scored):
     """
 
     label: Any = None
-    suspect: bool = False
-    suggested: Any = None
+    _verdict: Callable[[int], tuple[bool, Any]] | None = None  # from a row to its `suspect` and `suggested`
     _marked: Callable[[list[int]], dict[int, Any]] | None = None  # from rows to those examples with their parts
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"label": self.label, "suspect": self.suspect, "suggested": self.suggested}
+
+    @cached_property
+    def suspect(self) -> bool:
+        return self._verdict is not None and self._verdict(self.row)[0]
+
+    @cached_property
+    def suggested(self) -> Any:
+        return None if self._verdict is None else self._verdict(self.row)[1]
 
     @property
     def parts(self) -> Any:

@@ -33,9 +33,17 @@ class Examined(ABC):
     targets: np.ndarray  # (examples, outputs)
     weights: np.ndarray
     given: np.ndarray  # the labels in the user's form
-    check: LabelCheck
-    views: Sequence[np.ndarray]  # their features
     is_exact = False  # whether the surrogate is the model itself
+
+    @property
+    @abstractmethod
+    def check(self) -> LabelCheck:
+        """Of the training labels."""
+
+    @property
+    @abstractmethod
+    def views(self) -> Sequence[np.ndarray]:
+        """The training examples' features."""
 
     @abstractmethod
     def held_out(self, x: Any, y: Any, sample_weight: Any) -> HeldOut:

@@ -1,6 +1,7 @@
 """A network's training data, for the label checks and repairs."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from mrin.attribution.library.anatomy import try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.examined import Examined, HeldOut
 from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.network_views import views_of
 from mrin.attribution.library.views import TrainingInputs
 from mrin.attribution.surrogate import Damping, Surrogate
+from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 
 _VIEWS = 4  # copies of the network that the surrogate averages over
@@ -23,14 +26,24 @@ _SHARE, _SLACK = 0.9, 0.035  # of the network's training error, which the surrog
 class ExaminedNetwork(Examined):
     def __init__(self, influence: Influence, data: Data | None, check_unchanged: Callable[[], None]) -> None:
         fitted = self._fitted = influence.fitted
-        self._influence, self._check_unchanged = influence, check_unchanged
-        self.head, self.targets, self.weights, self.check = fitted.head, fitted.targets, fitted.weights, fitted.check
+        self._influence, self._data, self._check_unchanged = influence, data, check_unchanged
+        self.head, self.targets, self.weights = fitted.head, fitted.targets, fitted.weights
         self.given = fitted.labels if data is None or data.y is None else data.labels()
         if self.given is fitted.labels and self.given.size == len(self.given):  # it was reopened without them
             self.given = self.given.ravel()
             self.given = self.given if self.head.kind == "linear" or (self.given % 1).any() else self.given.astype(int)
         self.is_exact = bool(fitted.exact)
-        self.views = [each.features for each in fitted.refits[:_VIEWS]] or [fitted.exact[0].view()]
+
+    @cached_property
+    def check(self) -> LabelCheck:
+        if self._fitted.check is not None:
+            return self._fitted.check
+        self._check_unchanged()
+        return LabelCheck.fit(views_of(self._influence, self._data), self.targets, self.weights > 0, self.head.kind)
+
+    @cached_property
+    def views(self) -> list[np.ndarray]:
+        return [each.features for each in self._fitted.refits[:_VIEWS]] or [self._fitted.exact[0].view()]
 
     @property
     def damping(self) -> Damping:

@@ -21,7 +21,6 @@ from mrin.attribution.library.anatomy import Anatomy
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.copies import Copy, bearable_noise, with_ones
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.described import described, describer_of
 from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
@@ -35,7 +34,7 @@ from mrin.attribution.refit import Refit
 from mrin.attribution.solver import in_blocks
 from mrin.attribution.threads import blas_threads, side_by_side
 from mrin.attribution.trees import leaves
-from mrin.attribution.wrong_labels import LabelCheck, Views
+from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 from mrin.memory import spare_memory
 
@@ -47,9 +46,8 @@ _WORK = 3.5e10  # examples × weights × copies, beyond which there are fewer co
 _COPY_BYTES = 1.5e9  # and so too beyond this, for all of them
 _HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
-_LIKENESS = 0.5  # the least correlation of a copy's logits with the network's
-_VIEWS = 5  # copies that the labels are checked with
-_BLINDING = 4  # times the noise, for further copies that have forgotten single examples
+LIKENESS = 0.5  # the least correlation of a copy's logits with the network's
+_LAYOUT = 2  # of the files in a workspace's folder
 _SLACK = 0.05  # a linear model with more is not at its optimum
 
 
@@ -81,7 +79,7 @@ class Fitted:
     targets: np.ndarray
     labels: np.ndarray  # as the loss takes them
     weights: np.ndarray
-    check: LabelCheck
+    check: LabelCheck | None = None  # it is made when it is first needed, and always stored
     interface: Interface = field(default_factory=Interface)
     firmness: np.ndarray = field(default_factory=lambda: np.ones(1))
 
@@ -106,7 +104,7 @@ def require_same(effort: Effort, network: Network, data: Data, earlier: Sequence
     """A set-up resumes only what the same call began."""
     workspace, options = (
         effort.workspace,
-        (__version__, network.anatomy.chosen, effort.copies, effort.quick, effort.damping),
+        (__version__, _LAYOUT, network.anatomy.chosen, effort.copies, effort.quick, effort.damping),
     )
     workspace.require("another model", lambda: str(network.adapter.checksum()))
     workspace.require("other options or another release", lambda: str(options))
@@ -136,17 +134,10 @@ def fit_seen(
     effort.workspace.require("another loss or other weights", lambda: objective(seen.logits)[0])
     copies: list[Copy] = []
     refits: list[Refit] = []
-    blind: list[np.ndarray] = []
-    if exact := _exact_refits(network, seen.inputs, objective, effort.damping):
-        views = [exact[0].view()]
-    else:
-        copies, features, blind = _features(network, data, seen, earlier, effort, head)
+    if not (exact := _exact_refits(network, seen.inputs, objective, effort.damping)):
+        copies, features = _features(network, data, seen, earlier, effort)
         damping = effort.damping or HEAD_DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
         refits = _refits(network, features, objective, damping, effort.workspace)
-        views = features[:_VIEWS]
-    width = 0 if head.kind == "linear" else NARROW if effort.quick else WIDTH
-    describer = describer_of(network.adapter, data, width)
-    inputs = described(data, describer, effort.workspace)
     return Fitted(
         anatomy=network.anatomy,
         form=data.form,
@@ -162,9 +153,6 @@ def fit_seen(
         targets=targets,
         labels=labels,
         weights=weights,
-        check=LabelCheck.fit(
-            Views(views, blind, inputs, describer.is_table and not effort.quick), targets, weights > 0, head.kind
-        ),
         interface=network.adapter.interface,
         firmness=_firmness(objective, seen, targets, weights)
         if head.kind == network.anatomy.link == "linear"
@@ -215,19 +203,19 @@ def _exact_refits(
 
 
 def _features(
-    network: Network, data: Data, seen: Seen, earlier: Sequence[dict[int, np.ndarray]], effort: Effort, head: Head
-) -> tuple[list[Copy], list[np.ndarray], list[np.ndarray]]:
-    """The copies, the training examples' features under each, and those under the blinded copies."""
+    network: Network, data: Data, seen: Seen, earlier: Sequence[dict[int, np.ndarray]], effort: Effort
+) -> tuple[list[Copy], list[np.ndarray]]:
+    """The copies, and the training examples' features under each."""
     if seen.inputs is not None:
         network, earlier = network.top, _on_top(network, earlier)
         data = Data(network.adapter, seen.inputs)
     sample = sample_of(network, data, _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE)
     check_gradients(network, next(data.batches(4)).x)
-    draw = partial(_draw_copies, network, len(data), sample, earlier, effort, head)
-    copies, blinded = effort.workspace.remembered("copies", list[list[Copy]], draw)
-    features = sketch(network, data, copies + blinded, effort.workspace)
+    draw = partial(_draw_copies, network, len(data), sample, earlier, effort)
+    copies = effort.workspace.remembered("copies", list[Copy], draw)
+    features = sketch(network, data, copies, effort.workspace)
     require_gradient(features)
-    return copies, features[: len(copies)], features[len(copies) :]
+    return copies, features
 
 
 def _top_suffices(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> bool:
@@ -267,9 +255,7 @@ def _draw_copies(
     sample: list[Any],
     earlier: Sequence[dict[int, np.ndarray]],
     effort: Effort,
-    head: Head,
-) -> list[list[Copy]]:
-    """Those that give the scores, and the blinded ones that only check a classifier's labels."""
+) -> list[Copy]:
     chosen = sum(network.sizes[place] for place in network.anatomy.chosen)
     narrow = effort.quick or 4 * examples * COPIES * WIDTH > _COPY_BYTES
     width = min(NARROW if narrow else WIDTH, 1 << (4 * chosen).bit_length())
@@ -278,15 +264,12 @@ def _draw_copies(
     copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
     check_memory(copies * 4 // 3 * 16 * chosen + 32 * examples * network.anatomy.outputs)  # features can go to a file
     random = np.random.default_rng(0)
-    noise = bearable_noise(network, sample, _LIKENESS, random)
+    noise = bearable_noise(network, sample, LIKENESS, random)
     starts = [*earlier, {}]
     spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
-    blinded = 0 if head.kind == "linear" else (copies - 1) // 3
-    plans = [(starts[at], noise) for at in spread] + [({}, _BLINDING * noise)] * blinded
-    bar = progress_bar(effort.workspace.progress, "Drawing", "copy", plans)
+    bar = progress_bar(effort.workspace.progress, "Drawing", "copy", spread)
     with blas_threads(1):
-        drawn = [Copy.draw(network, start, own, width, sample, random) for start, own in bar]
-    return [drawn[:copies], drawn[copies:]]
+        return [Copy.draw(network, starts[at], noise, width, sample, random) for at in bar]
 
 
 def _firmness(objective: TrainingLoss, seen: Seen, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:

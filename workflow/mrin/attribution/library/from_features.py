@@ -67,9 +67,15 @@ class _Matrix(Examined):
         sample = self._columns(_rows(self.x, np.random.default_rng(0).permutation(len(self.given))[:_SAMPLE]))
         self._describer = Describer([[sample]], tokens=False, width=_WIDTH)
         self.described = self.describe(self.x)
-        self.views = [self._view(self.described)]
+
+    @cached_property
+    def check(self) -> LabelCheck:
         views = Views(inputs=self.described, is_table=self._describer.is_table)
-        self.check = LabelCheck.fit(views, self.targets, self.weights > 0, self.head.kind)
+        return LabelCheck.fit(views, self.targets, self.weights > 0, self.head.kind)
+
+    @cached_property
+    def views(self) -> list[np.ndarray]:
+        return [self._view(self.described)]
 
     @cached_property
     def damping(self) -> Damping:

@@ -34,10 +34,16 @@ class Influence:
     record = "influence"  # its name in a file
 
     def __init__(
-        self, network: Network, fitted: Fitted, loss: VectorLoss | None = None, checkpoints: Any = None
+        self,
+        network: Network,
+        fitted: Fitted,
+        loss: VectorLoss | None = None,
+        checkpoints: Any = None,
+        effort: Effort | None = None,
     ) -> None:
         """A run that was reopened has no `loss` and no `checkpoints`."""
         self.network, self.fitted, self.loss, self.checkpoints = network, fitted, loss, checkpoints
+        self.effort = effort or Effort()
 
     @classmethod
     def fit(
@@ -54,7 +60,8 @@ class Influence:
     ) -> "Influence":
         """The `trial` is of a `batch` of the data. The last arguments are those of `mrin.attribute`."""
         network, loss = vector_network(adapter, batch, trial, layers, loss)
-        return cls(network, fit_network(network, data, loss, effort, **options), loss, options.get("checkpoints"))
+        fitted = fit_network(network, data, loss, effort, **options)
+        return cls(network, fitted, loss, options.get("checkpoints"), effort)
 
     @property
     def damping(self) -> float:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from functools import partial
+from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import h5py
@@ -31,6 +32,8 @@ def write_record(group: h5py.Group, name: str, value: Any) -> None:
 def read_record(stored: Any, kind: Any, *, mapped: bool = False) -> Any:
     """What `write_record` stored of that type. If `mapped`, large arrays stay in the file until they are read."""
     read = partial(read_record, mapped=mapped)
+    if get_origin(kind) is UnionType:  # with None, which is never stored
+        return read(stored, get_args(kind)[0])
     if get_origin(kind) is list:
         return [read(stored[str(at)], get_args(kind)[0]) for at in range(len(stored))]
     if get_origin(kind) is dict:

@@ -1,6 +1,7 @@
 """A model together with its training data, and the questions that it answers."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from mrin.attribution.library.data import Batch, Data, own_labels
 from mrin.attribution.library.described import described, describer_of
 from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.examined_network import ExaminedNetwork
+from mrin.attribution.library.fitting import Fitted
 from mrin.attribution.library.influence import Answers, Influence, Parts
 from mrin.attribution.library.other_methods import OtherMethods, other_methods
 from mrin.attribution.library.plan import Plan
@@ -194,8 +196,16 @@ class Run(Curation):
             store["ids"] = text_array(self.ids)
             if self._tracked:
                 self._tracked.save(store)
-            save_influence(store, self._influence)
+            self._store(store)
         self.path = place
+
+    def _store(self, store: h5py.File) -> None:
+        """With the label check, since that needs the training inputs."""
+        group, fitted = store.create_group(LIBRARY_GROUP), self._fitted
+        if self._network and isinstance(fitted, Fitted):
+            fitted = replace(fitted, check=self._network.check)
+        write_record(group, self._influence.record, fitted)
+        self._adapter.save(group)
 
     def _queries(self, x: Any, y: Any = None) -> Data:
         self._check_unchanged()
@@ -238,9 +248,12 @@ class Run(Curation):
             raise InputError(f"the model's weights have changed; {advice}, or explain the new ones with mrin.attribute")
 
     def _examples(self, title: str, rows: Iterable[int], scores: np.ndarray) -> ExampleList:
-        if self._network:
-            return ExampleList([self._suspects().example(row, scores[row]) for row in rows], title, self._inputs)
-        return ExampleList([Example(int(row), self.ids[row], float(scores[row])) for row in rows], title, self._inputs)
+        examples = [Example(int(row), self.ids[row], float(scores[row])) for row in rows]
+        if self._network and examples:
+            labels = self._network.labels(self._network.targets[[each.row for each in examples]]).tolist()
+            for each, label in zip(examples, labels, strict=True):  # the labels are checked only if someone looks
+                each.label, each._verdict = label, lambda row: self._suspects().verdict(row)
+        return ExampleList(examples, title, self._inputs)
 
     def _examined(self) -> Examined:
         if self._network is None:
@@ -283,12 +296,6 @@ class Run(Curation):
         if self._inputs.data is None:
             raise InputError("this needs the training data, which is not stored; pass it to mrin.load")
         return self._inputs.data
-
-
-def save_influence(store: h5py.File, influence: Influence | StructuredInfluence) -> None:
-    group = store.create_group(LIBRARY_GROUP)
-    write_record(group, influence.record, influence.fitted)
-    influence.network.adapter.save(group)
 
 
 def check_choice(name: str, value: object, choices: list[str]) -> None:

@@ -42,11 +42,11 @@ class Suspects:
 
     def example(self, row: int, score: float) -> Example:
         example = Example(int(row), self.ids[row], float(score))
-        example.label, example.suggested = self.labels[row], self.suggested[row]
-        example.suspect = bool(self.is_suspect[row])
-        if self.marked:
-            example._marked = self.marked
+        example.label, example._verdict, example._marked = self.labels[row], self.verdict, self.marked
         return example
+
+    def verdict(self, row: int) -> tuple[bool, Any]:
+        return bool(self.is_suspect[row]), self.suggested[row]
 
 
 def suspects_of(

@@ -31,7 +31,7 @@ from mrin.attribution.library.fitting import Effort
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.losses import VectorLoss
 from mrin.attribution.library.passes import see, vector_network
-from mrin.attribution.library.run import LIBRARY_GROUP, Run, free_path, save_influence
+from mrin.attribution.library.run import LIBRARY_GROUP, Run, free_path
 from mrin.attribution.library.tracked import Tracked
 from mrin.attribution.loop import DivergedError, Learner, shuffled_order, tracked_steps
 from mrin.attribution.tracking import Tracker, lay_out
@@ -86,7 +86,7 @@ def tracked_run(
             influence = Influence.fit(adapter, data, batch, try_out(adapter, batch.x), effort)
             run = Run(influence, data.ids, data, Tracked.load(store))
             if path is not None:
-                save_influence(store, influence)
+                run._store(store)
                 run.path = free_path(path, overwrite)
         undo.pop_all()
     return run
