@@ -1,17 +1,16 @@
-"""The fused engine: TensorFlow for the convolutions, and one Numba pass for the dense layer."""
+"""The fused engine: NumPy for the convolutions, and one Numba pass for the dense layer."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import tensorflow as tf
+from threadpoolctl import ThreadpoolController
 
-from mrin.agent.paper.kernel import PERIOD, dense_step, step_size
+from mrin.agent.paper.backprop import Convolution
+from mrin.agent.paper.kernel import PARTS, PERIOD, dense_step, padded_zeros, step_size
 from mrin.agent.paper.model import PaperAgent
-from mrin.agent.paper.network import CONVOLUTIONS, build_convolutions, build_optimizer, normal_rows
+from mrin.agent.paper.network import CONVOLUTIONS, build_convolutions, normal_rows
 from mrin.data.examples import Examples
 from mrin.settings import Training
-
-_PADDING = 16  # one column for the bias, and the rest keep each row a whole number of cache lines
 
 
 class FusedEngine:
@@ -24,61 +23,63 @@ class FusedEngine:
         self.settings = settings
         self.size = examples.targets.shape[1]  # of the outputs, and of the features
         self.convolutions = build_convolutions(examples.width, settings.slope, seed)
-        self.optimizer = build_optimizer(settings)
-        self.optimizer.build(self.convolutions.trainable_variables)
-        self._layers = [self.convolutions.get_layer(name) for name in CONVOLUTIONS]
+        self._layers = {name: Convolution(self.convolutions.get_layer(name), settings.slope) for name in CONVOLUTIONS}
+        self._blas = ThreadpoolController().select(user_api="blas")
 
         if settings.dense_init == "zeros":
             self.outputs, self._first_steps = _by_first_step(examples, order)
         else:
             self.outputs, self._first_steps = np.arange(self.size), np.zeros(self.size, int)
-        self.dense = [np.zeros((len(self.outputs), self.size + _PADDING), np.float32) for _ in range(3)]
+        # The kernel takes rows in pairs, so there may be a spare one. The column after the features is the bias.
+        self._targets = np.zeros(len(self.outputs) + len(self.outputs) % 2, np.float32)
+        self.dense = [padded_zeros(len(self._targets), self.size + 1) for _ in range(3)]
         if settings.dense_init == "normal":
-            for row, first in zip(self.dense[0], normal_rows(self.size, seed), strict=True):
+            for row, first in zip(self.dense[0][: self.size], normal_rows(self.size, seed), strict=True):
                 row[: self.size] = first
-        self._deltas = np.zeros((len(self.outputs), PERIOD), np.float32)
-        self._features = np.zeros((PERIOD, self.size + _PADDING), np.float32)
+        self._deltas = np.zeros((len(self._targets), PERIOD), np.float32)
+        self._features, self._gradients = padded_zeros(PERIOD, self.size + 1), padded_zeros(PARTS, self.size + 1)
         self._features[:, self.size] = 1
         self._steps = np.zeros(1, int)  # an array, so that a checkpoint can restore it
 
-        state = tf.TensorSpec(self.convolutions.input_shape[1:])
-        self._forward = tf.function(self._features_of, autograph=False).get_concrete_function(state)
-        backward = tf.function(self._learn, autograph=False)
-        self._backward = backward.get_concrete_function(state, tf.TensorSpec([self.size]))
-
     def kernels(self) -> dict[str, np.ndarray]:
-        return {layer.name: layer.kernel.numpy() for layer in self._layers}
+        return {name: layer.kernel.copy() for name, layer in self._layers.items()}
 
     def step(self, inputs: np.ndarray, target: np.ndarray) -> tuple[float, Sequence[np.ndarray]]:
-        state = tf.constant(inputs)
-        phase = self._steps[0] % PERIOD
-        self._features[phase, : self.size] = self._forward(state).numpy()
-        rows = np.searchsorted(self._first_steps, self._steps[0], side="right")
         self._steps += 1
-        weights, momenta, velocities = self.dense
-        errors, gradients = dense_step(
-            weights,
-            momenta,
-            velocities,
-            self._deltas,
-            self._features,
-            phase,
-            target.ravel()[self.outputs[:rows]],
-            np.float32(1 / self.size),
-            np.float32(self.settings.slope),
-            step_size(self.settings.learning_rate, self._steps[0]),
-            np.float32(self.settings.epsilon),
-        )
-        kernels = self._backward(state, tf.constant(gradients.sum(axis=0)[: self.size]))
-        return float(np.square(errors, dtype=float).sum()) / self.size, [each.numpy() for each in kernels]
+        adam = step_size(self.settings.learning_rate, self._steps[0]), np.float32(self.settings.epsilon)
+        layers = list(self._layers.values())
+        # Idle BLAS threads would spin beside Numba's. The caller reports a loss that is no longer finite.
+        with self._blas.limit(limits=1), np.errstate(over="ignore", invalid="ignore"):
+            for layer in layers:
+                inputs = layer.forward(inputs)
+            errors, gradient = self._dense_step(inputs.ravel(), target.ravel(), adam)
+            for layer in reversed(layers):
+                layer.backward(gradient)
+                if layer is not layers[0]:
+                    gradient = layer.input_gradient()
+                layer.apply_adam(*adam)
+        return float(np.square(errors, dtype=float).sum()) / self.size, list(self.kernels().values())
+
+    def _dense_step(self, features: np.ndarray, target: np.ndarray, adam: tuple) -> tuple[np.ndarray, np.ndarray]:
+        """The errors of the rows in use, and the gradient with respect to the features."""
+        step = self._steps[0] - 1
+        phase, rows = step % PERIOD, np.searchsorted(self._first_steps, step, side="right")
+        self._features[phase, : self.size] = features
+        self._targets[:rows] = target[self.outputs[:rows]]
+        arrays = *self.dense, self._deltas, self._features, self._gradients
+        scale, slope = np.float32(1 / self.size), np.float32(self.settings.slope)
+        errors = dense_step(*arrays, phase, self._targets[: rows + rows % 2], scale, slope, *adam)
+        return errors, self._gradients.sum(axis=0)[: self.size]
 
     def state(self) -> list:
         """All that changes in training."""
-        dense = *self.dense, self._deltas, self._features, self._steps
-        return [*self.convolutions.trainable_variables, *self.optimizer.variables, *dense]
+        convolutions = [array for layer in self._layers.values() for arrays in layer.variables for array in arrays]
+        return [*convolutions, *self.dense, self._deltas, self._features, self._steps]
 
     def agent(self) -> PaperAgent:
-        weights = self.dense[0]
+        for name, layer in self._layers.items():
+            self.convolutions.get_layer(name).set_weights([layer.kernel, layer.bias])
+        weights = self.dense[0][: len(self.outputs)]
         return PaperAgent(
             self.convolutions,
             self.outputs,
@@ -86,16 +87,6 @@ class FusedEngine:
             weights[:, self.size],
             self.settings.slope,
         )
-
-    def _features_of(self, state: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(self.convolutions(state[None])[-1], [-1])
-
-    def _learn(self, state: tf.Tensor, gradient: tf.Tensor) -> list[tf.Tensor]:
-        variables = self.convolutions.trainable_variables
-        with tf.GradientTape() as tape:
-            features = self._features_of(state)
-        self.optimizer.apply(tape.gradient(features, variables, output_gradients=gradient), variables)
-        return [tf.identity(layer.kernel) for layer in self._layers]
 
 
 def _by_first_step(examples: Examples, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

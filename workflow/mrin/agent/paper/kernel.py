@@ -4,21 +4,22 @@ Given the features h, each output's row is independent of the others. So for eac
 error, add its share of the gradient with respect to h, and apply Adam. The gradient of the weights never exists.
 
 Memory traffic sets the speed. A row's gradient is one number, its delta, times h, so Adam's moments are written back
-only every third step, and in between are rebuilt from the deltas and features since.
+only every third step, and in between are rebuilt from the deltas and features since. Rows are taken in pairs, which
+halves the reads of h.
 """
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numba import njit, prange
 
-PARTS = 8  # fixed, and summed in order, so that results do not depend on the number of threads
-PERIOD = 3  # steps from one write of the moments to the next; `_update` is unrolled for it
-BETA_1, BETA_2 = 0.9, 0.999
-_NEW_1, _NEW_2 = np.float32(1 - BETA_1), np.float32(1 - BETA_2)
-_FAST = {"reassoc", "contract"}  # vectorised sums and FMA, while NaN stays NaN
+from mrin.agent.paper.simd import LANES, broadcast, load, prefetch, sqrt, store, total
 
-Row = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # weights, momenta, velocities, deltas
+PARTS = 8  # fixed, and summed in order, so that results do not depend on the number of threads
+PERIOD = 3  # steps from one write of the moments to the next
+BETA_1, BETA_2 = 0.9, 0.999
+_AHEAD = 256  # floats from the one in use to the one that is prefetched
 
 
 def step_size(learning_rate: float, step: int) -> np.float32:
@@ -26,83 +27,103 @@ def step_size(learning_rate: float, step: int) -> np.float32:
     return np.float32(learning_rate * np.sqrt(1 - BETA_2**step) / (1 - BETA_1**step))
 
 
-@njit(inline="always")
-def _moments(momentum: np.float32, velocity: np.float32, gradient: np.float32) -> tuple[np.float32, np.float32]:
-    return momentum + (gradient - momentum) * _NEW_1, velocity + (gradient * gradient - velocity) * _NEW_2
+def padded_zeros(rows: int, columns: int) -> np.ndarray:
+    """At least so many columns. Each row starts on a cache line and fills whole ones, as `dense_step` needs."""
+    columns += -columns % LANES
+    memory = np.zeros(rows * columns + LANES, np.float32)
+    start = -memory.ctypes.data // 4 % LANES
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 @njit(inline="always")
-def _update(
-    row: Row,
-    following: np.ndarray,
-    features: np.ndarray,
-    gradient: np.ndarray,
-    adam: tuple,
-    phase: int,
-) -> np.float32:
-    """Apply Adam to a row. Meanwhile, so that memory never rests, sum up the following row's output."""
-    w, m, v, deltas = row
+def _adam(layer: tuple, at: int, deltas: tuple, history: tuple, adam: tuple, phase: int) -> Any:
+    """Update one vector of a row's weights. Returns its share of the gradient with respect to the features."""
+    weights, momenta, velocities = layer
     rate, epsilon = adam
-    h0, h1, h = features[0], features[1], features[phase]
-    delta0, delta1, delta = deltas[0], deltas[1], deltas[phase]
-    summed = np.float32(0)
-    for i in range(len(w)):
-        summed += following[i] * h[i]
-        gradient[i] += delta * w[i]
-        momentum, velocity = m[i], v[i]
-        if phase > 0:
-            momentum, velocity = _moments(momentum, velocity, delta0 * h0[i])
-        if phase > 1:
-            momentum, velocity = _moments(momentum, velocity, delta1 * h1[i])
-        momentum, velocity = _moments(momentum, velocity, delta * h[i])
-        if phase == PERIOD - 1:
-            m[i], v[i] = momentum, velocity
-        w[i] -= rate * momentum / (np.sqrt(velocity) + epsilon)
-    return summed
+    prefetch(momenta, at + _AHEAD)
+    prefetch(velocities, at + _AHEAD)
+    w, m, v = load(weights, at), load(momenta, at), load(velocities, at)
+    for step in range(phase + 1):
+        delta, h = deltas[step], history[step]
+        m = broadcast(BETA_1) * m + broadcast((1 - BETA_1) * delta) * h
+        v = broadcast(BETA_2) * v + broadcast((1 - BETA_2) * delta * delta) * (h * h)
+    if phase == PERIOD - 1:
+        store(momenta, at, m)
+        store(velocities, at, v)
+    store(weights, at, w - broadcast(rate) * m / (sqrt(v) + broadcast(epsilon)))
+    return broadcast(deltas[phase]) * w
 
 
-@njit(parallel=True, fastmath=_FAST, error_model="numpy")
+@njit(inline="always")
+def _update_pair(
+    layer: tuple, row: int, following: int, deltas: Any, features: Any, gradient: Any, adam: tuple, phase: int
+) -> tuple:
+    """Apply Adam to two rows. Meanwhile, so that memory never rests, sum up the outputs of the following two."""
+    weights, size = layer[0], len(gradient)
+    first = deltas[row, 0], deltas[row, 1], deltas[row, 2]
+    second = deltas[row + 1, 0], deltas[row + 1, 1], deltas[row + 1, 2]
+    upper = lower = broadcast(0)
+    for i in range(0, size, LANES):
+        history = load(features, i), load(features, size + i), load(features, 2 * size + i)
+        at, ahead = row * size + i, following * size + i
+        prefetch(weights, ahead + _AHEAD)
+        prefetch(weights, ahead + size + _AHEAD)
+        upper = upper + load(weights, ahead) * history[phase]
+        lower = lower + load(weights, ahead + size) * history[phase]
+        share = load(gradient, i) + _adam(layer, at, first, history, adam, phase)
+        store(gradient, i, share + _adam(layer, at + size, second, history, adam, phase))
+    return total(upper), total(lower)
+
+
+@njit(inline="always")
+def _dot(weights: np.ndarray, h: np.ndarray) -> np.float32:
+    summed = broadcast(0)
+    for i in range(0, len(h), LANES):
+        summed = summed + load(weights, i) * load(h, i)
+    return total(summed)
+
+
+@njit(parallel=True, error_model="numpy")
 def dense_step(
     weights: np.ndarray,
     momenta: np.ndarray,
     velocities: np.ndarray,
     deltas: np.ndarray,
     features: np.ndarray,
+    gradients: np.ndarray,
     phase: int,
     targets: np.ndarray,
     scale: np.float32,
     slope: np.float32,
     rate: np.float32,
     epsilon: np.float32,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Update the first `len(targets)` rows for the loss `scale` × Σ error².
+) -> np.ndarray:
+    """Update the first `len(targets)` rows, an even number, for the loss `scale` × Σ error². Returns their errors.
 
     `deltas` (rows, PERIOD) and `features` (PERIOD, size) have a slot per step of the period, and `phase` is this
-    step's. Returns each row's error, and the loss's gradient with respect to the features in `PARTS` parts.
+    step's. `gradients` (PARTS, size) receives the parts of the loss's gradient with respect to the features.
     """
-    rows, h = len(targets), features[phase]
-    errors = np.empty(rows, np.float32)
-    gradients = np.empty((PARTS, len(h)), np.float32)
+    pairs, errors = len(targets) // 2, np.empty(len(targets), np.float32)
     for part in prange(PARTS):
-        first, end = part * rows // PARTS, (part + 1) * rows // PARTS
+        first, end = 2 * (part * pairs // PARTS), 2 * ((part + 1) * pairs // PARTS)
         gradient = gradients[part]
         gradient[:] = 0
-        summed = np.float32(0)
-        for i in range(len(h) if first < end else 0):
-            summed += weights[first, i] * h[i]
-        for at in range(first, end):
-            gain = np.float32(1) if summed > 0 else slope  # at exactly 0 too, as in TensorFlow
-            errors[at] = gain * summed - targets[at]
-            deltas[at, phase] = np.float32(2) * scale * gain * errors[at]
-            row = weights[at], momenta[at], velocities[at], deltas[at]
-            following = weights[at + 1] if at + 1 < end else h
+        if first == end:
+            continue
+        sums = _dot(weights[first], features[phase]), _dot(weights[first + 1], features[phase])
+        for row in range(first, end, 2):
+            for k in range(2):
+                gain = np.float32(1) if sums[k] > 0 else slope  # at exactly 0 too, as in TensorFlow
+                errors[row + k] = gain * sums[k] - targets[row + k]
+                deltas[row + k, phase] = np.float32(2) * scale * gain * errors[row + k]
+            layer, following, adam = (weights, momenta, velocities), min(row + 2, end - 2), (rate, epsilon)
             if phase == 0:  # a constant phase gives each its own loop, without branches
-                summed = _update(row, following, features, gradient, (rate, epsilon), 0)
+                sums = _update_pair(layer, row, following, deltas, features, gradient, adam, 0)
             elif phase == 1:
-                summed = _update(row, following, features, gradient, (rate, epsilon), 1)
+                sums = _update_pair(layer, row, following, deltas, features, gradient, adam, 1)
             else:
-                summed = _update(row, following, features, gradient, (rate, epsilon), 2)
-    return errors, gradients
+                sums = _update_pair(layer, row, following, deltas, features, gradient, adam, 2)
+    return errors
 
 
 with suppress(RuntimeError):  # no folder is writable, so it is compiled each time
