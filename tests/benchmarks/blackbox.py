@@ -24,6 +24,7 @@ from threadpoolctl import threadpool_limits
 
 from mrin.blackbox import BlackBox, accumulated_local_effects, counterfactuals
 from mrin.blackbox.comparison.models import fit_model
+from mrin.blackbox.model import BATCH_ROWS
 
 ROWS = 20
 DICE_CASES = [
@@ -158,6 +159,8 @@ def against_ale_peers():
         case = f"ALE, network, {title}, {ALE_ROWS:,} rows, {ALE_FEATURES} features"
         ours = least_seconds(our_ale, model, data, outputs)
         yield row(case, "mrin", ours, f"{ALE_BINS} bins")
+        alone = least_seconds(model_calls, model, data, outputs)
+        yield row(case, "the model alone", alone, "two predictions for each row and feature")
         for peer, compute in ("effector", effector_ale), ("PyALE", pyale):
             if not find_spec(peer):
                 yield skipped(case, peer)
@@ -168,12 +171,18 @@ def against_ale_peers():
 
 def least_seconds(compute, model, data, outputs):
     compute(model, data[:1000], outputs)  # so that no import is timed
-    return timed(lambda: compute(model, data, outputs), repeats=2)[0]
+    return timed(lambda: compute(model, data, outputs), repeats=5)[0]
 
 
 def our_ale(model, data, _outputs):
     box = BlackBox(model, data)
     return [accumulated_local_effects(box, j, bins=ALE_BINS) for j in range(data.shape[1])]
+
+
+def model_calls(model, data, _outputs):
+    for _ in range(2 * data.shape[1]):
+        for start in range(0, len(data), BATCH_ROWS):
+            model.predict_proba(data[start : start + BATCH_ROWS])
 
 
 def effector_ale(model, data, outputs):

@@ -1,5 +1,6 @@
 """Accumulated local effects (Apley and Zhu 2020), for all of a model's outputs at once."""
 
+from functools import reduce
 from itertools import product
 from typing import Any
 
@@ -35,7 +36,7 @@ def accumulated_local_effects(box: BlackBox, feature: Any, *, bins: Any = 20) ->
             values = values - _own_effect(values, *axes)[:, None] - _own_effect(values.swapaxes(0, 1), *axes[::-1])
         # The mean is taken where the rows lie. Ties sit on the edges, far from the middles of their bins.
         present = ~np.isnan(sum(axis.places for axis in axes))
-        shares = _shares([axis.places[present] for axis in axes], values.shape[:-1])
+        shares = _shares([axis.places if present.all() else axis.places[present] for axis in axes], values.shape[:-1])
         values = values - np.tensordot(shares / shares.sum(), values, len(axes))
     method = "accumulated local effect" if len(axes) == 1 else "interaction (ALE)"
     return effect_of(box, positions, [axis.edges for axis in axes], values, method)
@@ -43,17 +44,19 @@ def accumulated_local_effects(box: BlackBox, feature: Any, *, bins: Any = 20) ->
 
 def _accumulate(box: BlackBox, axes: list[Bins]) -> np.ndarray:
     """(edges, ..., outputs), starting at zero. A cell without rows takes the local effect of the nearest with some."""
-    ways = [np.array(steps) for steps in product(*(axis.steps for axis in axes))]
-    taken = [np.flatnonzero((steps >= 0).all(axis=0)) for steps in ways]
-    rows, steps = np.concatenate(taken), np.hstack([way[:, some] for way, some in zip(ways, taken, strict=True)])
-    if not len(rows):
-        raise InputError("no row has a value for both features")
-    batches = [slice(start, start + box.batch_rows) for start in range(0, len(rows), box.batch_rows)]
-    changes = np.concatenate([_differences(box, axes, rows[batch], steps[:, batch]) for batch in batches])
     shape = [len(axis.edges) - 1 for axis in axes]
-    cells = np.ravel_multi_index(tuple(steps), shape)
-    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(*shape, 1)
-    sums = np.transpose([np.bincount(cells, output, counts.size) for output in changes.T]).reshape(*shape, -1)
+    size, counts, sums = int(np.prod(shape)), np.zeros(1), np.zeros(1)
+    for way in product(*(axis.steps for axis in axes)):
+        taken = np.flatnonzero(reduce(np.minimum, way) >= 0)
+        for start in range(0, len(taken), box.batch_rows):
+            rows = taken[start : start + box.batch_rows]
+            steps = [each.take(rows) for each in way]
+            cells = steps[0] if len(axes) == 1 else steps[0] * shape[1] + steps[1]
+            counts = counts + np.bincount(cells, minlength=size)
+            sums = sums + [np.bincount(cells, output, size) for output in _differences(box, axes, rows, steps).T]
+    if not counts.any():
+        raise InputError("no row has a value for both features")
+    counts, sums = counts.reshape(*shape, 1), sums.T.reshape(*shape, -1)
     nearest = tuple(ndimage.distance_transform_edt(counts[..., 0] == 0, return_distances=False, return_indices=True))
     values = sums[nearest] / counts[nearest]
     for axis in range(len(axes)):
@@ -61,14 +64,19 @@ def _accumulate(box: BlackBox, axes: list[Bins]) -> np.ndarray:
     return values
 
 
-def _differences(box: BlackBox, axes: list[Bins], rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _differences(box: BlackBox, axes: list[Bins], rows: np.ndarray, steps: list[np.ndarray]) -> np.ndarray:
     """(rows, outputs): the first difference across each row's bin, or the second across its cell."""
-    batch, total = box.matrix.take(rows, axis=0), np.zeros(())
-    for corner in product((1, 0), repeat=len(axes)):
-        for axis, step, side in zip(axes, steps, corner, strict=True):
-            batch[:, axis.position] = axis.edges[step + side]
-        total = total + (-1) ** corner.count(0) * box.predict(batch)
-    return total
+    batch = box.matrix.take(rows, axis=0)
+
+    def across(k: int) -> np.ndarray:
+        if k == len(axes):
+            return box.predict(batch)
+        batch[:, axes[k].position] = axes[k].edges[1:].take(steps[k])
+        upper = across(k + 1)
+        batch[:, axes[k].position] = axes[k].edges.take(steps[k])
+        return upper - across(k + 1)
+
+    return across(0)
 
 
 def _own_effect(surface: np.ndarray, first: Bins, second: Bins) -> np.ndarray:
@@ -82,9 +90,10 @@ def _own_effect(surface: np.ndarray, first: Bins, second: Bins) -> np.ndarray:
 
 def _shares(places: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     """How many rows lie at each point of a grid, where one between points is shared as linear interpolation would."""
-    cells, weights = np.zeros(1, int), np.ones(1)
-    for place, size in zip(places, shape, strict=True):
-        low = np.minimum(place.astype(int), size - 2)
-        cells = np.stack([cells * size + low, cells * size + low + 1])
-        weights = np.stack([weights * (low + 1 - place), weights * (place - low)])
-    return np.bincount(cells.ravel(), weights.ravel(), np.prod(shape)).reshape(shape)
+    lows = [np.minimum(place.astype(int), size - 2) for place, size in zip(places, shape, strict=True)]
+    parts = [place - low for place, low in zip(places, lows, strict=True)]
+    cells, shares = lows[0] if len(lows) == 1 else lows[0] * shape[1] + lows[1], np.zeros(shape)
+    for corner in product((0, 1), repeat=len(shape)):
+        weights = reduce(np.multiply, [part if side else 1 - part for part, side in zip(parts, corner, strict=True)])
+        shares += np.roll(np.bincount(cells, weights, shares.size).reshape(shape), corner, range(len(shape)))
+    return shares

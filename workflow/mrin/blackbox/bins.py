@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrin.blackbox.dependence import present_codes
 from mrin.blackbox.model import BlackBox
 from mrin.errors import InputError
 
@@ -29,14 +28,22 @@ def cut(box: BlackBox, position: int, bins: Any) -> Bins:
         return Bins(
             position, distinct[order], ranks, np.stack([np.where(ranks < len(order) - 1, ranks, -1), ranks - 1])
         )
-    ordered = np.sort(present_codes(box, position))
+    missing = np.isnan(codes)
+    ordered = np.sort(codes)[: max(len(codes) - np.count_nonzero(missing), 1)]  # NaN is sorted last
     if not ordered[0] < ordered[-1]:
         return Bins(position, ordered[:1], 0 * codes, np.full((1, len(codes)), -1))
     edges = _given_edges(box, position, ordered, bins) if np.iterable(bins) else _quantile_edges(ordered, bins)
-    # Bins are (low, high], and the first holds its low edge too.
-    steps = np.minimum(np.searchsorted(edges[1:], codes), len(edges) - 2)
-    places = steps + (codes - edges[steps]) / np.diff(edges)[steps]
-    return Bins(position, edges, places, np.where(np.isnan(codes), -1, steps)[None])
+    steps = _count_below(edges[1:-1], codes)  # bins are (low, high], and the first holds its low edge too
+    places = steps + (codes - edges.take(steps)) / np.diff(edges).take(steps)
+    steps[missing] = -1
+    return Bins(position, edges, places, steps[None])
+
+
+def _count_below(edges: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """How many edges lie below each code. For few edges, comparing with each is several times as fast as bisection."""
+    if len(edges) > np.iinfo(np.int8).max:
+        return np.searchsorted(edges, codes)
+    return (codes > edges[:, None]).sum(axis=0, dtype=np.int8).astype(int)
 
 
 def _quantile_edges(ordered: np.ndarray, bins: int) -> np.ndarray:

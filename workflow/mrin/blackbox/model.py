@@ -10,7 +10,7 @@ from mrin.blackbox.responses import class_positions, interpret
 from mrin.blackbox.table.features import Features, Groups, Key
 from mrin.errors import InputError
 
-BATCH_ROWS, BATCH_CELLS = 8192, 2**23
+BATCH_ROWS, BATCH_CELLS = 2**14, 2**23
 
 
 class BlackBox:
