@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from mrin.blackbox import BlackBox, permutation_importance
 from mrin.blackbox.comparison import synthetic
-from mrin.blackbox.comparison.appraisal import appraise, drop_and_refit
 from mrin.blackbox.comparison.datasets import load_builtin
+from mrin.blackbox.comparison.evaluation import drop_and_refit, evaluate
 from mrin.blackbox.settings import BlackboxSettings
 from mrin.cli.main import main
 from mrin.report.blackbox import grade
@@ -32,8 +32,8 @@ def test_the_true_importances_are_those_of_the_true_function():
 @pytest.mark.parametrize(("model", "fooled"), [(synthetic.TRUE, False), (synthetic.NEAR_DATA, True)])
 def test_only_methods_that_leave_the_data_are_fooled_by_a_model_that_is_right_on_it(model, fooled):
     data = load_builtin("synthetic_correlated", seed=0)
-    appraisal = appraise(data, model, BlackboxSettings(seeds=2, budget=100), seed=0)
-    errors = {m.method: m.value for m in appraisal.measures if m.measure == "error"}
+    evaluation = evaluate(data, model, BlackboxSettings(seeds=2, budget=100), seed=0)
+    errors = {m.method: m.value for m in evaluation.measures if m.measure == "error"}
     assert errors["ale"] < 0.15
     for method in "partial_dependence", "ice", "importance":
         assert errors[method] > 0.5 if fooled else errors[method] < 0.2

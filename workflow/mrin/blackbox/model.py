@@ -51,7 +51,7 @@ class BlackBox:
         self.matrix = self.features.encode(data)
         self.evaluations = 0
         self.batch_rows = max(min(BATCH_ROWS, BATCH_CELLS // np.shape(data)[1]), 1)
-        self._response = interpret(model, classes, self._ask, self.matrix)
+        self._response = interpret(model, classes, self._call, self.matrix)
         self.classes = self._response.classes
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
@@ -98,18 +98,18 @@ class BlackBox:
         """
         return self.classes or (("prediction",) if count == 1 else tuple(range(count)))
 
-    def _ask(self, method: Any, matrix: np.ndarray) -> np.ndarray:
+    def _call(self, method: Any, matrix: np.ndarray) -> np.ndarray:
         self.evaluations += len(matrix)
         starts = range(0, len(matrix), self.batch_rows)
-        return np.concatenate([self._ask_once(method, matrix[start : start + self.batch_rows]) for start in starts])
+        return np.concatenate([self._call_once(method, matrix[start : start + self.batch_rows]) for start in starts])
 
-    def _ask_once(self, method: Any, batch: np.ndarray) -> np.ndarray:
+    def _call_once(self, method: Any, batch: np.ndarray) -> np.ndarray:
         table = self.features.decode(batch)
         try:
             answer = method(table)
         except ValueError as error:
             if "NaN" in str(error):
-                self._blame_gaps(batch, str(error).partition("\n")[0])
+                self._reject_missing(batch, str(error).partition("\n")[0])
             raise
         if isinstance(answer, list) and len(answer) > 1 and np.ndim(answer[0]) == 2 and len(answer[0]) == len(batch):
             raise InputError("the model gives a list of tables; pass a function that returns one of them")
@@ -118,11 +118,11 @@ class BlackBox:
             raise InputError("the model must give one answer for each row")
         answer = answer.reshape(len(batch), -1)
         if answer.dtype.kind == "f" and np.isnan(answer).any():
-            self._blame_gaps(batch[np.isnan(answer).any(axis=1)], "it gave NaN")
+            self._reject_missing(batch[np.isnan(answer).any(axis=1)], "it gave NaN")
         return answer
 
-    def _blame_gaps(self, batch: np.ndarray, reason: str) -> None:
-        gaps = (np.isnan(batch) | (self.features.categorical & (batch < 0))).any(axis=0)
-        if gaps.any():
-            name = self.features.names[gaps.argmax()]
+    def _reject_missing(self, batch: np.ndarray, reason: str) -> None:
+        missing = (np.isnan(batch) | (self.features.categorical & (batch < 0))).any(axis=0)
+        if missing.any():
+            name = self.features.names[missing.argmax()]
             raise InputError(f"feature {name!r} has missing values, which the model does not accept ({reason})")

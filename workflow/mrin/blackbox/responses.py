@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mrin.errors import InputError
 
-Ask = Callable[[Any, np.ndarray], np.ndarray]  # a method of the model and a matrix, to (rows, outputs)
-SETTLING_ROWS = 5000  # of the data, whose answers show what a single output means
+Call = Callable[[Any, np.ndarray], np.ndarray]  # a method of the model and a matrix, to (rows, outputs)
+SAMPLE_ROWS = 5000  # of the data, whose answers show what a single output means
 UNSUPERVISED = {"clusterer": "a clusterer", "density_estimator": "a density", "outlier_detector": "an outlier detector"}
 
 
@@ -21,11 +21,11 @@ class Regression:
 
     classes: tuple[Any, ...] | None = None
 
-    def __init__(self, method: Any, ask: Ask) -> None:
-        self._method, self._ask = method, ask
+    def __init__(self, method: Any, call: Call) -> None:
+        self._method, self._call = method, call
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        return _numbers(self._ask(self._method, matrix))
+        return _numbers(self._call(self._method, matrix))
 
     def decide(self, matrix: np.ndarray) -> np.ndarray:
         outputs = self.predict(matrix)
@@ -40,15 +40,15 @@ class Regression:
 class ClassFunction:
     """A score for each class, a label, or the probability of the second of two classes."""
 
-    def __init__(self, method: Any, ask: Ask, classes: tuple[Any, ...], data: np.ndarray) -> None:
-        self.classes, self._method, self._ask = classes, method, ask
-        self._unread: np.ndarray | None = data[:: -(-len(data) // SETTLING_ROWS)]
+    def __init__(self, method: Any, call: Call, classes: tuple[Any, ...], data: np.ndarray) -> None:
+        self.classes, self._method, self._call = classes, method, call
+        self._sample: np.ndarray | None = data[:: -(-len(data) // SAMPLE_ROWS)]
         # What a single output may mean. An answer that does not fit a meaning rules it out for good.
         self._meanings = ["label", "probability"] if len(classes) == 2 else ["label"]
         self._sums_to_one = True
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        outputs, count = self._ask(self._method, matrix), len(self.classes)
+        outputs, count = self._call(self._method, matrix), len(self.classes)
         if outputs.shape[1] == 1:
             return self._from_single(outputs[:, 0])
         if outputs.shape[1] != count:
@@ -65,42 +65,44 @@ class ClassFunction:
         return _log(outputs) if self._sums_to_one else outputs
 
     def _from_single(self, outputs: np.ndarray) -> np.ndarray:
-        if self._unread is not None and outputs.dtype.kind == "f" and len(self.classes) == 2:
-            self._readings(self._ask(self._method, self._unread)[:, 0])
-            self._unread = None
-        readings = self._readings(outputs)
-        if not np.array_equal(readings[0], readings[-1]):
+        if self._sample is not None and outputs.dtype.kind == "f" and len(self.classes) == 2:
+            self._interpret(self._call(self._method, self._sample)[:, 0])
+            self._sample = None
+        interpretations = self._interpret(outputs)
+        if not np.array_equal(interpretations[0], interpretations[-1]):
             raise InputError(
                 f"the model gives only {np.unique(outputs).tolist()}, which may be labels of {self.classes} or "
                 "probabilities; return labels as integers, or a probability for each class"
             )
-        return readings[0]
+        return interpretations[0]
 
-    def _readings(self, outputs: np.ndarray) -> list[np.ndarray]:
-        positions, readings = class_positions(self.classes, outputs), {}
+    def _interpret(self, outputs: np.ndarray) -> list[np.ndarray]:
+        positions, interpretations = class_positions(self.classes, outputs), {}
         if "label" in self._meanings and (positions >= 0).all():
-            readings["label"] = np.eye(len(self.classes))[positions]
-        may_be = outputs.dtype.kind == "f" or (outputs.dtype.kind == "b" and not readings)
+            interpretations["label"] = np.eye(len(self.classes))[positions]
+        may_be = outputs.dtype.kind == "f" or (outputs.dtype.kind == "b" and not interpretations)
         if "probability" in self._meanings and may_be and ((outputs >= 0) & (outputs <= 1)).all():
             second = outputs.astype(float)
-            readings["probability"] = np.c_[1 - second, second]
-        if not readings:
-            odd = outputs.tolist()[positions.argmin() if "label" in self._meanings else np.abs(outputs - 0.5).argmax()]
+            interpretations["probability"] = np.c_[1 - second, second]
+        if not interpretations:
+            invalid = outputs.tolist()[
+                positions.argmin() if "label" in self._meanings else np.abs(outputs - 0.5).argmax()
+            ]
             raise InputError(
-                f"the model gave {odd!r}, but a single output must always be one of {self.classes}, or always the "
+                f"the model gave {invalid!r}, but a single output must always be one of {self.classes}, or always the "
                 "probability of the second of two classes; otherwise return a score for each class"
             )
-        self._meanings = list(readings)
-        return list(readings.values())
+        self._meanings = list(interpretations)
+        return list(interpretations.values())
 
 
 class Classifier:
     """An estimator with `classes_`, read as scikit-learn's own inspection tools read it."""
 
-    def __init__(self, model: Any, ask: Ask) -> None:
+    def __init__(self, model: Any, call: Call) -> None:
         if np.ndim(model.classes_[0]):
             raise InputError("the classifier has several targets; pass a function that returns the scores of one")
-        self.classes, self._model, self._ask = tuple(pd.Index(list(model.classes_)).tolist()), model, ask
+        self.classes, self._model, self._call = tuple(pd.Index(list(model.classes_)).tolist()), model, call
         shapes = [getattr(part, "decision_function_shape", None) for part in _parts(model)]
         self._pairwise = len(self.classes) > 2 and "ovo" in shapes
         self._has_probabilities = hasattr(model, "predict_proba")
@@ -120,7 +122,7 @@ class Classifier:
         return self._votes(matrix)
 
     def decide(self, matrix: np.ndarray) -> np.ndarray:
-        labels = self._ask(self._model.predict, matrix)
+        labels = self._call(self._model.predict, matrix)
         if labels.shape[1] != 1:
             raise InputError("the classifier gives a row several labels; pass a function that returns one's score")
         positions = class_positions(self.classes, labels)
@@ -135,21 +137,21 @@ class Classifier:
             return self._for_each_class(self._model.decision_function, matrix)
         return _log(self.predict(matrix)) if self._has_probabilities else self._votes(matrix)
 
-    def settle(self, data: np.ndarray) -> None:
+    def find_positive_class(self, data: np.ndarray) -> None:
         if len(self._positives) > 1 and len(self.classes) == 2:
-            self.scores(data[:: -(-len(data) // SETTLING_ROWS)])
+            self.scores(data[:: -(-len(data) // SAMPLE_ROWS)])
 
     def _votes(self, matrix: np.ndarray) -> np.ndarray:
         return np.eye(len(self.classes))[self.decide(matrix)]
 
     def _past_threshold(self, part: Any, matrix: np.ndarray) -> np.ndarray:
         """Scores that cross where a `FixedThresholdClassifier` or `TunedThresholdClassifierCV` changes its mind."""
-        readings = [self._with_positive(each, part, matrix) for each in self._positives]
-        if len(readings) > 1 and (readings[0].argmax(axis=1) != readings[1].argmax(axis=1)).any():
+        interpretations = [self._with_positive(each, part, matrix) for each in self._positives]
+        if len(interpretations) > 1 and (interpretations[0].argmax(axis=1) != interpretations[1].argmax(axis=1)).any():
             decided = self.decide(matrix)
-            best = int(np.argmax([np.mean(each.argmax(axis=1) == decided) for each in readings]))
-            self._positives, readings = [self._positives[best]], [readings[best]]
-        return readings[0]
+            best = int(np.argmax([np.mean(each.argmax(axis=1) == decided) for each in interpretations]))
+            self._positives, interpretations = [self._positives[best]], [interpretations[best]]
+        return interpretations[0]
 
     def _with_positive(self, label: Any, part: Any, matrix: np.ndarray) -> np.ndarray:
         threshold: Any = getattr(part, "best_threshold_", getattr(part, "threshold", "auto"))
@@ -161,7 +163,7 @@ class Classifier:
         return self._for_each_class(self._model.decision_function, matrix) - np.where(positive, level, -level)
 
     def _for_each_class(self, method: Any, matrix: np.ndarray) -> np.ndarray:
-        outputs, count = _numbers(self._ask(method, matrix)), len(self.classes)
+        outputs, count = _numbers(self._call(method, matrix)), len(self.classes)
         if outputs.shape[1] == 1 and count == 2:  # the second class's
             return np.c_[
                 -outputs if method == getattr(self._model, "decision_function", None) else 1 - outputs, outputs
@@ -172,13 +174,13 @@ class Classifier:
 
 
 def interpret(
-    model: Any, classes: Sequence[Any] | None, ask: Ask, data: np.ndarray
+    model: Any, classes: Sequence[Any] | None, call: Call, data: np.ndarray
 ) -> Regression | ClassFunction | Classifier:
     """The way to read a model. `data` is asked about only if a single float could mean two things."""
     kind = _estimator_type(model)
     if getattr(model, "classes_", None) is not None:
-        classifier = Classifier(model, ask)
-        classifier.settle(data)
+        classifier = Classifier(model, call)
+        classifier.find_positive_class(data)
         if classes is not None and tuple(classes) != classifier.classes:
             raise InputError("the classifier has other classes than those given; leave `classes` out")
         return classifier
@@ -190,11 +192,11 @@ def interpret(
     if not callable(method):
         raise InputError("the model must be a function, a scikit-learn classifier or regressor, or a Keras model")
     if classes is None:
-        return Regression(method, ask)
+        return Regression(method, call)
     names = tuple(pd.Index(list(classes)).tolist())
     if len(set(names)) < max(len(names), 2):
         raise InputError("`classes` must name at least two classes, each once")
-    return ClassFunction(method, ask, names, data)
+    return ClassFunction(method, call, names, data)
 
 
 def class_positions(classes: Sequence[Any], labels: Any) -> np.ndarray:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mrin.blackbox.comparison import synthetic
-from mrin.blackbox.comparison.appraisal import REFIT_FEATURES
 from mrin.blackbox.comparison.datasets import HELD_OUT
+from mrin.blackbox.comparison.evaluation import REFIT_FEATURES
 from mrin.blackbox.comparison.records import COMPARED_METHODS, SOURCE, Findings, Measure
 from mrin.errors import InputError
 from mrin.files import atomic
+from mrin.report.blackbox_dataset import DatasetSection
+from mrin.report.blackbox_dataset_figures import class_colours, dataset_figures
 from mrin.report.blackbox_figures import page_figures, sprite_figure
-from mrin.report.blackbox_story import Story
-from mrin.report.blackbox_story_figures import class_colours, story_figures
-from mrin.report.blackbox_words import LABELS, where
+from mrin.report.blackbox_format import LABELS, where
 from mrin.report.charts import inline_svg, style, to_svg
 from mrin.report.pages import render
 from mrin.report.pdf import to_pdf
@@ -61,14 +61,14 @@ def read_agent_table(path: Path) -> list[SpriteImportance]:
 
 def write_page(findings: Findings, folder: Path, *, sprites: Sequence[SpriteImportance] = ()) -> None:
     """Store `index.html` in a folder, and under `figures/` its figures and those of each dataset, as SVG and PDF."""
-    stories = [Story(findings, data) for data in where(findings.datasets, simulated=False)]
+    sections = [DatasetSection(findings, data) for data in where(findings.datasets, simulated=False)]
     figures = {}
     with style():
         drawn = page_figures(findings)
         if sprites:
             bars, simulated = [sprite[:3] for sprite in sprites], any(sprite.simulated for sprite in sprites)
             drawn = chain(drawn, [("agent-sprites", sprite_figure(bars, simulated=simulated))])
-        for name, figure in chain(drawn, *map(story_figures, stories)):
+        for name, figure in chain(drawn, *map(dataset_figures, sections)):
             svg = to_svg(figure)
             figures[name] = inline_svg(svg)
             for suffix, contents in ("svg", svg.encode()), ("pdf", to_pdf(svg)):
@@ -78,8 +78,8 @@ def write_page(findings: Findings, folder: Path, *, sprites: Sequence[SpriteImpo
         "blackbox.html",
         findings=findings,
         figures=figures,
-        stories=stories,
-        colours=class_colours(max((len(story.outputs) for story in stories), default=0)),
+        sections=sections,
+        colours=class_colours(max((len(section.outputs) for section in sections), default=0)),
         values={(m.dataset, m.model, m.method, m.measure): m.value for m in findings.measures},
         models={d.dataset: _models(findings, d.dataset) for d in findings.datasets},
         verdicts={

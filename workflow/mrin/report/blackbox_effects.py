@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from msgspec.structs import replace
 
 from mrin.blackbox.comparison.records import Column, Curve, date_text
-from mrin.report.blackbox_words import exact_decimals, show, where
+from mrin.report.blackbox_format import exact_decimals, show, where
 
 FEW_POINTS = 10
 FEW_ROWS = 10  # a category with fewer is not named as the highest or lowest
@@ -88,10 +88,10 @@ def extremes(curves: Sequence[Curve], column: Column) -> Extremes:
 
 
 def chart(
-    curves: Sequence[Curve], column: Column, outputs: list[str], amount: Callable[[float], str], *, least_reach: float
+    curves: Sequence[Curve], column: Column, outputs: list[str], amount: Callable[[float], str], *, min_scale: float
 ) -> Chart:
     """`amount` words a change of the prediction. The scale reaches at least so far, so small effects look flat."""
-    everything = np.concatenate([[-least_reach, least_reach], *(curve.values for curve in curves)])
+    everything = np.concatenate([[-min_scale, min_scale], *(curve.values for curve in curves)])
     reach = np.abs(everything).max() or 1
     low, high = (
         (-reach, reach) if _has_categories(curves) or not everything.any() else (everything.min(), everything.max())

@@ -11,8 +11,8 @@ from sklearn.datasets import load_iris
 
 from mrin.blackbox import plots
 from mrin.blackbox.comparison import synthetic
-from mrin.blackbox.comparison.records import SOURCE, Curve, Findings, IrisAppraisal
-from mrin.report.blackbox_words import LABELS, where
+from mrin.blackbox.comparison.records import SOURCE, Curve, Findings, IrisEvaluation
+from mrin.report.blackbox_format import LABELS, where
 from mrin.report.charts import PALETTE, SERIES
 
 SPECIES = "setosa", "versicolor", "virginica"
@@ -37,14 +37,14 @@ def sprite_figure(bars: Sequence[tuple[str, float, float]], *, simulated: bool) 
 
 
 def _iris_panels(
-    appraisals: list[IrisAppraisal], *, height: float = 3.1
-) -> tuple[Figure, list[tuple[Axes, IrisAppraisal]]]:
-    figure = Figure(figsize=(3.7 * max(len(appraisals), 2), height))
+    evaluations: list[IrisEvaluation], *, height: float = 3.1
+) -> tuple[Figure, list[tuple[Axes, IrisEvaluation]]]:
+    figure = Figure(figsize=(3.7 * max(len(evaluations), 2), height))
     panels = list(
-        zip(figure.subplots(1, len(appraisals), sharex=True, sharey=True, squeeze=False)[0], appraisals, strict=True)
+        zip(figure.subplots(1, len(evaluations), sharex=True, sharey=True, squeeze=False)[0], evaluations, strict=True)
     )
-    for axes, appraisal in panels:
-        axes.set_title(LABELS[appraisal.values.model])
+    for axes, evaluation in panels:
+        axes.set_title(LABELS[evaluation.values.model])
     return figure, panels
 
 
@@ -53,11 +53,11 @@ def _species_legend(figure: Figure, *others: Any) -> None:
     figure.legend(handles=[*handles, *others], loc="outside lower center", ncols=5)
 
 
-def _iris_curves(appraisals: list[IrisAppraisal], method: str, label: str) -> Figure:
-    figure, panels = _iris_panels(appraisals)
-    for axes, appraisal in panels:
-        behind = where(appraisal.curves, method="ice") if method == "partial_dependence" else []
-        for curves, width, alpha in (behind, 0.6, 0.35), (where(appraisal.curves, method=method), 2.6, 1):
+def _iris_curves(evaluations: list[IrisEvaluation], method: str, label: str) -> Figure:
+    figure, panels = _iris_panels(evaluations)
+    for axes, evaluation in panels:
+        behind = where(evaluation.curves, method="ice") if method == "partial_dependence" else []
+        for curves, width, alpha in (behind, 0.6, 0.35), (where(evaluation.curves, method=method), 2.6, 1):
             for curve in curves:
                 axes.plot(curve.grid, curve.values, color=SERIES[SPECIES.index(curve.output)], lw=width, alpha=alpha)
         axes.set_xlabel("petal width (cm)")
@@ -73,11 +73,11 @@ def _bars(axes: Axes, bars: Sequence[tuple[str, float, float]], label: str) -> N
     axes.grid(axis="x")
 
 
-def _iris_importance(appraisals: list[IrisAppraisal]) -> Figure:
-    figure, panels = _iris_panels(appraisals, height=2.7)
-    for axes, appraisal in panels:
-        _bars(axes, [(s.feature, s.score, s.spread) for s in appraisal.scores], "added error (points)")
-        length = [score.feature for score in appraisal.scores].index("petal length")
+def _iris_importance(evaluations: list[IrisEvaluation]) -> Figure:
+    figure, panels = _iris_panels(evaluations, height=2.7)
+    for axes, evaluation in panels:
+        _bars(axes, [(s.feature, s.score, s.spread) for s in evaluation.scores], "added error (points)")
+        length = [score.feature for score in evaluation.scores].index("petal length")
         [mark] = axes.plot(
             np.array(SOURCE["added_error"]), length, "D", color=PALETTE["paper"], label="the source's value"
         )
@@ -85,36 +85,36 @@ def _iris_importance(appraisals: list[IrisAppraisal]) -> Figure:
     return figure
 
 
-def _iris_counterfactual(appraisals: list[IrisAppraisal]) -> Figure:
-    figure, panels = _iris_panels(appraisals)
-    for axes, appraisal in panels:
-        places = np.arange(len(appraisal.flower))
+def _iris_counterfactual(evaluations: list[IrisEvaluation]) -> Figure:
+    figure, panels = _iris_panels(evaluations)
+    for axes, evaluation in panels:
+        places = np.arange(len(evaluation.flower))
         flowers = (
-            (appraisal.flower, "the flower: setosa"),
-            (appraisal.counterfactual, "its counterfactual: versicolor"),
+            (evaluation.flower, "the flower: setosa"),
+            (evaluation.counterfactual, "its counterfactual: versicolor"),
         )
         for side, (flower, label) in enumerate(flowers):
             if flower:
                 bars = axes.bar(places + 0.44 * side - 0.22, list(flower.values()), 0.42, label=label)
                 axes.bar_label(bars, fmt="%.2f", fontsize=8)
-        axes.set_xticks(places, [name.replace(" ", "\n") for name in appraisal.flower])
-        axes.set_xlabel("not found" if appraisal.distance is None else f"distance {appraisal.distance:.2f}")
+        axes.set_xticks(places, [name.replace(" ", "\n") for name in evaluation.flower])
+        axes.set_xlabel("not found" if evaluation.distance is None else f"distance {evaluation.distance:.2f}")
         axes.margins(y=0.1)
     figure.axes[0].set_ylabel("cm")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
 
-def _iris_boundary(appraisals: list[IrisAppraisal]) -> Figure:
-    figure, panels = _iris_panels(appraisals, height=3.4)
+def _iris_boundary(evaluations: list[IrisEvaluation]) -> Figure:
+    figure, panels = _iris_panels(evaluations, height=3.4)
     flowers, species = load_iris(return_X_y=True)
-    for axes, appraisal in panels:
+    for axes, evaluation in panels:
         for number, colour in enumerate(SERIES[:3]):
-            inside = np.equal(appraisal.regions, number)
-            axes.contourf(appraisal.lengths, appraisal.widths, inside, [0.5, 1.5], colors=[colour], alpha=0.16)
+            inside = np.equal(evaluation.regions, number)
+            axes.contourf(evaluation.lengths, evaluation.widths, inside, [0.5, 1.5], colors=[colour], alpha=0.16)
         axes.scatter(flowers[:, 2], flowers[:, 3], c=np.take(SERIES, species), s=9, linewidths=0)
         path = np.array(
-            [list(f.values())[2:] for f in (appraisal.flower, appraisal.counterfactual or appraisal.flower)]
+            [list(f.values())[2:] for f in (evaluation.flower, evaluation.counterfactual or evaluation.flower)]
         )
         [start] = axes.plot(*path.T, "o-", markevery=[0], color=PALETTE["ink"], label="the flower")
         [end] = axes.plot(*path[1], "*", ms=13, color=PALETTE["ink"], mfc="white", label="its counterfactual")

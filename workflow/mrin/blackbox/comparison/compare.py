@@ -1,4 +1,4 @@
-"""Run the experiment and every appraisal."""
+"""Run the experiment and every evaluation."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +7,10 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from mrin.blackbox.comparison import synthetic
-from mrin.blackbox.comparison.appraisal import appraise
+from mrin.blackbox.comparison.csv_dataset import read_dataset
 from mrin.blackbox.comparison.datasets import Dataset, load_builtin
+from mrin.blackbox.comparison.evaluation import evaluate
 from mrin.blackbox.comparison.iris import run_iris
-from mrin.blackbox.comparison.own_data import read_dataset
 from mrin.blackbox.comparison.records import (
     Aim,
     DatasetSummary,
@@ -33,21 +33,21 @@ def compare(datasets: list[Dataset], settings: BlackboxSettings, *, seed: int, t
     jobs = [delayed(_on_one_thread)(run_iris, name, seed=seed) for name in models]
     for data in datasets:
         names = [*models, synthetic.TRUE, synthetic.NEAR_DATA] if data.simulated else models
-        jobs += [delayed(_on_one_thread)(appraise, data, name, settings, seed=seed) for name in names]
+        jobs += [delayed(_on_one_thread)(evaluate, data, name, settings, seed=seed) for name in names]
     done = Parallel(n_jobs=threads, batch_size=1)(jobs)
-    iris, appraisals = done[: len(models)], done[len(models) :]
+    iris, evaluations = done[: len(models)], done[len(models) :]
     return Findings(
         seed=seed,
         seeds=settings.seeds,
         rows=settings.rows,
         iris=iris,
         datasets=[_summary(data) for data in datasets],
-        measures=[measure for appraisal in appraisals for measure in appraisal.measures],
-        scores=[score for appraisal in appraisals for score in appraisal.scores],
-        curves=[curve for appraisal in appraisals for curve in appraisal.curves],
+        measures=[measure for evaluation in evaluations for measure in evaluation.measures],
+        scores=[score for evaluation in evaluations for score in evaluation.scores],
+        curves=[curve for evaluation in evaluations for curve in evaluation.curves],
         columns={data.name: {name: data.column(name) for name in (*data.table, data.target_name)} for data in datasets},
-        answers=[answer for appraisal in appraisals for answer in appraisal.answers],
-        aims={d.name: Aim(q.wanted, sorted(q.fixed), q.labels.name) for d in datasets if (q := d.questions)},
+        answers=[answer for evaluation in evaluations for answer in evaluation.answers],
+        aims={d.name: Aim(q.wanted, sorted(q.fixed), q.labels.name) for d in datasets if (q := d.request)},
     )
 
 
@@ -60,5 +60,5 @@ def _on_one_thread(job: Callable[..., Any], *arguments: Any, seed: int) -> Any:
 def _summary(data: Dataset) -> DatasetSummary:
     task = "classification" if data.classify else "regression"
     rows, features = data.table.shape
-    notes, own = " ".join(data.notes), data.questions is not None
+    notes, own = " ".join(data.notes), data.request is not None
     return DatasetSummary(data.name, data.simulated, task, rows, features, notes, data.target_name, own)

@@ -19,7 +19,7 @@ _TARGET_NAMES = {"iris": "species", "wine": "cultivar", "breast_cancer": "diagno
 
 
 @dataclass(frozen=True)
-class Questions:
+class CounterfactualRequest:
     """What a user wants to know of the rows of their own file. `DatasetSettings` describes the first three."""
 
     explain: tuple[int, ...]
@@ -38,7 +38,7 @@ class Dataset:
     target_name: str
     notations: Mapping[str, Notation] = field(default_factory=dict)  # of columns that are no bare numbers
     notes: tuple[str, ...] = ()
-    questions: Questions | None = None  # only a user's own file has them
+    request: CounterfactualRequest | None = None  # only a user's own file has them
     simulated: bool = False  # made by `synthetic`, so its true effects are known
 
     @property

@@ -5,10 +5,10 @@ from statistics import median
 import numpy as np
 
 from mrin.blackbox.ale import accumulated_local_effects
-from mrin.blackbox.comparison.appraisal import to_curves
 from mrin.blackbox.comparison.datasets import load_builtin
+from mrin.blackbox.comparison.evaluation import to_curves
 from mrin.blackbox.comparison.models import fit_model
-from mrin.blackbox.comparison.records import Curve, FeatureScore, IrisAppraisal, IrisValues
+from mrin.blackbox.comparison.records import Curve, FeatureScore, IrisEvaluation, IrisValues
 from mrin.blackbox.counterfactual.explain import counterfactuals
 from mrin.blackbox.dependence import individual_expectations
 from mrin.blackbox.importance import permutation_importance
@@ -20,7 +20,7 @@ _SHUFFLES = 30
 FLOWERS_DRAWN = 15
 
 
-def run_iris(name: str, *, seed: int) -> IrisAppraisal:
+def run_iris(name: str, *, seed: int) -> IrisEvaluation:
     data = load_builtin("iris", seed=seed)
     train, test = data.split(seed)
     model = fit_model(name, data.inputs(train), data.target[train], classify=True, seed=seed)
@@ -28,7 +28,7 @@ def run_iris(name: str, *, seed: int) -> IrisAppraisal:
     importance = permutation_importance(held_out, data.target[test], repeats=_SHUFFLES, seed=seed)
     points = np.c_[100 * importance.mean, 100 * importance.spread].tolist()
     setosas = box.matrix[data.target == "setosa"]
-    turns = _turning_lengths(box, setosas, seed=seed)
+    turns = _boundary_lengths(box, setosas, seed=seed)
     values = IrisValues(
         name,
         float(model.score(data.inputs(test), data.target[test])),
@@ -46,7 +46,7 @@ def run_iris(name: str, *, seed: int) -> IrisAppraisal:
     # answer lies in the plane of the last figure.
     [answer] = counterfactuals(box, setosas[0], "versicolor", fixed=[0, 1], seed=seed)
     names = box.features.names
-    return IrisAppraisal(
+    return IrisEvaluation(
         values,
         [FeatureScore(*key, "importance", feature, *pair) for feature, pair in zip(names, points, strict=True)],
         _petal_width_curves(box, key),
@@ -57,7 +57,7 @@ def run_iris(name: str, *, seed: int) -> IrisAppraisal:
     )
 
 
-def _turning_lengths(box: BlackBox, flowers: np.ndarray, *, seed: int) -> list[float]:
+def _boundary_lengths(box: BlackBox, flowers: np.ndarray, *, seed: int) -> list[float]:
     answers = counterfactuals(box, flowers, "versicolor", fixed=[0, 1, WIDTH], seed=seed)
     return [float(answer.row[0, LENGTH]) for answer in answers if answer.found]
 

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from mrin.blackbox.comparison.datasets import Dataset
-from mrin.blackbox.comparison.readings import ratio, true_outputs
+from mrin.blackbox.comparison.measurements import ratio, true_outputs
 
 FOLDS = 5
 CONFIDENCE = 0.99

@@ -99,7 +99,7 @@ class Aim(Struct, frozen=True):
     label: str = ""  # the column that names the rows
 
 
-class Appraisal(Struct, frozen=True):
+class Evaluation(Struct, frozen=True):
     """One model on one dataset."""
 
     measures: list[Measure]
@@ -122,7 +122,7 @@ class IrisValues(Struct, frozen=True):
     turns_on_the_way: float  # cm: the median, when all features move straight to the mean versicolor
 
 
-class IrisAppraisal(Struct, frozen=True):
+class IrisEvaluation(Struct, frozen=True):
     values: IrisValues
     scores: list[FeatureScore]
     curves: list[Curve]
@@ -138,7 +138,7 @@ class Findings(Struct, frozen=True):
     seed: int
     seeds: int
     rows: int
-    iris: list[IrisAppraisal]
+    iris: list[IrisEvaluation]
     datasets: list[DatasetSummary]
     measures: list[Measure]
     scores: list[FeatureScore]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mrin.blackbox.counterfactual.candidates import TOLERANCE
 from mrin.blackbox.counterfactual.goals import Goal, ValueGoal, make_goal
-from mrin.blackbox.counterfactual.incumbents import TOLERANCE
 from mrin.blackbox.counterfactual.search import search
 from mrin.blackbox.counterfactual.space import Space, make_space
 from mrin.blackbox.model import BlackBox
@@ -16,10 +16,10 @@ from mrin.blackbox.table.features import Key
 from mrin.errors import InputError
 
 MIN_BUDGET = 100
-EXAMPLES_ASKED, EXAMPLES_KEPT = 5000, 500
+EXAMPLES_SAMPLED, EXAMPLES_KEPT = 5000, 500
 MAX_FEATURES = 1000
 BATCH_CELLS = 2**21  # of one array of candidates
-_LAST_TRIES = 2  # evaluations that are kept for the last check
+_FINAL_CHECKS = 2  # evaluations that are kept for the last check
 
 
 def counterfactuals(
@@ -58,7 +58,7 @@ def counterfactuals(
         raise InputError(f"the search is limited to {MAX_FEATURES} features")
     matrix = box.features.snap(box.features.encode(rows))
     space = make_space(box, matrix, fixed=fixed, ranges=ranges, scales=scales, max_changes=max_changes)
-    sample = box.matrix[np.random.default_rng(seed).permutation(len(box.matrix))[:EXAMPLES_ASKED]]
+    sample = box.matrix[np.random.default_rng(seed).permutation(len(box.matrix))[:EXAMPLES_SAMPLED]]
     now, decisions = np.split(box.decide(np.vstack([matrix, sample])), [len(matrix)])
     turns = pd.Series(decisions).groupby(decisions).cumcount()  # classes take turns, so rare ones are kept
     kept = np.argsort(turns.to_numpy(), kind="stable")[:EXAMPLES_KEPT]
@@ -67,7 +67,7 @@ def counterfactuals(
     size = max(BATCH_CELLS // (matrix.shape[1] * max(len(kept), 10 * matrix.shape[1], 100)), 1)
     answers = Counterfactuals()
     for batch in (slice(start, start + size) for start in range(0, len(matrix), size)):
-        found = _find(box, space[batch], goal[batch], now[batch], examples, budget - _LAST_TRIES, seed)
+        found = _find(box, space[batch], goal[batch], now[batch], examples, budget - _FINAL_CHECKS, seed)
         answers += _checked(box, space[batch], goal[batch], now[batch], *found)
     return answers
 
@@ -100,13 +100,13 @@ def _checked(
     box: BlackBox, space: Space, goal: Goal, now: np.ndarray, points: np.ndarray, spent: np.ndarray
 ) -> Iterator[Counterfactual]:
     # A point right on the boundary may flip with the rounding of another batch, so prefer one a hair beyond.
-    options = np.concatenate([space.legalise(space.stretch(points, np.array(1 + TOLERANCE))), points], axis=1)
+    options = np.concatenate([space.project(space.stretch(points, np.array(1 + TOLERANCE))), points], axis=1)
     options = np.where(options == space.origin, options, box.features.snap(options))
     origins, inputs, costs = space.inputs(space.origin), space.inputs(options), space.costs(options)
-    decisions = box.decide(inputs.reshape(-1, points.shape[2])).reshape(-1, _LAST_TRIES)
+    decisions = box.decide(inputs.reshape(-1, points.shape[2])).reshape(-1, _FINAL_CHECKS)
     valid = goal.met(decisions) & np.isfinite(space.distances(options))
     for row, choice in enumerate(valid.argmax(axis=1)):
-        evaluations, before = int(spent[row]) + _LAST_TRIES, _outcome(box, now[row])
+        evaluations, before = int(spent[row]) + _FINAL_CHECKS, _outcome(box, now[row])
         if not valid[row, choice]:
             yield Counterfactual(None, None, np.inf, {}, evaluations, before, {})
             continue

@@ -4,14 +4,14 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from mrin.blackbox.counterfactual.incumbents import Incumbents
+from mrin.blackbox.counterfactual.candidates import BestCandidates
 
 CLEARANCE = 1e-5  # how far past the boundary to aim, in units of distance
 SHORTFALL_PRICE = 1e5  # lets a row that cannot reach its goal come close, without failing the other rows
 OVERSHOOTS = np.array([1, 1.003, 1.01, 1.03, 1.07, 1.15, 1.3, 1.6, 0.97, 0.9, 0.75])
 
 
-def follow_slopes(best: Incumbents, *, probe: float, trust: float) -> None:
+def take_linear_step(best: BestCandidates, *, probe: float, trust: float) -> None:
     """Measure slopes over `probe` × the distance so far, and move each feature by at most `trust` × it."""
     rows, margins, slopes = _linearise(best, probe)
     if not len(rows):
@@ -28,10 +28,10 @@ def follow_slopes(best: Incumbents, *, probe: float, trust: float) -> None:
     factors = np.repeat(OVERSHOOTS, steps.shape[1])[:, None]
     best.offer(best.space.stretch(np.tile(targets, (1, len(OVERSHOOTS), 1)), factors))
     lost = ~best.found
-    best.points[lost] = best.space.legalise(targets[:, :1])[lost]
+    best.points[lost] = best.space.project(targets[:, :1])[lost]
 
 
-def _linearise(best: Incumbents, probe: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _linearise(best: BestCandidates, probe: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, margins (rows, ways, conditions), and their slopes per unit of distance (..., features)."""
     space = best.space
     free = np.flatnonzero(~space.categorical & space.movable.any(axis=(0, 1)))

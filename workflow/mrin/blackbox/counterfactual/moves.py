@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrin.blackbox.counterfactual.incumbents import Incumbents
+from mrin.blackbox.counterfactual.candidates import BestCandidates
 
 NEIGHBOURS = 8
 SINGLE_STEPS = np.array([1, 0.5, 0.25, 0.12, 0.06])
@@ -10,16 +10,16 @@ SINGLE_CATEGORIES = 500
 MUTANTS = 48
 
 
-def borrow_neighbours(best: Incumbents, examples: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+def try_neighbours(best: BestCandidates, examples: np.ndarray, decisions: np.ndarray) -> np.ndarray:
     """Try the nearest examples that meet the goal. Returns them: (rows, NEIGHBOURS, features)."""
-    candidates = best.space.legalise(best.space.points(examples))
+    candidates = best.space.project(best.space.points(examples))
     order = np.lexsort((best.space.distances(candidates), ~best.goal.met(decisions[None])))
     neighbours = np.take_along_axis(candidates, order[:, :NEIGHBOURS, None], axis=1)
     best.offer(np.concatenate([best.space.origin, neighbours], axis=1))
     return neighbours
 
 
-def change_one_feature(best: Incumbents, rng: np.random.Generator) -> None:
+def change_one_feature(best: BestCandidates, rng: np.random.Generator) -> None:
     """Move each number alone, up and down, and try each category alone."""
     space, alone = best.space, np.eye(len(best.space.scales), dtype=bool)
     candidates = []
@@ -35,7 +35,7 @@ def change_one_feature(best: Incumbents, rng: np.random.Generator) -> None:
     best.offer(np.concatenate(candidates, axis=1))
 
 
-def mutate(best: Incumbents, neighbours: np.ndarray, rng: np.random.Generator) -> None:
+def mutate(best: BestCandidates, neighbours: np.ndarray, rng: np.random.Generator) -> None:
     """Give up some changes, take others from a neighbour or at random, and land just nearer than the best."""
     space = best.space
     shape = MUTANTS, len(space.scales)
@@ -49,13 +49,13 @@ def mutate(best: Incumbents, neighbours: np.ndarray, rng: np.random.Generator) -
     borrowed = neighbours[:, rng.integers(neighbours.shape[1], size=MUTANTS)]
     fresh = np.where(rng.random((MUTANTS, 1)) < 0.5, borrowed, fresh)
     mutants = np.where(rng.random(shape) * changed < 0.6, space.origin, best.points)
-    mutants = space.legalise(np.where(rng.random(shape) < share, fresh, mutants))
+    mutants = space.project(np.where(rng.random(shape) < share, fresh, mutants))
     excess = np.maximum(space.costs(mutants).sum(axis=2, keepdims=True), 1e-300)
     limit = best.distances[:, None, None] * (1 - 0.2 * rng.random((MUTANTS, 1)) ** 2)
     best.offer(space.stretch(mutants, np.minimum(limit, excess) / excess))
 
 
-def pull_back(best: Incumbents, fractions: np.ndarray) -> None:
+def shrink_changes(best: BestCandidates, fractions: np.ndarray) -> None:
     """Cut each change alone to ascending fractions of itself, then join the cuts that were valid."""
     space, start = best.space, best.points.copy()
     costs = space.costs(start)[:, 0]
@@ -70,7 +70,7 @@ def pull_back(best: Incumbents, fractions: np.ndarray) -> None:
     best.offer(space.stretch(start, cuts.cumprod(axis=1)))
 
 
-def close_in(best: Incumbents, *, calls: int) -> None:
+def bisect(best: BestCandidates, *, calls: int) -> None:
     """Find the boundary on the line from the row to its answer, eight times more exactly with each call."""
     for call in range(calls):
         best.offer(best.space.stretch(best.points, 1 - np.arange(1, 8)[:, None] / 8 ** (call + 1)))

@@ -9,9 +9,9 @@ from itertools import cycle, islice
 import numpy as np
 
 from mrin.blackbox.counterfactual import moves
+from mrin.blackbox.counterfactual.candidates import BestCandidates
 from mrin.blackbox.counterfactual.goals import Goal
-from mrin.blackbox.counterfactual.incumbents import Incumbents
-from mrin.blackbox.counterfactual.linear import follow_slopes
+from mrin.blackbox.counterfactual.linear import take_linear_step
 from mrin.blackbox.counterfactual.space import Space
 from mrin.blackbox.model import BlackBox
 
@@ -29,18 +29,18 @@ def search(
     *,
     budget: int,
     seed: int,
-) -> Incumbents:
+) -> BestCandidates:
     """Start from examples (rows of the data, with the model's decisions), and bring the answers nearer."""
     rng = np.random.default_rng(seed)
-    best = Incumbents(box, space, goal, budget - 7 * CLOSING_CALLS)
-    neighbours = moves.borrow_neighbours(best, *examples)
-    moves.close_in(best, calls=1)
+    best = BestCandidates(box, space, goal, budget - 7 * CLOSING_CALLS)
+    neighbours = moves.try_neighbours(best, *examples)
+    moves.bisect(best, calls=1)
     for number, (probe, trust) in enumerate(islice(cycle(STRIDES), max(budget // BUDGET_PER_ROUND, 2))):
-        follow_slopes(best, probe=probe, trust=trust)
+        take_linear_step(best, probe=probe, trust=trust)
         if number == 0:
             moves.change_one_feature(best, rng)
         moves.mutate(best, neighbours, rng)
-        moves.pull_back(best, np.r_[0, 1 - np.array([0.6, 0.2, 0.06, 0.02]) * rng.uniform(0.4, 1)])
+        moves.shrink_changes(best, np.r_[0, 1 - np.array([0.6, 0.2, 0.06, 0.02]) * rng.uniform(0.4, 1)])
     best.budget = budget
-    moves.close_in(best, calls=CLOSING_CALLS)
+    moves.bisect(best, calls=CLOSING_CALLS)
     return best

@@ -23,15 +23,17 @@ class Space:
     origin: np.ndarray  # (rows, 1, features), like the next four
     low: np.ndarray
     high: np.ndarray
-    gaps: np.ndarray  # the row's number is missing; `origin` holds a stand-in, and staying on it is staying missing
-    odd: np.ndarray  # the row's value may stay, though no other could become it: a gap, or a category of its own
+    missing: np.ndarray  # the row's number is missing; `origin` holds a stand-in, and staying on it is staying missing
+    exempt: np.ndarray  # the row's value may stay, though no other could become it: a gap, or a category of its own
     scales: np.ndarray  # (features,), like the two masks
     integer: np.ndarray
     categorical: np.ndarray
     max_changes: int
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in ("origin", "low", "high", "gaps", "odd")})
+        return replace(
+            self, **{name: getattr(self, name)[rows] for name in ("origin", "low", "high", "missing", "exempt")}
+        )
 
     @property
     def movable(self) -> np.ndarray:
@@ -43,13 +45,13 @@ class Space:
 
     def inputs(self, points: np.ndarray) -> np.ndarray:
         """Points as the model gets them."""
-        return np.where(self.gaps & (points == self.origin), np.nan, points) if self.gaps.any() else points
+        return np.where(self.missing & (points == self.origin), np.nan, points) if self.missing.any() else points
 
     def costs(self, points: np.ndarray) -> np.ndarray:
         """Each feature's share of the distance."""
         costs = np.abs(points - self.origin) / self.scales
         costs[..., self.categorical] = costs[..., self.categorical] > 0
-        return costs + (self.gaps & (costs > 0)) if self.gaps.any() else costs
+        return costs + (self.missing & (costs > 0)) if self.missing.any() else costs
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """Infinite for a point that changes too many features."""
@@ -58,7 +60,7 @@ class Space:
             return costs.sum(axis=2)
         return np.where(np.count_nonzero(costs, axis=2) > self.max_changes, np.inf, costs.sum(axis=2))
 
-    def legalise(self, points: np.ndarray) -> np.ndarray:
+    def project(self, points: np.ndarray) -> np.ndarray:
         """Points with whole integers, within their ranges, and with only their largest changes."""
         points = self.clip(points)
         if self.max_changes < len(self.scales):
@@ -71,7 +73,7 @@ class Space:
         clipped = np.clip(
             np.where(self.integer, points.round(), points) if self.integer.any() else points, self.low, self.high
         )
-        return np.where(self.odd & (points == self.origin), self.origin, clipped) if self.odd.any() else clipped
+        return np.where(self.exempt & (points == self.origin), self.origin, clipped) if self.exempt.any() else clipped
 
     def stretch(self, points: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """Multiply the changes. A category is kept or, below a half, given up."""
@@ -96,19 +98,19 @@ def make_space(
         raise InputError("max_changes must be at least 1")
     frozen = np.isin(np.arange(len(features)), features.positions(fixed)) | np.isnan(box.matrix).all(axis=0)
     least, most, medians, units = np.transpose([_summary(codes) for codes in box.matrix.T])
-    gaps = np.isnan(rows)
+    missing = np.isnan(rows)
     # A missing number's stand-in must be no value that could be filled in, so for an integer it is a fraction.
-    origin = np.where(gaps, np.where(features.integer, np.floor(medians) + 0.25, medians), rows)
+    origin = np.where(missing, np.where(features.integer, np.floor(medians) + 0.25, medians), rows)
     low = np.where(features.categorical, 0, np.fmin(least, rows))
     high = np.where(features.categorical, most, np.fmax(most, rows))
     frozen |= features.categorical & (most < 0)
-    odd = gaps | (origin < low) | (origin > high) | (features.integer & (origin % 1 > 0))
+    exempt = missing | (origin < low) | (origin > high) | (features.integer & (origin % 1 > 0))
     for key, ends in (ranges or {}).items():
         j = _numeric_position(box, key)
         if j in features.positions(fixed):
             raise InputError(f"feature {key!r} is fixed, so it cannot have a range")
         low[:, j], high[:, j] = _range(features[j], ends)
-        odd[:, j] &= gaps[:, j] | ((low[:, j] <= origin[:, j]) & (origin[:, j] <= high[:, j]))
+        exempt[:, j] &= missing[:, j] | ((low[:, j] <= origin[:, j]) & (origin[:, j] <= high[:, j]))
     for key, scale in (scales or {}).items():
         j = _numeric_position(box, key)
         units[j] = scale if isinstance(scale, Real) or not isinstance(features[j], Time) else features[j].span(scale)
@@ -116,7 +118,9 @@ def make_space(
             raise InputError(f"the scale of feature {key!r} must be a positive number")
     low, high = (np.where(frozen, origin, end)[:, None] for end in (low, high))
     masks = features.integer, features.categorical
-    return Space(origin[:, None], low, high, gaps[:, None], odd[:, None], units, *masks, max_changes or len(features))
+    return Space(
+        origin[:, None], low, high, missing[:, None], exempt[:, None], units, *masks, max_changes or len(features)
+    )
 
 
 def _summary(codes: np.ndarray) -> tuple[float, float, float, float]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrin.blackbox.table.feature import Feature, with_gaps_of
+from mrin.blackbox.table.feature import Feature, with_missing_like
 from mrin.errors import InputError
 
 NO_COLUMN = "(none)"
@@ -48,7 +48,7 @@ class Category(Feature):
             return [pd.Series(self._own.array.take(codes.astype(int)), dtype=self._own.dtype)]
         values, dtype = self.decode(codes), self._own.dtype
         if pd.api.types.is_object_dtype(dtype):
-            return [with_gaps_of(self._own, values)]
+            return [with_missing_like(self._own, values)]
         if isinstance(dtype, pd.CategoricalDtype):
             further = [value for value in values.dropna().unique() if value not in dtype.categories]
             dtype = self._own.cat.add_categories(further).dtype

@@ -38,7 +38,7 @@ class Feature(ABC):
         return codes
 
 
-def with_gaps_of(column: pd.Series, values: pd.Series) -> pd.Series:
+def with_missing_like(column: pd.Series, values: pd.Series) -> pd.Series:
     """Values as objects, missing in the column's own way: scikit-learn tells None from NaN."""
     objects = values.to_numpy(dtype=object, copy=True)
     objects[values.isna().to_numpy()] = next(iter(column[column.isna()]), np.nan)

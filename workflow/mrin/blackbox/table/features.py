@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mrin.blackbox.table.categories import Category, OneHot
 from mrin.blackbox.table.feature import Feature
-from mrin.blackbox.table.numbers import Real, Whole, fitting
+from mrin.blackbox.table.numbers import Integer, Real, wide_enough
 from mrin.blackbox.table.one_hot import category_names, find_groups
 from mrin.blackbox.table.times import DateText, Time, holds_date_text
 from mrin.errors import InputError
@@ -111,7 +111,7 @@ class Features(Sequence[Feature]):
         if others:
             table = self._assemble(block, [self[i].columns[0] for i in plain], columns, self._dtype)
         else:
-            table = block.astype(fitting(self._dtype, block))
+            table = block.astype(wide_enough(self._dtype, block))
         if self._labels is not None:
             return pd.DataFrame(table, columns=self._labels, copy=False)
         return table if self._sparse is None else self._sparse(table)
@@ -120,7 +120,7 @@ class Features(Sequence[Feature]):
         self, block: np.ndarray, places: list[int], columns: dict[int, pd.Series], dtype: np.dtype
     ) -> np.ndarray:
         arrays = {j: column.to_numpy(dtype.kind if dtype.kind in "OSU" else None) for j, column in columns.items()}
-        widest = np.result_type(fitting(dtype, block), *{array.dtype for array in arrays.values()})
+        widest = np.result_type(wide_enough(dtype, block), *{array.dtype for array in arrays.values()})
         if dtype == np.uint64 and widest.kind == "f":  # NumPy's choice for both signs, which would round
             widest = np.dtype(object)
         table = np.empty((len(block), len(self._column_names)), widest)
@@ -203,7 +203,7 @@ def _describe(name: str, position: int, column: pd.Series, categorical: bool, in
     if categorical:
         return Category(name, position, column)
     if holds in ("integer", "integer-na"):
-        return Whole(name, position, column)
+        return Integer(name, position, column)
     if holds in ("floating", "mixed-integer-float", "decimal"):
         return Real(name, position, column, integer=integer)
     if holds in ("datetime64", "datetime", "date", "timedelta64", "timedelta", "period"):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrin.blackbox.table.feature import Feature, with_gaps_of
+from mrin.blackbox.table.feature import Feature, with_missing_like
 from mrin.errors import InputError
 
 EXACT = 2**50  # floats hold every whole number below this, and some fractions between them
 
 
-def fitting(dtype: np.dtype, values: np.ndarray) -> np.dtype:
+def wide_enough(dtype: np.dtype, values: np.ndarray) -> np.dtype:
     """A NumPy dtype if it holds the values, and else a wider one."""
     if dtype.kind not in "iuf" or dtype == np.float64 or not values.size:
         return dtype
@@ -37,10 +37,10 @@ class Real(Feature):
 
     def __init__(self, name: str, position: int, column: pd.Series, *, integer: bool) -> None:
         super().__init__(name, (position,))
-        self._dtype, self._gaps, self._strict = column.dtype, column[column.isna()][:1], integer
+        self._dtype, self._missing, self._strict = column.dtype, column[column.isna()][:1], integer
         self._decimal = pd.api.types.infer_dtype(column) == "decimal"
         # pandas reads a column of counts as floats if one is missing.
-        self.integer = integer or (len(self._gaps) > 0 and not (self.encode(column.dropna()) % 1).any())
+        self.integer = integer or (len(self._missing) > 0 and not (self.encode(column.dropna()) % 1).any())
 
     def encode(self, values: pd.Series) -> np.ndarray:
         codes = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
@@ -57,14 +57,16 @@ class Real(Feature):
     def write(self, codes: np.ndarray) -> list[pd.Series]:
         values, stored = pd.Series(codes.copy()), _stored_as(self._dtype)
         if stored.kind == "O":
-            return [with_gaps_of(self._gaps, values.map(lambda v: Decimal(repr(v))) if self._decimal else values)]
-        return [values.astype(self._dtype) if fitting(stored, codes) == stored else values]
+            return [
+                with_missing_like(self._missing, values.map(lambda v: Decimal(repr(v))) if self._decimal else values)
+            ]
+        return [values.astype(self._dtype) if wide_enough(stored, codes) == stored else values]
 
     def snap(self, codes: np.ndarray) -> np.ndarray:
-        return codes.astype(fitting(_stored_as(self._dtype), codes)).astype(float)
+        return codes.astype(wide_enough(_stored_as(self._dtype), codes)).astype(float)
 
 
-class Ruler:
+class IntegerCoder:
     """Codes for integers of any size: how many steps each lies from an origin.
 
     An integer that no float names in this way gets the nearest free one, and is remembered.
@@ -93,17 +95,17 @@ class Ruler:
         return code
 
 
-class Whole(Feature):
+class Integer(Feature):
     """Integers of any width."""
 
     integer = True
 
     def __init__(self, name: str, position: int, column: pd.Series) -> None:
         super().__init__(name, (position,))
-        self._dtype, self._gaps = column.dtype, column[column.isna()][:1]
+        self._dtype, self._missing = column.dtype, column[column.isna()][:1]
         integers = self._integers(column.dropna())
         self.plain = _are_small(integers)
-        self._ruler = Ruler(0 if self.plain else int(np.sort(integers)[len(integers) // 2]), 1)
+        self._coder = IntegerCoder(0 if self.plain else int(np.sort(integers)[len(integers) // 2]), 1)
         self._widest = np.uint64 if len(integers) and int(integers.max()) >= 2**63 else np.int64
 
     def encode(self, values: pd.Series) -> np.ndarray:
@@ -112,22 +114,22 @@ class Whole(Feature):
         if len(integers) and not limits.min <= int(integers.min()) <= int(integers.max()) <= limits.max:
             raise InputError(f"feature {self.name!r} must hold numbers that fit {limits.dtype}")
         self.plain = self.plain and _are_small(integers)
-        codes[present] = integers if self.plain else self._ruler.codes(integers)
+        codes[present] = integers if self.plain else self._coder.codes(integers)
         return codes
 
     def decode(self, codes: np.ndarray) -> pd.Series:
         missing, codes = np.isnan(codes), np.nan_to_num(codes)
-        integers = codes.astype(int) if self.plain and _are_small(codes) else self._ruler.integers(codes, self._widest)
+        integers = codes.astype(int) if self.plain and _are_small(codes) else self._coder.integers(codes, self._widest)
         return pd.Series(pd.arrays.IntegerArray(integers, missing) if missing.any() else integers)
 
     def write(self, codes: np.ndarray) -> list[pd.Series]:
         values, stored = self.decode(codes), _stored_as(self._dtype)
         if stored.kind == "O":
-            return [with_gaps_of(self._gaps, values)]
+            return [with_missing_like(self._missing, values)]
         nullable = hasattr(self._dtype, "numpy_dtype")
         if values.hasnans and not nullable:
             return [values.astype(float)]
-        if fitting(stored, values.dropna().to_numpy()) == stored:
+        if wide_enough(stored, values.dropna().to_numpy()) == stored:
             return [values.astype(self._dtype)]
         return [values.convert_dtypes() if nullable else values]
 

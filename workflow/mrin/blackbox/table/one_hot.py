@@ -12,7 +12,7 @@ from mrin.blackbox.table.categories import is_binary
 
 # Columns whose first category was dropped look like flags that never meet. They are a group if independent
 # flags would have met this often: a common prefix is some evidence, and being neighbours is less.
-MEETINGS_IF_NAMED, MEETINGS_IF_UNNAMED = 2, 8
+OVERLAPS_IF_NAMED, OVERLAPS_IF_UNNAMED = 2, 8
 ROWS_IF_UNNAMED = 8  # in fewer, neighbours may have exactly one 1 in each row by chance
 SEPARATORS = "_=:.-"
 _SEPARATOR = re.compile(rf"[{SEPARATORS}]+ *")
@@ -53,7 +53,7 @@ def _by_prefix(free: dict[int, np.ndarray], names: Sequence[str], complete: bool
         ones = np.array([free[j] for j in columns])
         if len(columns) < 2 or ones.sum(axis=0).max() > 1:
             continue
-        if _complete(ones) if complete else _meet(ones, MEETINGS_IF_NAMED):
+        if _complete(ones) if complete else _would_overlap(ones, OVERLAPS_IF_NAMED):
             yield columns
 
 
@@ -63,7 +63,11 @@ def _by_place(free: dict[int, np.ndarray], complete: bool) -> Iterator[list[int]
         ones = np.array([free[j] for j in columns])
         if len(columns) < 2 or np.count_nonzero(ones.any(axis=1)) < 2:
             continue
-        if (_complete(ones) and ones.shape[1] >= ROWS_IF_UNNAMED) if complete else _meet(ones, MEETINGS_IF_UNNAMED):
+        if (
+            (_complete(ones) and ones.shape[1] >= ROWS_IF_UNNAMED)
+            if complete
+            else _would_overlap(ones, OVERLAPS_IF_UNNAMED)
+        ):
             yield columns
 
 
@@ -78,7 +82,7 @@ def _complete(ones: np.ndarray) -> bool:
     return bool(ones.any(axis=0).all())
 
 
-def _meet(ones: np.ndarray, times: int) -> bool:
+def _would_overlap(ones: np.ndarray, times: int) -> bool:
     """Whether independent flags (columns, rows) would be expected to share a row that often."""
     counts = ones.sum(axis=1).astype(float)
     return bool((counts.sum() ** 2 - counts @ counts) / 2 / ones.shape[1] >= times)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrin.blackbox.table.feature import Feature, with_gaps_of
-from mrin.blackbox.table.numbers import Ruler
+from mrin.blackbox.table.feature import Feature, with_missing_like
+from mrin.blackbox.table.numbers import IntegerCoder
 from mrin.errors import InputError
 
 _TIME_UNITS = "D", "h", "m", "s", "ms", "us", "ns"
@@ -19,22 +19,22 @@ class Time(Feature):
 
     def __init__(self, name: str, position: int, column: pd.Series) -> None:
         super().__init__(name, (position,))
-        self._dtype, self._gaps = column.dtype, column[column.isna()][:1]
+        self._dtype, self._missing = column.dtype, column[column.isna()][:1]
         self._days = pd.api.types.infer_dtype(column) == "date"
         self._like = _as_index(column.dropna())[:0]
         ticks = self._ticks(column.dropna()).tolist()
         origin, steps = min(ticks, default=0), [1]
         if not isinstance(self._like, pd.PeriodIndex):
             steps = [int(np.timedelta64(1, step) // np.timedelta64(1, self._like.unit)) for step in _TIME_UNITS]  # type: ignore[call-overload]
-        self._ruler = Ruler(origin, next(step for step in steps if all((t - origin) % step == 0 for t in ticks)))
+        self._coder = IntegerCoder(origin, next(step for step in steps if all((t - origin) % step == 0 for t in ticks)))
 
     def encode(self, values: pd.Series) -> np.ndarray:
         codes, present = np.full(len(values), np.nan), values.notna().to_numpy()
-        codes[present] = self._ruler.codes(self._ticks(values[present]))
+        codes[present] = self._coder.codes(self._ticks(values[present]))
         return codes
 
     def decode(self, codes: np.ndarray) -> pd.Series:
-        ticks = np.where(np.isnan(codes), NOT_A_TIME, self._ruler.integers(np.nan_to_num(codes), np.int64))
+        ticks = np.where(np.isnan(codes), NOT_A_TIME, self._coder.integers(np.nan_to_num(codes), np.int64))
         if isinstance(self._like, pd.PeriodIndex):
             return pd.Series(pd.PeriodIndex.from_ordinals(ticks, freq=self._like.freq))
         times = pd.Series(ticks.view(f"{self._like.dtype.kind}8[{self._like.unit}]"))
@@ -45,11 +45,11 @@ class Time(Feature):
         times = self.decode(codes)
         if not pd.api.types.is_object_dtype(self._dtype):
             return [times.astype(self._dtype)]
-        return [with_gaps_of(self._gaps, times.dt.date if self._days else times)]
+        return [with_missing_like(self._missing, times.dt.date if self._days else times)]
 
     def span(self, duration: Any) -> float:
         """A duration as a difference of codes."""
-        return pd.Timedelta(duration) / pd.Timedelta(self._ruler.step, self._like.unit)
+        return pd.Timedelta(duration) / pd.Timedelta(self._coder.step, self._like.unit)
 
     def _ticks(self, values: pd.Series) -> np.ndarray:
         like = self._like
@@ -85,7 +85,7 @@ class DateText(Time):
         return np.where(np.isnan(codes) | np.isin(codes, list(self._texts)), codes, nearest)
 
     def write(self, codes: np.ndarray) -> list[pd.Series]:
-        return [with_gaps_of(self._gaps, pd.Series(self.snap(codes)).map(self._texts)).astype(self._dtype)]
+        return [with_missing_like(self._missing, pd.Series(self.snap(codes)).map(self._texts)).astype(self._dtype)]
 
 
 def holds_date_text(column: pd.Series) -> bool:

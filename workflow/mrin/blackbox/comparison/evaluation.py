@@ -11,13 +11,13 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from mrin.blackbox.ale import accumulated_local_effects
-from mrin.blackbox.comparison import readings, synthetic
-from mrin.blackbox.comparison.answers import answer_rows
+from mrin.blackbox.comparison import measurements, synthetic
 from mrin.blackbox.comparison.datasets import Dataset
+from mrin.blackbox.comparison.measurements import Measurement
 from mrin.blackbox.comparison.models import fit_model
 from mrin.blackbox.comparison.quality import has_learned, held_out_quality
-from mrin.blackbox.comparison.readings import Reading
-from mrin.blackbox.comparison.records import COMPARED_METHODS, Appraisal, Curve, FeatureScore, Measure
+from mrin.blackbox.comparison.records import COMPARED_METHODS, Curve, Evaluation, FeatureScore, Measure
+from mrin.blackbox.comparison.row_counterfactuals import answer_rows
 from mrin.blackbox.dependence import partial_dependence
 from mrin.blackbox.importance import squared_error
 from mrin.blackbox.model import BlackBox
@@ -29,12 +29,12 @@ REFIT_FEATURES = 60  # it takes a fit for each, so its time grows with their squ
 CURVE_BINS = 15
 
 
-def appraise(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int) -> Appraisal:
+def evaluate(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int) -> Evaluation:
     """`name` is a model to fit, or one of the simulated data's reference models."""
     train, test = data.split(seed)
     references = synthetic.reference_models(data.inputs()) if data.simulated else {}
     model = references.get(name) or _fit(data, name, train, seed=seed)
-    runs = [_read_all(data, model, train, test, settings, seed=seed + k) for k in range(settings.seeds)]
+    runs = [_measure_all(data, model, train, test, settings, seed=seed + k) for k in range(settings.seeds)]
     by_method = dict(zip(COMPARED_METHODS, zip(*runs, strict=True), strict=True))
     if name not in references and data.table.shape[1] <= REFIT_FEATURES:
         by_method["refit"] = tuple(drop_and_refit(data, name, seed=seed + k) for k in range(REFIT_SPLITS))
@@ -47,14 +47,14 @@ def appraise(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int)
     for method, found in by_method.items():
         refits = () if method == "refit" else by_method.get("refit", ())
         measures += [Measure(*key, method, *pair) for pair in _summarise(found, refits)]
-        table = np.array([reading.scores for reading in found])
+        table = np.array([each.scores for each in found])
         columns = zip(data.table.columns, table.mean(axis=0).tolist(), table.std(axis=0).tolist(), strict=True)
         scores += [FeatureScore(*key, method, *column) for column in columns]
     box = data.box(model)
     sample = data.box(model, np.random.default_rng(seed).permutation(len(box.matrix))[: settings.rows])
     curves = [curve for feature in data.table for curve in _curves(data, box, sample, feature, key)]
-    answers = answer_rows(data, data.questions, box, name, settings, seed=seed) if data.questions else []
-    return Appraisal(measures, scores, curves, answers)
+    answers = answer_rows(data, data.request, box, name, settings, seed=seed) if data.request else []
+    return Evaluation(measures, scores, curves, answers)
 
 
 def _curves(data: Dataset, box: BlackBox, sample: BlackBox, feature: str, key: tuple[str, bool, str]) -> list[Curve]:
@@ -73,21 +73,21 @@ def _fit(data: Dataset, name: str, train: np.ndarray, *, seed: int, columns: Any
     return fit_model(name, inputs, data.target[train], classify=data.classify, seed=seed, categorical=categorical)
 
 
-def _read_all(
+def _measure_all(
     data: Dataset, model: Any, train: np.ndarray, test: np.ndarray, settings: BlackboxSettings, *, seed: int
-) -> tuple[Reading, ...]:
+) -> tuple[Measurement, ...]:
     """A seed draws the rows too, with replacement: otherwise three of the methods could not vary at all."""
     rows = np.random.default_rng(seed).choice(test, min(settings.rows, len(test)))
     box = data.box(model, rows)
     return (
-        *readings.read_dependence(data, box),
-        readings.read_ale(data, box),
-        readings.read_importance(data, box, rows, seed=seed),
-        readings.read_counterfactuals(data, data.box(model), rows, train, budget=settings.budget, seed=seed),
+        *measurements.measure_dependence(data, box),
+        measurements.measure_ale(data, box),
+        measurements.measure_importance(data, box, rows, seed=seed),
+        measurements.measure_counterfactuals(data, data.box(model), rows, train, budget=settings.budget, seed=seed),
     )
 
 
-def drop_and_refit(data: Dataset, name: str, *, seed: int) -> Reading:
+def drop_and_refit(data: Dataset, name: str, *, seed: int) -> Measurement:
     """How much the held-out squared error grows when the model is trained without each feature."""
     train, test = data.split(seed)
     start, losses = time.process_time(), []
@@ -95,17 +95,17 @@ def drop_and_refit(data: Dataset, name: str, *, seed: int) -> Reading:
         columns = data.table.columns != feature
         model = _fit(data, name, train, seed=seed, columns=columns)
         predict = model.predict_proba if data.classify else model.predict
-        losses.append(squared_error(readings.true_outputs(data, test), predict(data.inputs(test)[:, columns])))
-    return Reading(np.subtract(losses[1:], losses[0]), {"seconds": time.process_time() - start})
+        losses.append(squared_error(measurements.true_outputs(data, test), predict(data.inputs(test)[:, columns])))
+    return Measurement(np.subtract(losses[1:], losses[0]), {"seconds": time.process_time() - start})
 
 
-def _summarise(found: Sequence[Reading], refits: Sequence[Reading]) -> Iterator[tuple[str, float | None]]:
-    for measure, values in pd.DataFrame([reading.measures for reading in found]).items():
+def _summarise(found: Sequence[Measurement], refits: Sequence[Measurement]) -> Iterator[tuple[str, float | None]]:
+    for measure, values in pd.DataFrame([each.measures for each in found]).items():
         yield str(measure), _mean(values)
     yield "stability", _mean([rank_agreement(a.scores, b.scores) for a, b in combinations(found, 2)])
     if refits:
-        refit = np.mean([reading.scores for reading in refits], axis=0)
-        yield "agreement", _mean([rank_agreement(reading.scores, refit) for reading in found])
+        refit = np.mean([each.scores for each in refits], axis=0)
+        yield "agreement", _mean([rank_agreement(each.scores, refit) for each in found])
 
 
 def rank_agreement(first: np.ndarray, second: np.ndarray) -> float:

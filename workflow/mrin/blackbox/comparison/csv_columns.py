@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from mrin.blackbox.comparison.own_dates import is_date, possible_orders, read_days
+from mrin.blackbox.comparison.csv_dates import is_date, possible_orders, read_days
 from mrin.blackbox.comparison.records import Notation
 from mrin.blackbox.settings import DatasetSettings
 from mrin.errors import InputError
@@ -26,7 +26,7 @@ _NUMBER_LIKE = re.compile(r"\W*\d[\d\W]*([eE]\W?\d+)?")
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 
 
-def without_gaps(cells: pd.Series) -> pd.Series:
+def without_missing(cells: pd.Series) -> pd.Series:
     """The cells that hold a value. Among codes of two capitals, NA is Namibia or North America."""
     distinct = set(cells)
     values = {cell for cell in distinct if cell.casefold() not in _NO_VALUE}
@@ -73,13 +73,13 @@ class ColumnReader:
         fits = (units == unit) | bare
         if fits.all():
             return self._numbers(stated), Notation("number", example.prefix, example.suffix)
-        odd = stated[~fits] if (units == "").sum() <= (units == unit).sum() else stated[units != ""]
-        if len(odd) < REPEATED or stated.nunique() > FEW_VALUES:
+        misfits = stated[~fits] if (units == "").sum() <= (units == unit).sum() else stated[units != ""]
+        if len(misfits) < REPEATED or stated.nunique() > FEW_VALUES:
             if not amounts:  # such as telephone numbers
                 return self.categories(cells)
-            self._refuse(odd, "is not a plain number, or has another unit than the rest")
+            self._refuse(misfits, "is not a plain number, or has another unit than the rest")
         if amounts:
-            self.notes.append(f"{cells.name!r} is read as categories, since {odd.iloc[0]!r} is no plain number.")
+            self.notes.append(f"{cells.name!r} is read as categories, since {misfits.iloc[0]!r} is no plain number.")
         return self.categories(cells)
 
     def categories(self, cells: pd.Series) -> tuple[pd.Series, Notation]:
@@ -104,8 +104,8 @@ class ColumnReader:
     def _numbers(self, cells: pd.Series) -> pd.Series:
         amounts = {text: self._amounts[cells.name][text] for text in set(cells)}
         marks = self._decimal_marks(amounts.values())
-        readings = {text: {read_number(each.number, mark) for mark in marks} - {None} for text, each in amounts.items()}
-        return self._settled(cells, readings, "`decimal` to point or comma", f"plain number up to {MAX_MAGNITUDE:g}")
+        parsed = {text: {read_number(each.number, mark) for mark in marks} - {None} for text, each in amounts.items()}
+        return self._unambiguous(cells, parsed, "`decimal` to point or comma", f"plain number up to {MAX_MAGNITUDE:g}")
 
     def _decimal_marks(self, amounts: Collection[Amount]) -> Collection[str]:
         """The marks that a column may have."""
@@ -125,14 +125,14 @@ class ColumnReader:
         texts = set(cells)
         orders = possible_orders(texts) if self.settings.dates == "auto" else [self.settings.dates]
         days = [read_days(texts, order) for order in orders]
-        readings = {text: {each[text] for each in days if text in each} for text in texts}
-        return self._settled(cells, readings, "`dates` to day_first or month_first", "date like the rest")
+        parsed = {text: {each[text] for each in days if text in each} for text in texts}
+        return self._unambiguous(cells, parsed, "`dates` to day_first or month_first", "date like the rest")
 
-    def _settled(self, cells: pd.Series, readings: dict[str, set[Any]], setting: str, kind: str) -> pd.Series:
-        if len(open_ := cells[cells.map(lambda text: len(readings[text]) > 1)]):
-            problem = f"{open_.iloc[0]!r} in column {cells.name!r} can be read in two ways; set {setting}"
-            raise InputError(problem, self.path, open_.index[0])
-        values = cells.map({text: value for text, found in readings.items() for value in found}).astype(float)
+    def _unambiguous(self, cells: pd.Series, parsed: dict[str, set[Any]], setting: str, kind: str) -> pd.Series:
+        if len(ambiguous := cells[cells.map(lambda text: len(parsed[text]) > 1)]):
+            problem = f"{ambiguous.iloc[0]!r} in column {cells.name!r} can be read in two ways; set {setting}"
+            raise InputError(problem, self.path, ambiguous.index[0])
+        values = cells.map({text: value for text, found in parsed.items() for value in found}).astype(float)
         if len(unread := cells[~(values.abs() <= MAX_MAGNITUDE)]):
             self._refuse(unread, f"is not a {kind}")
         return values

@@ -9,14 +9,14 @@ import pandas as pd
 import pypdfium2
 import pytest
 
-from mrin.blackbox.comparison.appraisal import appraise
 from mrin.blackbox.comparison.compare import compare, load_datasets
+from mrin.blackbox.comparison.evaluation import evaluate
 from mrin.blackbox.comparison.findings import write_tables
 from mrin.blackbox.comparison.models import fit_model
 from mrin.blackbox.comparison.records import Column, Findings, Notation
 from mrin.blackbox.settings import BlackboxSettings, DatasetSettings
 from mrin.report.blackbox import write_page
-from mrin.report.blackbox_words import show_apart
+from mrin.report.blackbox_format import show_apart
 
 ROWS = 160
 SCHOOL, STATION = "Distance to the nearest school", "Distance to the nearest station"
@@ -101,7 +101,7 @@ def test_each_counterfactual_holds_as_the_table_writes_it(run, loans):
 def test_a_regression_aims_at_the_wanted_value(run):
     own = DatasetSettings("debt", str(run[0] / "loans.csv"), "debt ratio", wanted=0.3)
     settings = BlackboxSettings(datasets=(own,), **QUICK)
-    answers = appraise(load_datasets(settings, seed=0)[0], "svm", settings, seed=0).answers
+    answers = evaluate(load_datasets(settings, seed=0)[0], "svm", settings, seed=0).answers
     assert len(answers) == 14
     assert all((each.outcome - 0.3) * (each.predicted - 0.3) <= 0 for each in answers if each.changes)
     assert sum(bool(each.changes) for each in answers) > 10
@@ -121,17 +121,17 @@ def test_only_a_model_that_learned_nothing_is_said_to(page):
 
 
 def test_every_column_class_model_and_category_can_be_seen(page, run):
-    story = page.locator("#data-loans")
-    story.get_by_label("all", exact=True).check()
+    section = page.locator("#data-loans")
+    section.get_by_label("all", exact=True).check()
     for name in run[2].table:
-        story.get_by_role("link", name=name, exact=True).click()
+        section.get_by_role("link", name=name, exact=True).click()
         card = page.locator(":target")
         assert card.is_visible() and card.locator("h4").inner_text() == name
         assert all(label in card.inner_text() for label in (*MODELS.values(), "approved", "referred", "declined"))
         marks = {"country": 20, "noise": 2}.get(name, 2)  # categories, or ALE and partial dependence
         assert card.locator("polyline, .scale i").count() == marks * 3 * len(MODELS)
-    story.get_by_label("declined").check()
-    assert story.locator(".effect").first.locator(".key:visible").all_inner_texts() == ["declined"]
+    section.get_by_label("declined").check()
+    assert section.locator(".effect").first.locator(".key:visible").all_inner_texts() == ["declined"]
 
 
 @pytest.mark.parametrize("width", [380, 1280])
@@ -143,7 +143,7 @@ def test_nothing_of_a_user_s_tables_needs_scrolling_sideways(page, width):
 
 
 def test_printing_cuts_nothing_off_and_leaves_out_the_controls(page):
-    selector = ".story tbody tr, .story h4, .story h5, #measures tbody tr, #iris tbody tr, figcaption, .verdict li"
+    selector = ".dataset-section tbody tr, .dataset-section h4, .dataset-section h5, #measures tbody tr, #iris tbody tr, figcaption, .verdict li"
     wanted = page.eval_on_selector_all(selector, "all => all.map(each => each.textContent)")
     page.locator("#data-loans").get_by_label("declined").check()
     texts = []

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mrin.blackbox.comparison.own_data import read_dataset
+from mrin.blackbox.comparison.csv_dataset import read_dataset
 from mrin.blackbox.comparison.records import date_text
 from mrin.blackbox.settings import DatasetSettings
 from mrin.errors import InputError
@@ -133,7 +133,7 @@ def test_rows_are_left_out_only_for_their_target_and_with_a_note(read):
 @pytest.mark.parametrize(("name", "spelling"), [("name", "Person {}"), ("PassengerId", "{}"), ("phone", "555-1-{}")])
 def test_a_column_that_names_the_rows_labels_them_and_is_no_feature(read, name, spelling):
     data = read(with_column([spelling.format(k) for k in range(60)], name))
-    assert (list(data.table), data.questions.labels.iloc[7]) == (["size", "floor", "town"], spelling.format(7))
+    assert (list(data.table), data.request.labels.iloc[7]) == (["size", "floor", "town"], spelling.format(7))
     assert name in data.notes[0]
 
 
@@ -157,12 +157,12 @@ def test_a_one_hot_group_is_one_column(read, dtype):
     dummies = pd.get_dummies(clean.table, dtype=dtype).assign(sold=clean.target)
     data = read(dummies.to_csv(index=False), fixed=("town_a",))
     pd.testing.assert_frame_equal(data.table, clean.table)
-    assert data.questions.fixed == ("town",)
+    assert data.request.fixed == ("town",)
 
 
 def test_the_wanted_class_may_be_spelled_as_yaml_reads_it(read):
-    assert read(CLEAN, wanted=True).questions.wanted == read(CLEAN, wanted="YES").questions.wanted == "yes"
-    assert read(CLEAN, target="floor", wanted=2.0).questions.wanted == "2"
+    assert read(CLEAN, wanted=True).request.wanted == read(CLEAN, wanted="YES").request.wanted == "yes"
+    assert read(CLEAN, target="floor", wanted=2.0).request.wanted == "2"
 
 
 def test_an_ambiguous_number_needs_the_setting(read):

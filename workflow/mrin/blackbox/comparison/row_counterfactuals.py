@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mrin.blackbox.comparison.datasets import Dataset, Questions
-from mrin.blackbox.comparison.readings import toward_the_median
+from mrin.blackbox.comparison.datasets import CounterfactualRequest, Dataset
+from mrin.blackbox.comparison.measurements import toward_the_median
 from mrin.blackbox.comparison.records import Change, RowAnswer
 from mrin.blackbox.counterfactual.explain import counterfactuals
 from mrin.blackbox.counterfactual.goals import make_goal
@@ -14,26 +14,26 @@ from mrin.blackbox.model import BlackBox
 from mrin.blackbox.settings import BlackboxSettings
 
 FEW_CHANGES = 3  # more are allowed only where so few do not suffice
-FINER = 0, 1, 2, 4  # decimals beyond a column's own, until a rounded answer holds
+EXTRA_DECIMALS = 0, 1, 2, 4  # decimals beyond a column's own, until a rounded answer holds
 
 
 def answer_rows(
-    data: Dataset, questions: Questions, box: BlackBox, model: str, settings: BlackboxSettings, *, seed: int
+    data: Dataset, request: CounterfactualRequest, box: BlackBox, model: str, settings: BlackboxSettings, *, seed: int
 ) -> list[RowAnswer]:
     """For the rows that the user names, and then for held-out ones. `box` holds all the data."""
     decisions, held_out = box.decide(box.matrix), data.split(seed)[1]
-    asked = questions.lines.get_indexer(questions.explain)
+    asked = request.lines.get_indexer(request.explain)
     others = held_out[~np.isin(held_out, asked)]
-    if data.classify and questions.wanted is not None:
-        others = others[decisions[others] != box.class_positions(questions.wanted)]
+    if data.classify and request.wanted is not None:
+        others = others[decisions[others] != box.class_positions(request.wanted)]
     rows = np.r_[asked, np.sort(others[: settings.rows])]
     if not len(rows):
         return []
-    wanted: Any = questions.wanted
+    wanted: Any = request.wanted
     if wanted is None and not data.classify:
         wanted = toward_the_median(decisions, rows)
     inputs = data.inputs(rows)
-    found = _search(box, inputs, wanted, fixed=questions.fixed, budget=settings.budget, seed=seed)
+    found = _search(box, inputs, wanted, fixed=request.fixed, budget=settings.budget, seed=seed)
     met = make_goal(box, wanted, decisions[rows]).met
     points = _rounded(data, box, inputs, found, met)
     encoded = box.features.encode(points)
@@ -48,8 +48,8 @@ def answer_rows(
         RowAnswer(
             data.name,
             model,
-            line=int(questions.lines[row]),
-            label=questions.labels.iloc[row],
+            line=int(request.lines[row]),
+            label=request.labels.iloc[row],
             trained_on=row not in held_out,
             actual=data.target[row].item(),
             predicted=outcome(decisions[row]),
@@ -63,14 +63,14 @@ def answer_rows(
 
 def _search(box: BlackBox, inputs: np.ndarray, wanted: Any, **options: Any) -> np.ndarray:
     """Each row's answer, or the row itself where there is none."""
-    points, open_ = inputs.copy(), np.arange(len(inputs))
+    points, pending = inputs.copy(), np.arange(len(inputs))
     for limit in FEW_CHANGES, None:
-        if len(open_):
-            goal = wanted[open_] if np.ndim(wanted) else wanted
-            answers = counterfactuals(box, inputs[open_], goal, max_changes=limit, **options)
-            for row, answer in zip(open_, answers, strict=True):
+        if len(pending):
+            goal = wanted[pending] if np.ndim(wanted) else wanted
+            answers = counterfactuals(box, inputs[pending], goal, max_changes=limit, **options)
+            for row, answer in zip(pending, answers, strict=True):
                 points[row] = answer.row[0] if answer.found else inputs[row]
-            open_ = open_[[not answer.found for answer in answers]]
+            pending = pending[[not answer.found for answer in answers]]
     return points
 
 
@@ -80,14 +80,14 @@ def _rounded(data: Dataset, box: BlackBox, inputs: np.ndarray, found: np.ndarray
     least, most = np.fmin.reduce(everything), np.fmax.reduce(everything)
     own = np.array([data.column(name).decimals for name in data.table])
     fixed = data.categorical | ~_differ(inputs, found)
-    points, open_ = found.copy(), np.ones(len(found), bool)
-    for finer in FINER:
+    points, pending = found.copy(), np.ones(len(found), bool)
+    for finer in EXTRA_DECIMALS:
         scale = 10.0 ** np.where(box.features.integer, 0, own + finer)
         exact = (found * scale).round(6)
         steps = np.where(found < inputs, np.floor(exact), np.ceil(exact))
         rounded = np.where(fixed, found, steps.clip(np.ceil(least * scale), np.floor(most * scale)) / scale)
-        holds = open_ & met(box.decide(box.features.encode(rounded))[:, None])[:, 0]
-        points[holds], open_ = rounded[holds], open_ & ~holds
+        holds = pending & met(box.decide(box.features.encode(rounded))[:, None])[:, 0]
+        points[holds], pending = rounded[holds], pending & ~holds
     return points
 
 

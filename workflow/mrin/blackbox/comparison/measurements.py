@@ -23,12 +23,12 @@ _SHUFFLES = 5
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     scores: np.ndarray  # (features,): how much each matters
     measures: dict[str, float]
 
 
-class Meter:
+class CostMeter:
     """Counts the rows that a box is asked about, and the processor time since it was made."""
 
     def __init__(self, box: BlackBox) -> None:
@@ -41,9 +41,9 @@ class Meter:
         }
 
 
-def read_dependence(data: Dataset, box: BlackBox) -> tuple[Reading, Reading]:
+def measure_dependence(data: Dataset, box: BlackBox) -> tuple[Measurement, Measurement]:
     """Partial dependence and ICE. One is the other's mean, so they cost the same."""
-    meter = Meter(box)
+    meter = CostMeter(box)
     curves = [individual_expectations(box, name, grid=GRID) for name in box.features.names]
     cost = meter.read()
     found = [_at_rows(box, ice) for ice in curves]
@@ -52,22 +52,22 @@ def read_dependence(data: Dataset, box: BlackBox) -> tuple[Reading, Reading]:
         exact = BlackBox(synthetic.true_function, box.matrix, names=box.features.names)
         truth = [_at_rows(box, individual_expectations(exact, ice.feature, grid=ice.grid)) for ice in curves]
         measures["error"] = relative_error(found, truth)
-    return _read_effects(data, box, [ice.average() for ice in curves], cost), Reading(_sizes(found), measures)
+    return _measure_effects(data, box, [ice.average() for ice in curves], cost), Measurement(_sizes(found), measures)
 
 
-def read_ale(data: Dataset, box: BlackBox) -> Reading:
-    meter = Meter(box)
+def measure_ale(data: Dataset, box: BlackBox) -> Measurement:
+    meter = CostMeter(box)
     effects = [accumulated_local_effects(box, name, bins=GRID - 1) for name in box.features.names]
-    return _read_effects(data, box, effects, meter.read())
+    return _measure_effects(data, box, effects, meter.read())
 
 
-def _read_effects(data: Dataset, box: BlackBox, effects: list[Effect], cost: dict[str, float]) -> Reading:
+def _measure_effects(data: Dataset, box: BlackBox, effects: list[Effect], cost: dict[str, float]) -> Measurement:
     found = [_at_rows(box, effect) for effect in effects]
     measures = dict(cost)
     if data.simulated:
         truth = np.array([synthetic.main_effect(j, values) for j, values in enumerate(box.matrix.T)])
         measures["error"] = relative_error(found, (truth - truth.mean(axis=1, keepdims=True))[..., None])
-    return Reading(_sizes(found), measures)
+    return Measurement(_sizes(found), measures)
 
 
 def _at_rows(box: BlackBox, curves: Effect | Expectations) -> np.ndarray:
@@ -87,12 +87,12 @@ def _sizes(curves: list[np.ndarray]) -> np.ndarray:
     return np.sqrt(np.mean(np.square(curves), axis=(1, 2))).round(12)  # so that flat curves tie
 
 
-def read_importance(data: Dataset, box: BlackBox, rows: np.ndarray, *, seed: int) -> Reading:
-    meter = Meter(box)
+def measure_importance(data: Dataset, box: BlackBox, rows: np.ndarray, *, seed: int) -> Measurement:
+    meter = CostMeter(box)
     truth = true_outputs(data, rows)
     scores = permutation_importance(box, truth, loss=squared_error, repeats=_SHUFFLES, seed=seed).mean
     error = {"error": relative_error(scores, synthetic.IMPORTANCES)} if data.simulated else {}
-    return Reading(scores, meter.read() | error)
+    return Measurement(scores, meter.read() | error)
 
 
 def true_outputs(data: Dataset, rows: np.ndarray) -> np.ndarray:
@@ -100,19 +100,19 @@ def true_outputs(data: Dataset, rows: np.ndarray) -> np.ndarray:
     return data.target[rows, None] == np.unique(data.target) if data.classify else data.target[rows]
 
 
-def read_counterfactuals(
+def measure_counterfactuals(
     data: Dataset, box: BlackBox, rows: np.ndarray, train: np.ndarray, *, budget: int, seed: int
-) -> Reading:
+) -> Measurement:
     """`box` holds all the data. The goal is another class, or a move of one σ toward the median."""
     origins, decisions = box.matrix[rows], box.decide(box.matrix)
     now = decisions[rows]
     wanted = None if data.classify else toward_the_median(decisions, rows)
-    meter = Meter(box)
+    meter = CostMeter(box)
     answers = counterfactuals(box, data.inputs(rows), wanted, budget=budget, seed=seed)
     measures = meter.read()
     found = np.array([answer.found for answer in answers])
     if not found.any():
-        return Reading(np.zeros(len(box.features)), measures | {"validity": 0})
+        return Measurement(np.zeros(len(box.features)), measures | {"validity": 0})
     points = np.vstack([box.features.encode(answer.row) for answer in answers if answer.found])
     after = box.decide(points)
     valid = after != now[found] if wanted is None else (after - wanted[found]) * (wanted - now)[found] >= 0
@@ -121,14 +121,16 @@ def read_counterfactuals(
         "validity": valid.sum() / len(rows),
         "distance": costs.sum(axis=1).mean(),
         "changed": np.count_nonzero(costs, axis=1).mean(),
-        "remoteness": ratio(_gap(box, points, train), _gap(box, origins[found], train)),
+        "remoteness": ratio(
+            _distance_to_training(box, points, train), _distance_to_training(box, origins[found], train)
+        ),
     }
     if data.simulated:
         true_change = synthetic.true_function(points) - synthetic.true_function(origins[found])
         measures["error"] = relative_error(true_change, after - now[found])
     if data.classify:
         measures |= _confidence(box, rows, data.target[rows], np.array([a.distance for a in answers]))
-    return Reading(costs.mean(axis=0), measures)
+    return Measurement(costs.mean(axis=0), measures)
 
 
 def toward_the_median(predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -137,7 +139,7 @@ def toward_the_median(predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return now + np.where(now < np.median(predictions), 1, -1) * predictions.std()
 
 
-def _gap(box: BlackBox, points: np.ndarray, train: np.ndarray) -> float:
+def _distance_to_training(box: BlackBox, points: np.ndarray, train: np.ndarray) -> float:
     """The mean distance to the nearest training row."""
     space, examples = make_space(box, points), box.matrix[train]
     each = (space[row : row + 1] for row in range(len(points)))

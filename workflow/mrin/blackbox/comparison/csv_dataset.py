@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mrin.blackbox.comparison.datasets import Dataset, Questions
-from mrin.blackbox.comparison.own_columns import FEW_VALUES, ColumnReader, without_gaps
+from mrin.blackbox.comparison.csv_columns import FEW_VALUES, ColumnReader, without_missing
+from mrin.blackbox.comparison.datasets import CounterfactualRequest, Dataset
 from mrin.blackbox.comparison.records import Notation
 from mrin.blackbox.settings import DatasetSettings
 from mrin.blackbox.table.categories import OneHot
@@ -31,7 +31,7 @@ def read_dataset(settings: DatasetSettings, *, max_rows: int, seed: int) -> Data
     texts = _named_columns(sheet, settings, path)
     [target_name] = _among(texts, [settings.target])
     ignored = set(_among(texts, settings.ignore)) - {target_name}
-    cells = {name: without_gaps(column) for name, column in texts.items() if name not in ignored}
+    cells = {name: without_missing(column) for name, column in texts.items() if name not in ignored}
     reader = ColumnReader(settings, path, sheet.separator, cells.values())
     listed, notes = _among(texts, settings.categorical), reader.notes
     read = {name: (reader.categories if name in listed else reader.read)(each) for name, each in cells.items()}
@@ -39,7 +39,7 @@ def read_dataset(settings: DatasetSettings, *, max_rows: int, seed: int) -> Data
     target, classify = _target(read.pop(target_name)[0], notations[target_name], texts.index, settings, path, notes)
 
     columns = {name: values for name, (values, _) in read.items() if len(values)}
-    names = [name for name in columns if name not in listed and _names_rows(columns[name], len(texts))]
+    names = [name for name in columns if name not in listed and _is_identifier(columns[name], len(texts))]
     if names:
         notes.append(f"Left out, as names of rows and not features: {_some(names)}.")
     kept = {name: values for name, values in columns.items() if name not in names}
@@ -53,7 +53,7 @@ def read_dataset(settings: DatasetSettings, *, max_rows: int, seed: int) -> Data
     lines = _sample(table, target if classify else None, settings.explain, max_rows, seed)
     notes += _notes_on(table, lines)
     labels = [name for name in texts if name in {*names, *ignored} and texts[name].is_unique]
-    questions = Questions(
+    request = CounterfactualRequest(
         explain=tuple(dict.fromkeys(settings.explain)),
         fixed=tuple({groups.get(name, name) for name in _among(texts, settings.fixed)} & set(table)),
         wanted=_wanted(settings.wanted, target, classify, path),
@@ -62,7 +62,7 @@ def read_dataset(settings: DatasetSettings, *, max_rows: int, seed: int) -> Data
     )
     values = target[lines].to_numpy(str if classify else float)
     sample = table.loc[lines].reset_index(drop=True)
-    return Dataset(settings.name, sample, values, classify, target_name, notations, tuple(notes), questions)
+    return Dataset(settings.name, sample, values, classify, target_name, notations, tuple(notes), request)
 
 
 def _named_columns(sheet: Sheet, settings: DatasetSettings, path: Path) -> pd.DataFrame:
@@ -101,8 +101,8 @@ def _target(
 ) -> tuple[pd.Series, bool]:
     """The target in the rows that can be used, and whether it holds classes."""
     values, name, text = _whole(values), values.name, notation.kind == "category"
-    if len(gaps := lines.difference(values.index)):
-        notes.append(f"Rows left out for lack of {name!r}: {len(gaps):,} (the first on line {gaps[0]}).")
+    if len(missing := lines.difference(values.index)):
+        notes.append(f"Rows left out for lack of {name!r}: {len(missing):,} (the first on line {missing[0]}).")
     if len(values) >= MIN_ROWS and values.nunique() < 2:
         raise InputError(f"the target {name!r} has only one value", path)
     if notation.kind == "date" or (text and settings.task == "regression"):
@@ -130,7 +130,7 @@ def _target(
     return values, classify
 
 
-def _names_rows(values: pd.Series, rows: int) -> bool:
+def _is_identifier(values: pd.Series, rows: int) -> bool:
     """An id, a name or free text. A model could only learn it by heart."""
     if values.dtype == "category":
         return values.nunique() > max(FEW_VALUES, len(values) / 2)
@@ -175,10 +175,10 @@ def _notes_on(table: pd.DataFrame, lines: pd.Index) -> Iterable[str]:
     categories = list(table.select_dtypes("category"))
     if lacking := [name for name in categories if sample[name].nunique() < table[name].nunique()]:
         yield f"They lack some values of {_some(lacking)}."
-    gaps = sample.isna().sum().sort_values(ascending=False, kind="stable")
-    if names := [name for name in gaps.index[gaps > 0] if name in categories]:
+    missing = sample.isna().sum().sort_values(ascending=False, kind="stable")
+    if names := [name for name in missing.index[missing > 0] if name in categories]:
         yield f"A missing value (empty, NA and the like) is a category of its own in {_some(names)}."
-    if names := [name for name in gaps.index[gaps > 0] if name not in categories]:
+    if names := [name for name in missing.index[missing > 0] if name not in categories]:
         yield f"For a missing number the models get the median and a mark, in {_some(names)}."
 
 

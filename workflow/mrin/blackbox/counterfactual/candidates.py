@@ -9,12 +9,12 @@ from mrin.blackbox.model import BlackBox
 TOLERANCE = 1e-4  # a smaller relative gain in distance is not worth an evaluation
 
 
-class Incumbents:
+class BestCandidates:
     """Every question to the model goes through here: one call for all rows, within each row's budget."""
 
     def __init__(self, box: BlackBox, space: Space, goal: Goal, budget: int) -> None:
         self.box, self.space, self.goal, self.budget = box, space, goal, budget
-        self.points = space.legalise(space.origin)  # (rows, 1, features); a guess until one is found
+        self.points = space.project(space.origin)  # (rows, 1, features); a guess until one is found
         self.distances = np.full(len(self.points), np.inf)
         self.spent = np.zeros(len(self.points), dtype=int)
 
@@ -29,7 +29,7 @@ class Incumbents:
 
     def offer(self, candidates: np.ndarray) -> np.ndarray:
         """Keep each row's nearest valid candidate. Says which candidates were both nearer and valid."""
-        candidates = self.space.legalise(candidates)
+        candidates = self.space.project(candidates)
         distances = self.space.distances(candidates)
         asked = distances < self.distances[:, None] * (1 - TOLERANCE)
         asked &= asked.cumsum(axis=1) <= (self.budget - self.spent)[:, None]

@@ -7,10 +7,10 @@ import numpy as np
 
 from mrin.blackbox.comparison.records import MISSING, Aim, Column, Curve, DatasetSummary, Findings, RowAnswer
 from mrin.report.blackbox_effects import Chart, chart, extremes, shown
-from mrin.report.blackbox_words import exact_decimals, show, show_apart, where
+from mrin.report.blackbox_format import exact_decimals, show, show_apart, where
 
 MATTERS = 0.1  # of the first column's importance: one with less is not named in the lead
-LEAST_REACH = 0.15  # of the largest effect, for the scale of the others
+MIN_SCALE = 0.15  # of the largest effect, for the scale of the others
 
 
 class Bar(NamedTuple):
@@ -22,7 +22,7 @@ class Bar(NamedTuple):
     label: str
 
 
-class FeatureStory(NamedTuple):
+class FeatureSection(NamedTuple):
     name: str
     column: Column
     matters: bool
@@ -33,7 +33,7 @@ class FeatureStory(NamedTuple):
     gaps: int  # rows that lack the number
 
 
-class AnswerWords(NamedTuple):
+class FormattedAnswer(NamedTuple):
     answer: RowAnswer
     actual: str
     predicted: str
@@ -41,7 +41,7 @@ class AnswerWords(NamedTuple):
     changes: list[tuple[str, str, str]]  # column, old, new
 
 
-class Story:
+class DatasetSection:
     """Features are in the order of their importance to the best model."""
 
     def __init__(self, findings: Findings, data: DatasetSummary) -> None:
@@ -53,7 +53,7 @@ class Story:
         for measure in where(findings.measures, dataset=data.dataset, method="model"):
             self.quality.setdefault(measure.model, {})[measure.measure] = measure.value
         self.models = list(self.quality)
-        self.best = max(self.models, key=self._merit)
+        self.best = max(self.models, key=self._ranking_key)
         curves = where(findings.curves, dataset=data.dataset)
         self.outputs = list(dict.fromkeys(curve.output for curve in curves))
         # Two classes mirror each other, so one is enough to begin with: the wanted one, or else the rarer.
@@ -77,11 +77,11 @@ class Story:
     def _column(self, name: str) -> Column:
         return self._columns.get(name, Column())
 
-    def _merit(self, model: str) -> tuple[bool, float]:
+    def _ranking_key(self, model: str) -> tuple[bool, float]:
         quality = self.quality[model]
         return self.learned(model), quality.get("gain") or quality.get("accuracy") or quality.get("r2") or 0
 
-    def _features(self, findings: Findings, curves: list[Curve]) -> Iterator[FeatureStory]:
+    def _features(self, findings: Findings, curves: list[Curve]) -> Iterator[FeatureSection]:
         scores = where(findings.scores, dataset=self.data.dataset, method="importance")
         unit, longest = self.quality[self.best].get("guess_error"), max(s.score + s.spread for s in scores)
         by_name: dict[str, list[Curve]] = {}
@@ -108,9 +108,9 @@ class Story:
                 for s in where(scores, feature=name)
             }
             matters = own.score > max(own.spread, MATTERS * ranked[0].score)
-            drawn = chart(by_name[name], column, self.outputs, self.amount, least_reach=LEAST_REACH * largest)
+            drawn = chart(by_name[name], column, self.outputs, self.amount, min_scale=MIN_SCALE * largest)
             gaps = 0 if drawn.categories else column.counts.get(MISSING, 0)
-            yield FeatureStory(
+            yield FeatureSection(
                 name, column, matters, bars, by_name[name], drawn, self._summary(by_name[name], column), gaps
             )
 
@@ -126,8 +126,8 @@ class Story:
             return f"The chance of “{found.output}” is {self.amount(min(found.rise, 1))} points higher {ends}."
         return f"The predicted {self.data.target} is {self.amount(found.rise)} higher {ends}."
 
-    def _row(self, answer: RowAnswer) -> AnswerWords:
+    def _row(self, answer: RowAnswer) -> FormattedAnswer:
         changes = [(c.feature, *show_apart(self._column(c.feature), c.old, c.new, exact=True)) for c in answer.changes]
         after = answer.predicted if answer.outcome is None else answer.outcome
         outcomes = show_apart(self.target, answer.predicted, after, exact=False)
-        return AnswerWords(answer, self.show_target(answer.actual), *outcomes, changes)
+        return FormattedAnswer(answer, self.show_target(answer.actual), *outcomes, changes)
