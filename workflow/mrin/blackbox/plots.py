@@ -1,16 +1,15 @@
-"""The results' pictures. No name is cut short: long ones wrap, and new figures grow to hold them."""
+"""Plots of curves, heat maps and bars. Long names wrap, and new figures grow to hold them.
+
+Matplotlib is imported only when something is drawn.
+"""
 
 import textwrap
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import MaxNLocator
 
-from mrin.blackbox.results import Counterfactual, Counterfactuals, Effect, Expectations, Importance, Surface, show
 from mrin.errors import InputError
 
 NAME_WIDTH, TITLE_WIDTH = 32, 60  # characters in a line
@@ -18,108 +17,97 @@ ROW_HEIGHT = 0.26  # inches
 VERBATIM = {"parse_math": False}  # a name may hold dollar signs
 
 
-def effect(result: Effect, ax: Any, output: Any) -> Any:
-    chosen = _chosen(result.outputs, output)
-    ax = ax or _new_axes(height_for(_labels(result.grid)) if result.categorical else 0)
-    lines = [_curves(ax, result, result.values[:, k], marker="o" * _dotted(result))[0] for k in chosen]
-    feature, method = wrap(result.feature, TITLE_WIDTH), result.method
-    if len(result.outputs) > 1:
-        legend = ax.legend(
-            lines, [wrap(str(result.outputs[k])) for k in chosen], loc="upper left", bbox_to_anchor=(1, 1)
-        )
+def curves(
+    ax: Any,
+    output: Any,
+    *,
+    feature: str,
+    outputs: tuple[Any, ...],
+    grid: np.ndarray,
+    values: np.ndarray,
+    method: str,
+    categorical: bool,
+    individual: np.ndarray | None = None,
+) -> Any:
+    """A line for each output, or dots for categories. `individual` (points, rows, outputs) is drawn behind them."""
+    chosen, places = _chosen(outputs, output), _places(grid, categorical)
+    ax = ax or _new_axes(height_for(_labels(grid)) if categorical else 0)
+    order = np.argsort(places)
+
+    def draw(heights: np.ndarray, **look: Any) -> Any:
+        return ax.plot(*((heights, places) if categorical else (places[order], heights[order])), **look)
+
+    dotted = categorical or len(grid) == 1
+    lines = [draw(values[:, k], marker="o" * dotted, linestyle="none" if dotted else "-")[0] for k in chosen]
+    if individual is not None:
+        for k, line in zip(chosen, lines, strict=True):
+            draw(individual[..., k], color=line.get_color(), lw=0.5, alpha=0.25, zorder=1)
+            line.set_linewidth(2.8)
+    if len(outputs) > 1:
+        legend = ax.legend(lines, [wrap(str(outputs[k])) for k in chosen], loc="upper left", bbox_to_anchor=(1, 1))
         for text in legend.get_texts():
             text.set(**VERBATIM)
-    if result.categorical:
-        _name_rows(ax, _labels(result.grid))
-        for line in lines:
-            line.set_linestyle("none")
-    else:
-        _tidy_dates(ax.xaxis, result.grid)
-    ax.set_xlabel(method if result.categorical else feature, **VERBATIM)
-    ax.set_ylabel(feature if result.categorical else method, **VERBATIM)
+    _label_axis(ax.yaxis if categorical else ax.xaxis, feature, grid, categorical)
+    (ax.set_xlabel if categorical else ax.set_ylabel)(method, **VERBATIM)
+    if categorical:
+        _name_rows(ax, _labels(grid))
     return ax
 
 
-def expectations(result: Expectations, ax: Any, output: Any, rows: int) -> Any:
-    average, chosen = result.average(), _chosen(result.outputs, output)
-    ax = effect(average, ax, output)
-    drawn = np.linspace(0, result.values.shape[1] - 1, min(rows, result.values.shape[1])).astype(int)
-    for k, line in zip(chosen, ax.lines[-len(chosen) :], strict=True):
-        _curves(ax, average, result.values[:, drawn, k], color=line.get_color(), lw=0.5, alpha=0.25, zorder=1)
-        line.set_linewidth(2.8)
-    (ax.set_xlabel if result.categorical else ax.set_ylabel)("ICE (thin) and partial dependence")
-    return ax
-
-
-def surface(result: Surface, ax: Any, output: Any) -> Any:
-    chosen = [1] if output is None and len(result.outputs) == 2 else _chosen(result.outputs, output)
+def heat_maps(
+    ax: Any,
+    output: Any,
+    *,
+    features: tuple[str, str],
+    outputs: tuple[Any, ...],
+    grids: tuple[np.ndarray, np.ndarray],
+    values: np.ndarray,
+    method: str,
+    categorical: tuple[bool, bool],
+) -> Any:
+    chosen = [1] if output is None and len(outputs) == 2 else _chosen(outputs, output)
     if ax is None:
-        height = max(height_for(_labels(result.grids[1])) if result.categorical[1] else 0, 4.2)
-        width = (
-            max(height_for(_labels(result.grids[0])) + 2.5 if result.categorical[0] else 0, 5.6)
-            + 2 * result.categorical[1]
-        )
-        ax = _new_axes(height, width=width, count=len(chosen))
+        width, height = (height_for(_labels(grid)) * named for grid, named in zip(grids, categorical, strict=True))
+        ax = _new_axes(max(height, 4.2), width=max(width + 2.5, 5.6) + 2 * categorical[1], count=len(chosen))
     if np.size(ax) != len(chosen):
         raise InputError(f"there are {len(chosen)} outputs; choose one with `output`, or pass as many axes")
-    places = [_places(grid, categorical) for grid, categorical in zip(result.grids, result.categorical, strict=True)]
-    orders, values = [np.argsort(each) for each in places], result.values[..., chosen]
-    reach = np.abs(values).max() or 1
-    signed = values.min() <= 0 <= values.max()
-    colours = (
-        {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} if signed else {"vmin": values.min(), "vmax": values.max()}
-    )
-    for panel, k in zip(np.ravel(ax), chosen, strict=True):
-        cells = result.values[np.ix_(*orders)][..., k].T
-        mesh = panel.pcolormesh(places[0][orders[0]], places[1][orders[1]], cells, shading="nearest", **colours)
-        for axis, name, grid, categorical in zip(
-            (panel.xaxis, panel.yaxis), result.features, result.grids, result.categorical, strict=True
-        ):
-            axis.set_label_text(wrap(name, TITLE_WIDTH), **VERBATIM)
-            if categorical:
-                axis.set_ticks(
-                    _places(grid, categorical), _labels(grid), rotation=90 * (axis is panel.xaxis), **VERBATIM
-                )
-            else:
-                _tidy_dates(axis, grid)
-        for limit, spots, categorical in zip((panel.set_xlim, panel.set_ylim), places, result.categorical, strict=True):
-            if not categorical and len(spots) > 1:  # the outer cells would reach past the grid
-                limit(spots.min(), spots.max())
-        if len(result.outputs) > 1:
-            panel.set_title(wrap(str(result.outputs[k]), TITLE_WIDTH), **VERBATIM)
-    panel.figure.colorbar(mesh, ax=ax, label=result.method)
+    places = list(map(_places, grids, categorical))
+    cells = values[np.ix_(*map(np.argsort, places), chosen)]
+    low, high, reach = cells.min(), cells.max(), np.abs(cells).max() or 1
+    colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} if low <= 0 <= high else {"vmin": low, "vmax": high}
+    for panel, k, layer in zip(np.ravel(ax), chosen, cells.T, strict=True):
+        mesh = panel.pcolormesh(*map(np.sort, places), layer, shading="nearest", **colours)
+        for j, (axis, limit) in enumerate([(panel.xaxis, panel.set_xlim), (panel.yaxis, panel.set_ylim)]):
+            _label_axis(axis, features[j], grids[j], categorical[j], rotation=90 * (j == 0))
+            if not categorical[j] and len(places[j]) > 1:  # the outer cells would reach past the grid
+                limit(places[j].min(), places[j].max())
+        if len(outputs) > 1:
+            panel.set_title(wrap(str(outputs[k]), TITLE_WIDTH), **VERBATIM)
+    panel.figure.colorbar(mesh, ax=ax, label=method)
     return ax
 
 
-def importance(result: Importance, ax: Any, top: int | None) -> Any:
-    frame = result.to_frame()[:top]
-    return bars(ax, list(frame.index), frame["mean"], result.measure, xerr=frame["spread"])
-
-
-def counterfactual(result: Counterfactual, ax: Any) -> Any:
-    names = sorted(result.costs, key=lambda name: -result.costs[name])
-    ax = bars(ax, [result.describe(name) for name in names], [result.costs[name] for name in names], "distance")
-    title = f"{show(result.before)} → {show(result.outcome)}" if result.changes else str(result)
-    ax.set_title(wrap(title, TITLE_WIDTH), **VERBATIM)
-    return ax
-
-
-def counterfactuals(results: Counterfactuals, ax: Any) -> Any:
-    counts = dict(Counter(name for result in results for name in result.changes).most_common())
-    found = f"{sum(result.found for result in results)} of {len(results)} found"
-    ax = bars(ax, list(counts), list(counts.values()), f"answers that change it ({found})")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return ax
-
-
-def bars(ax: Any, names: Sequence[str], sizes: Any, label: str, **look: Any) -> Any:
+def bars(ax: Any, names: Sequence[str], sizes: Any, label: str, *, title: str = "", **look: Any) -> Any:
     """A horizontal bar for each name, from the top down."""
     labels = [wrap(name) for name in names]
     ax = ax or _new_axes(height_for(labels))
     ax.barh(_rows(labels), sizes, **look)
     _name_rows(ax, labels)
     ax.set_xlabel(label, **VERBATIM)
+    if title:
+        ax.set_title(wrap(title, TITLE_WIDTH), **VERBATIM)
     return ax
+
+
+def show(value: Any, digits: int = 5) -> str:
+    """A feature's value or an outcome, as text."""
+    if pd.isna(value) is True:
+        return "(missing)"
+    if isinstance(value, pd.Timestamp | np.datetime64):
+        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+    if isinstance(value, float):
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    return str(value)
 
 
 def wrap(name: str, width: int = NAME_WIDTH) -> str:
@@ -153,16 +141,6 @@ def _chosen(outputs: tuple[Any, ...], output: Any) -> list[int]:
     return list(range(len(outputs))) if output is None else [outputs.index(output)]
 
 
-def _dotted(result: Effect) -> bool:
-    return result.categorical or len(result.grid) == 1
-
-
-def _curves(ax: Any, result: Effect, values: np.ndarray, **look: Any) -> Any:
-    places = _places(result.grid, result.categorical)
-    order = np.argsort(places)
-    return ax.plot(values, places, **look) if result.categorical else ax.plot(places[order], values[order], **look)
-
-
 def _places(grid: np.ndarray, categorical: bool) -> np.ndarray:
     """Where Matplotlib can put a grid's points. Durations are in days."""
     if categorical:
@@ -175,8 +153,13 @@ def _places(grid: np.ndarray, categorical: bool) -> np.ndarray:
     return points.tz_localize(None).to_numpy() if isinstance(points, pd.DatetimeIndex) else points.to_numpy(float)
 
 
-def _tidy_dates(axis: Any, grid: np.ndarray) -> None:
-    if isinstance(pd.Index(grid), pd.TimedeltaIndex):
+def _label_axis(axis: Any, name: str, grid: np.ndarray, categorical: bool, rotation: int = 0) -> None:
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    axis.set_label_text(wrap(name, TITLE_WIDTH), **VERBATIM)
+    if categorical:
+        axis.set_ticks(_places(grid, True), _labels(grid), rotation=rotation, **VERBATIM)
+    elif isinstance(pd.Index(grid), pd.TimedeltaIndex):
         axis.set_major_formatter("{x:g} d")
     elif _places(grid, False).dtype.kind == "M":
         axis.set_major_locator(AutoDateLocator(minticks=2, maxticks=6))

@@ -1,17 +1,13 @@
 """What the methods return. Each result has `to_frame()`, and `plot()`, which returns Matplotlib's axes."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-
-def _plots() -> Any:
-    """Matplotlib waits until something is drawn."""
-    from mrin.blackbox import plots
-
-    return plots
+from mrin.blackbox.plots import bars, curves, heat_maps, show
 
 
 def _frame(values: np.ndarray, index: pd.Index, outputs: tuple[Any, ...]) -> pd.DataFrame:
@@ -49,7 +45,7 @@ class Effect:
             ax: The axes to draw on. By default, new ones.
             output: The one class or output to draw. By default, all.
         """
-        return _plots().effect(self, ax, output)
+        return curves(ax, output, **vars(self))
 
 
 @dataclass(frozen=True)
@@ -88,7 +84,9 @@ class Expectations:
             output: The one class or output to draw. By default, all.
             rows: The most rows to draw.
         """
-        return _plots().expectations(self, ax, output, rows)
+        drawn = np.linspace(0, self.values.shape[1] - 1, min(rows, self.values.shape[1])).astype(int)
+        average = vars(self.average()) | {"method": "ICE (thin) and partial dependence"}
+        return curves(ax, output, **average, individual=self.values[:, drawn])
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ class Surface:
             ax: The axes to draw on. By default, new ones.
             output: The one class or output to draw. By default the second of two classes, or else all.
         """
-        return _plots().surface(self, ax, output)
+        return heat_maps(ax, output, **vars(self))
 
 
 @dataclass(frozen=True)
@@ -161,7 +159,8 @@ class Importance:
             ax: The axes to draw on. By default, new ones.
             top: How many of the most important to draw. By default, all.
         """
-        return _plots().importance(self, ax, top)
+        frame = self.to_frame()[:top]
+        return bars(ax, list(frame.index), frame["mean"], self.measure, xerr=frame["spread"])
 
 
 @dataclass(frozen=True)
@@ -173,7 +172,7 @@ class Counterfactual:
         outcome: The class or value that the model gives it.
         distance: From the row as it is.
         changes: `{feature: (from, to)}`.
-        evaluations: How many rows the model was asked about for this one.
+        evaluations: How many rows the model evaluated for this one.
         before: The class or value that the model gives the row as it is.
         costs: Each change's share of the distance.
     """
@@ -219,14 +218,16 @@ class Counterfactual:
         Args:
             ax: The axes to draw on. By default, new ones.
         """
-        return _plots().counterfactual(self, ax)
+        costs = dict(Counter(self.costs).most_common())
+        title = f"{show(self.before)} → {show(self.outcome)}" if self.changes else str(self)
+        return bars(ax, [self.describe(name) for name in costs], list(costs.values()), "distance", title=title)
 
 
 class Counterfactuals(list[Counterfactual]):
     """An answer for each row."""
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each change, or one for an answer without any. `row` counts the rows that were asked about."""
+        """A row for each change, or one for an answer without any. `row` numbers the input rows."""
         lines = [
             (number, each.found, each.before, each.outcome, each.distance, name, old, new, each.costs.get(name, 0.0))
             for number, each in enumerate(self)
@@ -242,15 +243,8 @@ class Counterfactuals(list[Counterfactual]):
         Args:
             ax: The axes to draw on. By default, new ones.
         """
-        return _plots().counterfactuals(self, ax)
-
-
-def show(value: Any, digits: int = 5) -> str:
-    """A feature's value or an outcome, as text."""
-    if pd.isna(value) is True:
-        return "(missing)"
-    if isinstance(value, pd.Timestamp | np.datetime64):
-        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
-    if isinstance(value, float):
-        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
-    return str(value)
+        counts = dict(Counter(name for each in self for name in each.changes).most_common())
+        label = f"answers that change it ({sum(each.found for each in self)} of {len(self)} found)"
+        ax = bars(ax, list(counts), list(counts.values()), label)
+        ax.locator_params(axis="x", integer=True)
+        return ax
