@@ -57,7 +57,7 @@ def results(tmp_path_factory):
     own.assign(y=np.where(own.iloc[:, 0] + (own["=town"] == "a") > 0.5, "yes", "no")).to_csv(folder / "own.csv")
     (folder / "agent.tsv").write_text(AGENT)
     datasets = [{"name": "own", "path": str(folder / "own.csv"), "target": "y"}]
-    settings = json.dumps(QUICK | {"builtin": ["synthetic_correlated"], "datasets": datasets})
+    settings = json.dumps(QUICK | {"builtin": ["synthetic_correlated", "iris"], "datasets": datasets})
     for step in ["--only", "tables"], ["--only", "page", "--agent-table", folder / "agent.tsv"]:
         assert not (folder / "index.html").exists()
         result = blackbox("--settings", settings, "--out", folder, *step)
@@ -83,7 +83,7 @@ def test_the_page_is_one_offline_file_in_which_text_stays_text(results):
     assert not re.search(r'(src|href)="(?!#|data:)', page)
     assert re.search(r'Which sprites matter to the agent\s*<span class="badge simulated">', page)
     figures = list((results / "figures").glob("*.svg"))
-    assert (len(figures), page.count("<figure")) == (9, 7)  # the page draws a table's own charts itself
+    assert (len(figures), page.count("<figure")) == (11, 7)  # the page draws a table's own charts itself
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in figures)
     assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in figures)
 

@@ -50,9 +50,12 @@ def loans():
 def run(loans, tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     loans.to_csv(path := str(folder / "loans.csv"), index=False)
+    stated = loans[["income", SCHOOL]].assign(stated=np.where(loans.income == "NA", "no", "yes"))
+    stated.to_csv(folder / "stated.csv", index=False)
     own = (
         DatasetSettings("loans", path, "decision", explain=(5,), fixed=("Country",), wanted="approved"),
         DatasetSettings("coin", path, "noise", ignore=("country", "applied", "decision", "income")),
+        DatasetSettings("stated", str(folder / "stated.csv"), "stated"),
     )
     settings = BlackboxSettings(datasets=own, models=tuple(MODELS), **QUICK)
     datasets = load_datasets(settings, seed=0)
@@ -142,19 +145,43 @@ def test_nothing_of_a_user_s_tables_needs_scrolling_sideways(page, width):
     assert min(page.eval_on_selector_all(".plot", "all => all.map(each => each.clientWidth)")) > 200
 
 
-def test_printing_cuts_nothing_off_and_leaves_out_the_controls(page):
-    selector = ".dataset-section tbody tr, .dataset-section h4, .dataset-section h5, #measures tbody tr, #iris tbody tr, figcaption, .verdict li"
-    wanted = page.eval_on_selector_all(selector, "all => all.map(each => each.textContent)")
-    page.locator("#data-loans").get_by_label("declined").check()
-    texts = []
+def printed(page):
+    """The text of each sheet."""
     for sheet in pypdfium2.PdfDocument(page.pdf(format="A4")):
         text = sheet.get_textpage()
-        texts.append(text.get_text_bounded())
         assert all(text.get_rect(k)[2] <= sheet.get_width() for k in range(text.count_rects()))
-    printed = squeezed("".join(texts))
-    assert len(wanted) > 150 and [each for each in wanted if squeezed(each) not in printed] == []
-    assert printed.count("Pointsofprobabilityforapproveddeclinedreferred") == 7
-    assert "Class:" not in printed and "morerows" not in printed
+        yield squeezed(text.get_text_bounded())
+
+
+def test_printing_leaves_out_what_is_folded_and_cuts_nothing_off(page):
+    folded = list(printed(page))
+    assert len(folded) <= 10 and "morerows(openthis" in "".join(folded)
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    page.locator("#data-loans").get_by_label("all", exact=True).check()
+    wanted = page.eval_on_selector_all("tbody tr, h4, h5, .verdict li", "all => all.map(each => each.textContent)")
+    text = "".join(printed(page))
+    assert len(wanted) > 150 and [each for each in wanted if squeezed(each) not in text] == []
+    assert text.count("Pointsofprobabilityforapproveddeclinedreferred") == 7
+    assert "Class:" not in text and "morerows" not in text
+
+
+def test_the_sentences_follow_the_chosen_class(page):
+    sentences = page.locator("#data-loans .sentence:visible")
+    for name in "approved", "declined":
+        assert len(sentences.all()) == 4 and all(f"“{name}”" in text for text in sentences.all_inner_texts())
+        page.locator("#data-loans").get_by_label("declined").check()
+
+
+def test_the_effect_of_a_missing_number_is_drawn_and_can_lead_the_page(page):
+    lead = page.locator("#data-stated > .lead").first.inner_text()
+    assert re.search(r"“no” is [89]\d points higher where income is missing than where it is present", lead)
+    plot = page.locator("#data-stated .plot").first
+    assert plot.locator(".missing .dot:visible").bounding_box()["y"] < plot.bounding_box()["y"] + 15
+
+
+def test_iris_is_left_out_unless_it_is_among_the_datasets(page, run):
+    assert "iris" not in page.content().lower() and not list((run[0] / "figures").glob("iris*"))
+    assert pd.read_csv(run[0] / "iris.tsv", sep="\t").empty
 
 
 def test_the_figures_keep_long_names_whole(run):
@@ -168,7 +195,6 @@ def test_the_figures_keep_long_names_whole(run):
 def test_findings_without_what_this_release_adds_still_make_a_page(run, tmp_path):
     stored = msgspec.to_builtins(run[1])
     stored = {key: value for key, value in stored.items() if key not in ("columns", "answers", "aims")}
-    stored["iris"] = stored["iris"][:1]
     stored["datasets"] = [dict(list(each.items())[:6]) for each in stored["datasets"][:1]]
     stored["measures"] = [
         each for each in stored["measures"] if each["method"] != "model" or each["measure"] == "accuracy"

@@ -63,6 +63,7 @@ def write_page(findings: Findings, folder: Path, *, sprites: Sequence[SpriteImpo
     """Store `index.html` in a folder, and under `figures/` its figures and those of each dataset, as SVG and PDF."""
     sections = [DatasetSection(findings, data) for data in where(findings.datasets, simulated=False)]
     figures = {}
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
     with style():
         drawn = page_figures(findings)
         if sprites:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrin.blackbox.comparison.records import MISSING, Aim, Column, Curve, DatasetSummary, Findings, RowAnswer
-from mrin.report.blackbox_effects import Chart, chart, extremes, shown
+from mrin.report.blackbox_effects import PRESENT, Chart, chart, extremes, shown
 from mrin.report.blackbox_format import exact_decimals, show, show_apart, where
 
 MATTERS = 0.1  # of the first column's importance: one with less is not named in the lead
@@ -29,8 +29,9 @@ class FeatureSection(NamedTuple):
     bars: dict[str, Bar]  # by model
     curves: list[Curve]
     chart: Chart
-    summary: str
-    gaps: int  # rows that lack the number
+    summary: str  # of the class that changes most
+    class_summaries: list[str]  # by output
+    missing: int  # rows that lack the number
 
 
 class FormattedAnswer(NamedTuple):
@@ -56,9 +57,9 @@ class DatasetSection:
         self.best = max(self.models, key=self._ranking_key)
         curves = where(findings.curves, dataset=data.dataset)
         self.outputs = list(dict.fromkeys(curve.output for curve in curves))
-        # Two classes mirror each other, so one is enough to begin with: the wanted one, or else the rarer.
+        # The class that is shown first is the wanted one, or else the rarer of two, which mirror each other.
         rarer = min(reversed(self.outputs), key=lambda output: self.target.counts.get(output, 0))
-        self.focus = None if len(self.outputs) != 2 else str(self.aim.wanted or rarer)
+        self.focus = self.aim.wanted if self.aim.wanted in self.outputs else rarer if len(self.outputs) == 2 else None
         self.features = list(self._features(findings, curves))
         answers = where(findings.answers, dataset=data.dataset)
         self.rows = {model: [self._row(each) for each in where(answers, model=model)] for model in self.models}
@@ -109,18 +110,19 @@ class DatasetSection:
             }
             matters = own.score > max(own.spread, MATTERS * ranked[0].score)
             drawn = chart(by_name[name], column, self.outputs, self.amount, min_scale=MIN_SCALE * largest)
-            gaps = 0 if drawn.categories else column.counts.get(MISSING, 0)
-            yield FeatureSection(
-                name, column, matters, bars, by_name[name], drawn, self._summary(by_name[name], column), gaps
-            )
+            missing = 0 if drawn.categories else column.counts.get(MISSING, 0)
+            best = where(by_name[name], model=self.best)
+            by_class = [self._summary(where(best, output=output), column) for output in self.outputs if self.classify]
+            summary = self._summary(best, column)
+            yield FeatureSection(name, column, matters, bars, by_name[name], drawn, summary, by_class, missing)
 
     def _summary(self, curves: list[Curve], column: Column) -> str:
-        curves = where(curves, model=self.best)
-        found = extremes(curves if self.focus is None else where(curves, output=self.focus), column)
+        found, one_class = extremes(curves, column), self.classify and curves[0].output == curves[-1].output
         if found.rise <= (1e-3 if self.classify else 1e-3 * 10**-self.target.decimals):
-            return "It makes no difference in the bulk of the rows."
+            return f"In most rows, {curves[0].feature} makes no difference" + f" to “{found.output}”" * one_class + "."
         low, high = show_apart(column, found.low, found.high, exact=False)
-        high, low = (f"“{text}”" if isinstance(found.high, str) else text for text in (high, low))
+        if isinstance(found.high, str):
+            high, low = ({MISSING: "missing", PRESENT: "present"}.get(text, f"“{text}”") for text in (high, low))
         ends = f"where {curves[0].feature} is {high} than where it is {low}"
         if self.classify:  # ALE adds up the steps of different rows, which can come to more than certainty
             return f"The chance of “{found.output}” is {self.amount(min(found.rise, 1))} points higher {ends}."

@@ -1,4 +1,4 @@
-"""A dataset's section as figures for a paper: the importance of every column, and the effects of the first few."""
+"""A dataset's figures for a paper: the importance of every column, and the effects of the first few."""
 
 from collections.abc import Iterator
 
@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mrin.blackbox import plots
+from mrin.blackbox.comparison.records import MISSING
 from mrin.blackbox.results import Effect
 from mrin.report.blackbox_dataset import DatasetSection, FeatureSection
+from mrin.report.blackbox_figures import importance_bars
 from mrin.report.blackbox_format import LABELS, where
-from mrin.report.charts import PALETTE, SERIES
+from mrin.report.charts import SERIES
 
 EFFECTS = 4
 
@@ -38,13 +40,9 @@ def _importances(section: DatasetSection) -> Figure:
     figure.suptitle(plots.wrap(f"What matters to the prediction of {section.data.target}", 70), x=0.01, ha="left")
     panels = figure.subplots(1, len(section.models), sharex=True, sharey=True, squeeze=False)[0]
     for axes, model in zip(panels, section.models, strict=True):
-        sizes, spreads = np.transpose([(f.bars[model].score, f.bars[model].spread) for f in section.features])
-        plots.bars(
-            axes, names, sizes, "added squared error", xerr=spreads, error_kw={"lw": 1, "ecolor": PALETTE["ink"]}
-        )
+        bars = [(each.name, each.bars[model].score, each.bars[model].spread) for each in section.features]
+        importance_bars(axes, bars, "added squared error")
         axes.set_title(_title(section, model))
-        axes.grid(False, axis="y")
-        axes.grid(axis="x")
     return figure
 
 
@@ -71,12 +69,8 @@ def _effects(section: DatasetSection) -> Figure:
             axes.label_outer()
     if section.classify:
         keys = [Patch(color=colour) for colour in colours[: len(section.outputs)]]
-        figure.legend(
-            keys,
-            [plots.wrap(output) for output in section.outputs],
-            loc="outside lower center",
-            ncols=len(section.models) + 1,
-        )
+        labels = [plots.wrap(output) for output in section.outputs]
+        figure.legend(keys, labels, loc="outside lower center", ncols=len(section.models) + 1)
     return figure
 
 
@@ -87,6 +81,9 @@ def _effect(axes: Axes, section: DatasetSection, feature: FeatureSection, model:
     Effect("", tuple(section.outputs), grid, values, label, bool(feature.chart.categories)).plot(axes)
     if (legend := axes.get_legend()) is not None:
         legend.remove()
+    for k, curve in enumerate(where(feature.curves, model=model, method=MISSING)):
+        axes.axhline(curve.values[0], color=axes.lines[k].get_color(), linestyle=":")
+        axes.set_xlabel("dotted: where it is missing")
     if feature.column.notation.kind != "date":
         axes.locator_params(axis="x", nbins=4)
     axes.set_title(_title(section, model), size=10, weight="normal")

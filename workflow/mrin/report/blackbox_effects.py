@@ -8,10 +8,11 @@ from matplotlib import dates
 from matplotlib.ticker import MaxNLocator
 from msgspec.structs import replace
 
-from mrin.blackbox.comparison.records import Column, Curve, date_text
+from mrin.blackbox.comparison.records import MISSING, Column, Curve, date_text
 from mrin.report.blackbox_format import exact_decimals, show, where
 
 FEW_POINTS = 10
+PRESENT = "(present)"
 FEW_ROWS = 10  # a category with fewer is not named as the highest or lowest
 
 
@@ -47,6 +48,7 @@ class Chart(NamedTuple):
     lines: dict[str, list[Line]]  # by model
     values: list[Tick]
     edges: list[float]  # of ALE's bins, each of which holds about equally many rows
+    missing: dict[str, list[Dot]]  # by model: the effect of a missing number
 
 
 class Extremes(NamedTuple):
@@ -61,7 +63,8 @@ class Extremes(NamedTuple):
 def shown(curves: Sequence[Curve], column: Column) -> list[Curve]:
     """A column's curves as departures from the average: ALE and partial dependence, or for categories the latter.
 
-    ALE steps from one category to the next, so its errors add up where categories have few rows.
+    ALE steps from one category to the next, so its errors add up where categories have few rows. A missing number
+    gets curves of its own, with one point and the method MISSING.
     """
     local = {(curve.model, curve.output): curve for curve in where(curves, method="ale")}
     found = [] if _has_categories(curves) else list(local.values())
@@ -69,13 +72,17 @@ def shown(curves: Sequence[Curve], column: Column) -> list[Curve]:
         if _has_categories(curves):
             mean: Any = np.average(curve.values, weights=[column.counts.get(str(at), 1) for at in curve.grid])
         else:
-            mean = np.mean(curve.values) - np.mean(local[curve.model, curve.output].values)
-        found.append(replace(curve, values=np.subtract(curve.values, mean).tolist()))
+            ale = local[curve.model, curve.output].values
+            mean = np.mean(curve.values[: len(ale)]) - np.mean(ale)
+        values = np.subtract(curve.values, mean).tolist()
+        if curve.grid[-1] == MISSING and not _has_categories(curves):
+            found.append(replace(curve, method=MISSING, grid=[MISSING], values=[values.pop()]))
+        found.append(replace(curve, grid=curve.grid[: len(values)], values=values))
     return found
 
 
 def extremes(curves: Sequence[Curve], column: Column) -> Extremes:
-    """Of the first method's curves, on the output that changes most."""
+    """The largest rise of the first method's curves, or between a missing number and the average present one."""
     found = []
     for curve in where(curves, method=curves[0].method):
         points = list(zip(curve.values, curve.grid, strict=True))
@@ -84,13 +91,16 @@ def extremes(curves: Sequence[Curve], column: Column) -> Extremes:
         common = [point for point in points if column.counts.get(str(point[1]), FEW_ROWS) >= FEW_ROWS]
         low, high = (pick(common if len(common) > 1 else points, key=lambda point: point[0]) for pick in (min, max))
         found.append(Extremes(curve.output, high[0] - low[0], high[1], low[1]))
-    return max(found, key=lambda each: each.rise)
+    for curve in where(curves, method=MISSING) if column.counts.get(MISSING, 0) >= FEW_ROWS else []:
+        ends = (MISSING, PRESENT) if curve.values[0] > 0 else (PRESENT, MISSING)
+        found.append(Extremes(curve.output, abs(curve.values[0]), *ends))
+    return max(found, key=lambda each: round(each.rise, 9))  # of two classes, the first
 
 
 def chart(
     curves: Sequence[Curve], column: Column, outputs: list[str], amount: Callable[[float], str], *, min_scale: float
 ) -> Chart:
-    """`amount` words a change of the prediction. The scale reaches at least so far, so small effects look flat."""
+    """`amount` formats a change of the prediction. The axis reaches at least `min_scale`, so noise looks flat."""
     everything = np.concatenate([[-min_scale, min_scale], *(curve.values for curve in curves)])
     reach = np.abs(everything).max() or 1
     low, high = (
@@ -104,14 +114,20 @@ def chart(
     def signed(effect: float) -> str:
         return "0" if abs(effect) < 1e-9 * reach else "+−"[effect < 0] + amount(abs(effect))
 
+    def dot(curve: Curve, effect: float) -> Dot:
+        return Dot(outputs.index(curve.output), place(effect), signed(effect))
+
     effects = [Tick(place(tick), signed(float(tick))) for tick in ticks]
     models = list(dict.fromkeys(curve.model for curve in curves))
     if _has_categories(curves):
         rows = {at: CategoryRow(str(at), column.counts.get(str(at)), {m: [] for m in models}) for at in curves[0].grid}
         for curve in curves:
             for at, value in zip(curve.grid, curve.values, strict=True):
-                rows[at].dots[curve.model].append(Dot(outputs.index(curve.output), place(value), signed(value)))
-        return Chart([effects[0], effects[len(effects) // 2], effects[-1]], place(0), list(rows.values()), {}, [], [])
+                rows[at].dots[curve.model].append(dot(curve, value))
+        ends = [effects[0], effects[len(effects) // 2], effects[-1]]
+        return Chart(ends, place(0), list(rows.values()), {}, [], [], {})
+    missing = {m: [dot(each, each.values[0]) for each in where(curves, model=m, method=MISSING)] for m in models}
+    curves = [curve for curve in curves if curve.method != MISSING]
     least, most = (pick(float(at) for curve in curves for at in curve.grid) for pick in (min, max))
 
     def across(value: Any) -> float:
@@ -122,7 +138,7 @@ def chart(
         points = " ".join(f"{across(x):g},{100 - place(y):g}" for x, y in zip(curve.grid, curve.values, strict=True))
         lines[curve.model].append(Line(outputs.index(curve.output), curve.method, points))
     values = [Tick(across(value), label) for value, label in _value_ticks(column, least, most)]
-    return Chart(effects, place(0), [], lines, values, [across(at) for at in curves[0].grid])
+    return Chart(effects, place(0), [], lines, values, [across(at) for at in curves[0].grid], missing)
 
 
 def _has_categories(curves: Sequence[Curve]) -> bool:

@@ -20,11 +20,12 @@ SPECIES = "setosa", "versicolor", "virginica"
 
 def page_figures(findings: Findings) -> Iterator[tuple[str, Figure]]:
     """Those of Iris and of the simulated datasets, by name."""
-    yield "iris-dependence", _iris_curves(findings.iris, "partial_dependence", "probability")
-    yield "iris-ale", _iris_curves(findings.iris, "ale", "change in probability")
-    yield "iris-importance", _iris_importance(findings.iris)
-    yield "iris-counterfactual", _iris_counterfactual(findings.iris)
-    yield "iris-boundary", _iris_boundary(findings.iris)
+    if findings.iris:
+        yield "iris-dependence", _iris_curves(findings.iris, "partial_dependence", "probability")
+        yield "iris-ale", _iris_curves(findings.iris, "ale", "change in probability")
+        yield "iris-importance", _iris_importance(findings.iris)
+        yield "iris-counterfactual", _iris_counterfactual(findings.iris)
+        yield "iris-boundary", _iris_boundary(findings.iris)
     for data in where(findings.datasets, simulated=True):
         yield f"dataset-{data.dataset}", _against_truth(where(findings.curves, dataset=data.dataset))
 
@@ -32,7 +33,9 @@ def page_figures(findings: Findings) -> Iterator[tuple[str, Figure]]:
 def sprite_figure(bars: Sequence[tuple[str, float, float]], *, simulated: bool) -> Figure:
     """Bars are a sprite, its importance and the spread of that."""
     figure = Figure(figsize=(7.5, 0.9 + 0.22 * len(bars)))
-    _bars(figure.subplots(), sorted(bars, key=lambda bar: -bar[1]), "importance" + " (simulated data)" * simulated)
+    importance_bars(
+        figure.subplots(), sorted(bars, key=lambda bar: -bar[1]), "importance" + " (simulated data)" * simulated
+    )
     return figure
 
 
@@ -66,7 +69,7 @@ def _iris_curves(evaluations: list[IrisEvaluation], method: str, label: str) -> 
     return figure
 
 
-def _bars(axes: Axes, bars: Sequence[tuple[str, float, float]], label: str) -> None:
+def importance_bars(axes: Axes, bars: Sequence[tuple[str, float, float]], label: str) -> None:
     names, sizes, spreads = zip(*bars, strict=True)
     plots.bars(axes, names, sizes, label, xerr=spreads, color=SERIES[0], error_kw={"lw": 1, "ecolor": PALETTE["ink"]})
     axes.grid(False, axis="y")
@@ -76,7 +79,7 @@ def _bars(axes: Axes, bars: Sequence[tuple[str, float, float]], label: str) -> N
 def _iris_importance(evaluations: list[IrisEvaluation]) -> Figure:
     figure, panels = _iris_panels(evaluations, height=2.7)
     for axes, evaluation in panels:
-        _bars(axes, [(s.feature, s.score, s.spread) for s in evaluation.scores], "added error (points)")
+        importance_bars(axes, [(s.feature, s.score, s.spread) for s in evaluation.scores], "added error (points)")
         length = [score.feature for score in evaluation.scores].index("petal length")
         [mark] = axes.plot(
             np.array(SOURCE["added_error"]), length, "D", color=PALETTE["paper"], label="the source's value"

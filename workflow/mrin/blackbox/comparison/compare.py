@@ -1,4 +1,4 @@
-"""Run the experiment and every evaluation."""
+"""Run the Iris experiment, and evaluate the methods on every dataset and model."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,11 +11,7 @@ from mrin.blackbox.comparison.csv_dataset import read_dataset
 from mrin.blackbox.comparison.datasets import Dataset, load_builtin
 from mrin.blackbox.comparison.evaluation import evaluate
 from mrin.blackbox.comparison.iris import run_iris
-from mrin.blackbox.comparison.records import (
-    Aim,
-    DatasetSummary,
-    Findings,
-)
+from mrin.blackbox.comparison.records import Aim, DatasetSummary, Findings
 from mrin.blackbox.settings import BlackboxSettings
 from mrin.errors import InputError
 
@@ -30,12 +26,13 @@ def load_datasets(settings: BlackboxSettings, *, seed: int) -> list[Dataset]:
 
 def compare(datasets: list[Dataset], settings: BlackboxSettings, *, seed: int, threads: int) -> Findings:
     models = list(dict.fromkeys(settings.models))
-    jobs = [delayed(_on_one_thread)(run_iris, name, seed=seed) for name in models]
+    iris_models = models if "iris" in settings.builtin else []
+    jobs = [delayed(_on_one_thread)(run_iris, name, seed=seed) for name in iris_models]
     for data in datasets:
         names = [*models, synthetic.TRUE, synthetic.NEAR_DATA] if data.simulated else models
         jobs += [delayed(_on_one_thread)(evaluate, data, name, settings, seed=seed) for name in names]
     done = Parallel(n_jobs=threads, batch_size=1)(jobs)
-    iris, evaluations = done[: len(models)], done[len(models) :]
+    iris, evaluations = done[: len(iris_models)], done[len(iris_models) :]
     return Findings(
         seed=seed,
         seeds=settings.seeds,

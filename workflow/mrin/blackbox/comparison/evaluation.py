@@ -58,9 +58,13 @@ def evaluate(data: Dataset, name: str, settings: BlackboxSettings, *, seed: int)
 
 
 def _curves(data: Dataset, box: BlackBox, sample: BlackBox, feature: str, key: tuple[str, bool, str]) -> list[Curve]:
-    """ALE over all rows, and the sample's partial dependence at the same points, so that no category is lost."""
+    """ALE over all rows, and the sample's partial dependence at the same points, so that no category is lost.
+
+    If the number is missing in some rows, partial dependence has that as its last point.
+    """
     local = accumulated_local_effects(box, feature, bins=CURVE_BINS)
-    effects = {"partial_dependence": partial_dependence(sample, feature, grid=np.sort(local.grid)), "ale": local}
+    grid = np.unique(np.r_[local.grid, [np.nan] * data.table[feature].hasnans])
+    effects = {"partial_dependence": partial_dependence(sample, feature, grid=grid), "ale": local}
     named = {
         method: replace(each, grid=np.array(data.named(feature, each.grid), object)) for method, each in effects.items()
     }

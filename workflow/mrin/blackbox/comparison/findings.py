@@ -38,7 +38,7 @@ def write_findings(folder: Path, settings: BlackboxSettings, *, seed: int, threa
 
 def write_tables(findings: Findings, folder: Path) -> None:
     iris = [asdict(evaluation.values) for evaluation in findings.iris]
-    write_table(folder / "iris.tsv", IrisValues.__struct_fields__, [*iris, SOURCE])
+    write_table(folder / "iris.tsv", IrisValues.__struct_fields__, [*iris, SOURCE] if iris else [])
     write_table(folder / "datasets.tsv", DatasetSummary.__struct_fields__, map(asdict, findings.datasets))
     write_table(folder / "measures.tsv", Measure.__struct_fields__, map(asdict, findings.measures))
     write_table(folder / "features.tsv", FeatureScore.__struct_fields__, map(asdict, findings.scores))
