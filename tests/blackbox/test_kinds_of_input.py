@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
 
 from mrin import blackbox
+from mrin.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(120, 3))
 VALUES = 2 * X[:, 0] + np.random.default_rng(1).normal(size=120)
@@ -41,6 +42,18 @@ def test_a_score_in_any_wrapping_gives_what_its_name_gives(score):
 def test_a_metric_of_classes_gets_what_it_takes(metric, name):
     model = LogisticRegression().fit(X, LABELS)
     np.testing.assert_allclose(importances(model, LABELS, metric), importances(model, LABELS, name), atol=1e-12)
+
+
+def test_a_score_of_probabilities_gets_probabilities():
+    model = LogisticRegression().fit(X, LABELS)
+    guess = metrics.log_loss(LABELS, np.full(len(X), np.mean(LABELS == "yes")))
+    expected = importances(model, LABELS, "log_loss") / guess
+    np.testing.assert_allclose(importances(model, LABELS, metrics.d2_log_loss_score), expected, atol=1e-12)
+
+
+def test_a_lazy_table_is_refused():
+    with pytest.raises(InputError, match="a LazyFrame is not supported"):
+        blackbox.BlackBox(np.sum, pl.LazyFrame({"a": [1, 2]}))
 
 
 @pytest.mark.parametrize("positive", ["yes", "no"])

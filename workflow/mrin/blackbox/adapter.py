@@ -1,4 +1,4 @@
-"""A black box as scikit-learn's permutation importance and scorers want it."""
+"""A black box with the interface that scikit-learn's permutation importance and scorers need."""
 
 from typing import NoReturn
 

@@ -31,7 +31,7 @@ def permutation_importance(
         box: The model and its data.
         truth: Each row's right answer. Without it the model's own answers stand for it, and the result is how
             much those change. A class that the model does not know counts as an error.
-        loss: A scikit-learn scorer or its name, such as "roc_auc", whose fall is measured; or a function of the
+        loss: A scikit-learn scorer or its name, such as "roc_auc", whose decrease is measured; or a function of the
             truth and the outputs, which may be a loss or a score.
             By default the error rate for classes, and else the mean squared error.
         repeats: How often each feature is shuffled.
@@ -91,7 +91,8 @@ def _as_scoring(loss: Any, box: BlackBox) -> Any:
         return metric.__name__
     if box.classes is None or metric in NEED_LABELS.values():
         return loss
-    if {"y_score", "pred_decision"} & set(inspect.signature(metric).parameters):
+    parameters = set(inspect.signature(metric).parameters)
+    if parameters & {"y_score", "y_proba", "pred_decision"} or "log_loss" in metric.__name__:
         methods = "predict_proba", "decision_function"
         return metrics.make_scorer(loss, response_method=methods, greater_is_better=not is_a_loss)
     # The lambda keeps the scorer from checking a `pos_label` that the metric may not use.
@@ -163,5 +164,5 @@ def _true_positions(box: BlackBox, truth: Any) -> np.ndarray:
     if np.size(truth) != len(box.matrix):
         raise InputError(f"the truth must be a label for each row, or a column for each of {len(classes)} classes")
     positions = class_positions(classes, truth)
-    # No match at all is not a model that is always wrong, but labels of another kind: names for numbers, say.
+    # If no label matches, the labels are of another kind, such as names instead of numbers. That is an error.
     return positions if (positions >= 0).any() else box.class_positions(truth)

@@ -1,4 +1,4 @@
-"""The one interface of all five methods: a model that can only be asked, and the rows to ask it about."""
+"""The interface that all five methods use: a model's predictions, and a table of its inputs."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -32,7 +32,7 @@ class BlackBox:
     Attributes:
         features: The columns and one-hot groups, with their `names`.
         matrix: The data as floats, (rows, features).
-        evaluations: How many rows the model has been asked about.
+        evaluations: How many rows the model has evaluated.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""What a model's outputs mean. That is settled for the model, and never for one batch of rows."""
+"""What a model's outputs mean. This is decided once for the model, so that it cannot differ between batches."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -43,7 +43,7 @@ class ClassFunction:
     def __init__(self, method: Any, call: Call, classes: tuple[Any, ...], data: np.ndarray) -> None:
         self.classes, self._method, self._call = classes, method, call
         self._sample: np.ndarray | None = data[:: -(-len(data) // SAMPLE_ROWS)]
-        # What a single output may mean. An answer that does not fit a meaning rules it out for good.
+        # What a single output may mean. An answer that does not fit a meaning rules it out permanently.
         self._meanings = ["label", "probability"] if len(classes) == 2 else ["label"]
         self._sums_to_one = True
 
@@ -108,7 +108,7 @@ class Classifier:
         self._has_probabilities = hasattr(model, "predict_proba")
         self._has_margins = hasattr(model, "decision_function") and not self._pairwise
         self._thresholded = next((part for part in _parts(model) if hasattr(part, "response_method")), None)
-        # A tuned threshold keeps its positive class to itself, so that is found from the model's decisions.
+        # A tuned threshold does not expose its positive class, so that is inferred from the model's decisions.
         named, is_tuned = getattr(self._thresholded, "pos_label", None), hasattr(self._thresholded, "best_threshold_")
         self._positives = list(self.classes[::-1][: 1 + is_tuned]) if named is None else [named]
 
@@ -127,7 +127,7 @@ class Classifier:
             raise InputError("the classifier gives a row several labels; pass a function that returns one's score")
         positions = class_positions(self.classes, labels)
         if (positions < 0).any():
-            raise InputError(f"the classifier gave {labels[positions.argmin(), 0]!r}, which is none of its classes")
+            raise InputError(f"the classifier gave {labels[positions.argmin(), 0]!r}, which is not one of its classes")
         return positions
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
@@ -145,7 +145,7 @@ class Classifier:
         return np.eye(len(self.classes))[self.decide(matrix)]
 
     def _past_threshold(self, part: Any, matrix: np.ndarray) -> np.ndarray:
-        """Scores that cross where a `FixedThresholdClassifier` or `TunedThresholdClassifierCV` changes its mind."""
+        """Scores that cross where a `FixedThresholdClassifier` or `TunedThresholdClassifierCV` changes its decision."""
         interpretations = [self._with_positive(each, part, matrix) for each in self._positives]
         if len(interpretations) > 1 and (interpretations[0].argmax(axis=1) != interpretations[1].argmax(axis=1)).any():
             decided = self.decide(matrix)
@@ -176,7 +176,7 @@ class Classifier:
 def interpret(
     model: Any, classes: Sequence[Any] | None, call: Call, data: np.ndarray
 ) -> Regression | ClassFunction | Classifier:
-    """The way to read a model. `data` is asked about only if a single float could mean two things."""
+    """The way to read a model. `data` is evaluated only if a single float could mean two things."""
     kind = _estimator_type(model)
     if getattr(model, "classes_", None) is not None:
         classifier = Classifier(model, call)

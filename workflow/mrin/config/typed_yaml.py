@@ -1,6 +1,7 @@
-"""YAML whose scalars mean what the schema says they are.
+"""Reads YAML with the types that a JSON schema gives its values.
 
-Left to itself, YAML reads `0215` as 141, `no` as false and `1e-4` as text.
+PyYAML parses and jsonschema validates. Only the conversion is ours, since PyYAML would read `0215` as 141,
+`no` as false and `1e-4` as text.
 """
 
 import math
@@ -18,11 +19,10 @@ from mrin.errors import InputError
 from mrin.settings import merged
 from mrin.text import parse_number
 
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _KINDS = {"object": "a mapping", "array": "a list", "string": "text", "number": "a number"}
 _KINDS |= {"integer": "a whole number", "boolean": "true or false"}
 _NULL = "tag:yaml.org,2002:null"
-MAX_VALUES = 10_000  # an alias counts as all that it stands for
+MAX_VALUES = 10_000  # an alias counts as all the values that it expands to
 
 
 def read_typed(text: str, schema: Schema, source: Path | str) -> dict[str, Any]:
@@ -119,16 +119,12 @@ def _scalar(node: yaml.Node, schema: Schema) -> object:
     if not isinstance(node, yaml.ScalarNode) or re.search(r"[\0\ud800-\udfff]", node.value):
         raise ValueError
     text = node.value.strip()
+    if text and "string" in kinds and schema.get("format") == "path":
+        return str(Path(text).expanduser())
     if "string" in kinds:
-        return (
-            str(Path(text).expanduser())
-            if text and schema.get("format") == "path"
-            else text.lower()
-            if "enum" in schema
-            else text
-        )
+        return text.lower() if "enum" in schema else text
     if "boolean" in kinds:
-        return _TRUTH[text.lower()]
+        return yaml.SafeLoader.bool_values[text.lower()]
     if "array" in kinds and re.fullmatch(r"0\d+", text):  # an id, where a number might stand
         raise ValueError
     number = parse_number(text[:-1]) / 100 if text.endswith("%") else parse_number(text)

@@ -1,4 +1,4 @@
-"""Whose log a file is, and of which round, from its name as people and their file managers leave it."""
+"""The participant and the round of a log, from its file name, even if the file was renamed or copied."""
 
 import re
 import unicodedata
@@ -11,14 +11,14 @@ from mrin.text import fold
 
 _ROUND = r"\d+[^\W\d_]?"  # 2, or 2b
 _DASH = r"\s*[-\u2010-\u2015\u2212\uff0d]\s*"
-_GAP = r"[\s!-/:-@\[-`{-~\u2010-\u2015\u2212\uff0d]"  # spaces and punctuation; \W would take vowel signs too
+_SEP = r"[\s!-/:-@\[-`{-~\u2010-\u2015\u2212\uff0d]"  # spaces and punctuation; \W would take vowel signs too
 _COPY = "copy|kopie|copie|c[oó]pia|kopia|kopi|kopio|копия|副本|コピー|복사본|backup|bak|old|orig|original"
 _COPY_BEFORE = re.compile(r"^(?:(?:copy(?: \(\d+\))? of|kopie v[ao]n|(?:copie|c[oó]pia) d[ei]|backup of) )+", re.I)
-_COPY_AFTER = re.compile(rf"(?:(?:{_GAP}+|の)(?:{_COPY})[ _]?\d*\)?|\s*\(\d+\)|\.txt)$", re.I)
-_MARKED_COPY = re.compile(rf"(?:{_COPY}){_GAP}+(.+)", re.I)
-_NUMBERED = re.compile(rf"(.+?)(?:{_DASH}|(?:{_GAP}+|(?<=\d))round{_GAP}*)({_ROUND})", re.I)
-_REMARKED = re.compile(rf"(.+?){_DASH}({_ROUND})(?!-){_GAP}.*")
-_LAST_PART = re.compile(rf"(.+?){_GAP}+((?:(?!{_GAP}).)+)|(.*\d)([^\W\d_])")
+_COPY_AFTER = re.compile(rf"(?:(?:{_SEP}+|の)(?:{_COPY})[ _]?\d*\)?|\s*\(\d+\)|\.txt)$", re.I)
+_MARKED_COPY = re.compile(rf"(?:{_COPY}){_SEP}+(.+)", re.I)
+_NUMBERED = re.compile(rf"(.+?)(?:{_DASH}|(?:{_SEP}+|(?<=\d))round{_SEP}*)({_ROUND})", re.I)
+_REMARKED = re.compile(rf"(.+?){_DASH}({_ROUND})(?!-){_SEP}.*")
+_LAST_PART = re.compile(rf"(.+?){_SEP}+((?:(?!{_SEP}).)+)|(.*\d)([^\W\d_])")
 
 
 class Name(NamedTuple):
@@ -32,7 +32,7 @@ def is_numbered(stem: str) -> bool:
 
 
 def read_name(path: Path) -> Name:
-    """Read `<participant>-<round>.txt` without the marks of a copy. The folder's name settles what it can."""
+    """Read `<participant>-<round>.txt` without the marks of a copy. The folder may name the participant."""
     stem, folder = (unicodedata.normalize("NFC", name).strip() for name in (path.stem, path.parent.name))
     if _is_in_own_folder(path):
         participant, _, round_name = stem.rpartition("-")
@@ -44,7 +44,7 @@ def read_name(path: Path) -> Name:
     if folder and fold(own) == fold(folder):
         if own[-1].isdigit() and len(rest) == 1:  # p1/p12, as the editor names a saved level
             return Name(own, rest)
-        if found := re.fullmatch(rf"{_GAP}+({_ROUND})(?:{_GAP}.*)?|{_DASH}(.+)", rest):
+        if found := re.fullmatch(rf"{_SEP}+({_ROUND})(?:{_SEP}.*)?|{_DASH}(.+)", rest):
             return Name(own, found[1] or found[2])
     if found := _REMARKED.fullmatch(stem):
         return Name(found[1], found[2])
@@ -53,11 +53,11 @@ def read_name(path: Path) -> Name:
 
 
 def read_names(paths: Sequence[Path]) -> dict[Path, Name]:
-    """The names of one study's logs, which settle what no name does alone. Doubt is an InputError."""
+    """The names of one study's logs. Other names may resolve an ambiguous one, and otherwise it is an InputError."""
     names = {path: read_name(path) for path in paths}
-    loose = [path for path, name in names.items() if fold(name.participant) != fold(path.parent.name)]
-    names |= _find_rounds([path for path in loose if not names[path].round], names)
-    _refuse_disguised_copies(loose, names)
+    unfiled = [path for path, name in names.items() if fold(name.participant) != fold(path.parent.name)]
+    names |= _find_rounds([path for path in unfiled if not names[path].round], names)
+    _refuse_renamed_copies(unfiled, names)
     _refuse_repeated_rounds(names)
     return names
 
@@ -65,47 +65,47 @@ def read_names(paths: Sequence[Path]) -> dict[Path, Name]:
 def _find_rounds(roundless: Sequence[Path], names: Mapping[Path, Name]) -> dict[Path, Name]:
     """`p1_2` is an id and a round, and so is `Ann_2` if there is an Ann. But `user_1` and `user_2` may be people."""
     known = {fold(name.participant): path for path, name in names.items()}
-    settled: dict[Path, Name] = {}
-    doubtful: dict[str, Path] = {}
+    resolved: dict[Path, Name] = {}
+    ambiguous: dict[str, Path] = {}
     for path in roundless:
         if not (found := _LAST_PART.fullmatch(names[path].participant)):
             continue
         first, last = filter(None, found.groups())
         other = known.get(fold(first))
         if re.fullmatch(r"\d[^\W\d_]?", last) and (other or first[-1].isdigit()):
-            settled[path] = Name(first, last)
+            resolved[path] = Name(first, last)
             continue
         if not other and any(map(str.isdigit, first[-1] + last)):
-            other = doubtful.setdefault(fold(first), path)
+            other = ambiguous.setdefault(fold(first), path)
         if other and other != path:
             raise InputError(
                 f"{other} and {path} may be two rounds of one participant, or two participants; "
                 "name each log <participant>-<round>.txt, such as 0215-1.txt"
             )
-    return settled
+    return resolved
 
 
 def _is_in_own_folder(path: Path) -> bool:
-    """Then any name is a participant's, even `Copy of Ann`."""
+    """In a folder of the same name, any name is a participant's, even `Copy of Ann`."""
     return is_numbered(path.stem) and fold(path.stem.rpartition("-")[0]) == fold(path.parent.name)
 
 
 def _without_copy_marks(stem: str) -> str:
     stem = _COPY_BEFORE.sub("", stem)
     while (shorter := _COPY_AFTER.sub("", stem)) not in ("", stem):
-        if stem[len(shorter)] == "-" and not re.search(rf"-|{_GAP}{_ROUND}$", shorter):
+        if stem[len(shorter)] == "-" and not re.search(rf"-|{_SEP}{_ROUND}$", shorter):
             break  # the word is the round's name, as in Ann-original
         stem = shorter
     return stem
 
 
-def _refuse_disguised_copies(loose: Sequence[Path], names: Mapping[Path, Name]) -> None:
-    """Refuse a name that adds to another participant's log's, as p3-1-2.txt and old_p3-1.txt do to p3-1.txt."""
+def _refuse_renamed_copies(unfiled: Sequence[Path], names: Mapping[Path, Name]) -> None:
+    """Refuse a name that extends the name of another participant's log, as old_p3-1.txt extends p3-1.txt."""
     by_participant = {fold(name.participant): path for path, name in names.items()}
     by_stem = {fold(path.stem): path for path, name in names.items() if name.round}
-    for path in loose:
+    for path in unfiled:
         who = names[path].participant
-        heads = [path.stem[: gap.start()] for gap in re.finditer(_GAP, path.stem)]
+        heads = [path.stem[: separator.start()] for separator in re.finditer(_SEP, path.stem)]
         inner = filter(None, [*map(_NUMBERED.fullmatch, heads), _MARKED_COPY.fullmatch(who)])
         others = [by_stem.get(fold(head)) for head in heads] + [by_participant.get(fold(each[1])) for each in inner]
         for other in filter(None, others):

@@ -1,4 +1,4 @@
-"""The black-box page's names for things, and a column's values as its file writes them."""
+"""The black-box page's labels, and a column's values as its file writes them."""
 
 import math
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What each column of a user's file holds: numbers, dates or categories. Nothing is guessed in silence."""
+"""What each column of a user's file holds: numbers, dates or categories. An ambiguous cell is an error."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from mrin.blackbox.comparison.csv_dates import is_date, possible_orders, read_days
+from mrin.blackbox.comparison.csv_dates import read_days
 from mrin.blackbox.comparison.records import Notation
 from mrin.blackbox.settings import DatasetSettings
 from mrin.errors import InputError
@@ -18,8 +18,8 @@ from mrin.sheets import Amount, decimal_marks, read_number, split_amount
 
 _NO_VALUE = {"", "-", "–", "—", "?", ".", "#n/a", "n/a", "n.a.", "na", "<na>", "nan", "null"}
 NO_NUMBER = {"none", "missing", "unknown"}  # among text, these are values
-FEW_VALUES = 30  # so few may be categories, whatever they look like
-REPEATED = 5  # rows; what fewer hold among numbers is a slip
+FEW_VALUES = 30  # a column with no more distinct values may hold categories, whatever they look like
+MIN_REPEATS = 5  # rows; text that is rarer than this among numbers is a typing error
 MAX_CATEGORIES, OTHER = 250, "(other)"
 MAX_MAGNITUDE = 1e30  # scikit-learn's trees compute in float32
 _NUMBER_LIKE = re.compile(r"\W*\d[\d\W]*([eE]\W?\d+)?")
@@ -37,32 +37,37 @@ def without_missing(cells: pd.Series) -> pd.Series:
 
 @dataclass
 class ColumnReader:
-    """Turns a column's cells, a Series by line and without its gaps, into values."""
+    """Turns a column's cells, a Series by line and without missing values, into values."""
 
     settings: DatasetSettings
     path: Path
     separator: str
-    everything: Collection[pd.Series]  # all columns, since one may show how the others write numbers
+    columns: Collection[pd.Series]  # all columns, since one may show how the others write numbers
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._amounts = {
             cells.name: {text: amount for text in set(cells) if (amount := split_amount(text))}
-            for cells in self.everything
+            for cells in self.columns
         }
         numbers = {
             amount.number
-            for cells in self.everything
+            for cells in self.columns
             if _most(cells, self._amounts[cells.name].__contains__)
             for amount in self._amounts[cells.name].values()
         }
         self._marks, self._has_commas = decimal_marks(numbers), any("," in number for number in numbers)
 
     def read(self, cells: pd.Series) -> tuple[pd.Series, Notation]:
-        """Most cells decide, so that one typing error is reported and does not turn numbers into categories."""
+        """The majority of cells decides, so that a typing error among numbers is reported as one."""
         amounts, stated = self._amounts[cells.name], cells[~cells.str.casefold().isin(NO_NUMBER)]
-        if _most(stated, is_date):
-            return self._dates(stated), Notation("date")
+        others = set(stated) - amounts.keys()
+        days = read_days(others, "auto")
+        if stated.isin(days[0].keys()).mean() >= 0.5:
+            days = days if self.settings.dates == "auto" else read_days(others, self.settings.dates)
+            parsed = {text: {each[text] for each in days if text in each} for text in set(stated)}
+            values = self._unambiguous(stated, parsed, "`dates` to day_first or month_first", "date like the rest")
+            return values, Notation("date")
         if not _most(stated, lambda text: text in amounts or bool(_NUMBER_LIKE.fullmatch(text))):
             return self.categories(cells)
         units = stated.map(lambda text: amounts[text].unit if text in amounts else None)
@@ -74,12 +79,12 @@ class ColumnReader:
         if fits.all():
             return self._numbers(stated), Notation("number", example.prefix, example.suffix)
         misfits = stated[~fits] if (units == "").sum() <= (units == unit).sum() else stated[units != ""]
-        if len(misfits) < REPEATED or stated.nunique() > FEW_VALUES:
+        if len(misfits) < MIN_REPEATS or stated.nunique() > FEW_VALUES:
             if not amounts:  # such as telephone numbers
                 return self.categories(cells)
             self._refuse(misfits, "is not a plain number, or has another unit than the rest")
         if amounts:
-            self.notes.append(f"{cells.name!r} is read as categories, since {misfits.iloc[0]!r} is no plain number.")
+            self.notes.append(f"{cells.name!r} is read as categories, since {misfits.iloc[0]!r} is not a plain number.")
         return self.categories(cells)
 
     def categories(self, cells: pd.Series) -> tuple[pd.Series, Notation]:
@@ -92,13 +97,13 @@ class ColumnReader:
         values = cells.map(chosen)
         return values.astype(pd.CategoricalDtype(_in_natural_order(spellings.values()))), Notation("category")
 
-    def pooled(self, values: pd.Series) -> pd.Series:
-        """Categories, of which the rarest are joined if there are too many."""
+    def merge_rare(self, values: pd.Series) -> pd.Series:
+        """Categories, of which the rarest are merged if there are too many."""
         counts = values.value_counts()
         if len(counts) <= MAX_CATEGORIES:
             return values
         kept = _in_natural_order(counts.index[counts.index != OTHER][: MAX_CATEGORIES - 1])
-        self.notes.append(f"The {len(counts) - len(kept):,} rarest values of {values.name!r} are joined as {OTHER}.")
+        self.notes.append(f"The {len(counts) - len(kept):,} rarest values of {values.name!r} are merged as {OTHER}.")
         return values.astype(object).where(values.isin(kept), OTHER).astype(pd.CategoricalDtype([*kept, OTHER]))
 
     def _numbers(self, cells: pd.Series) -> pd.Series:
@@ -108,25 +113,18 @@ class ColumnReader:
         return self._unambiguous(cells, parsed, "`decimal` to point or comma", f"plain number up to {MAX_MAGNITUDE:g}")
 
     def _decimal_marks(self, amounts: Collection[Amount]) -> Collection[str]:
-        """The marks that a column may have."""
+        """The decimal marks that a column may have."""
         if self.settings.decimal != "auto":
             return [self.settings.decimal]
         if proven := decimal_marks(amount.number for amount in amounts):
             return proven
         if any(amount.prefix in ("$", "£", "US$") and "," in amount.number for amount in amounts):
-            return ["point"]  # $565,659 is no price to a tenth of a cent
+            return ["point"]  # $565,659 is not a price with three decimals
         if self._marks:
             return self._marks
         plain = self.separator == "," and not self._has_commas
         foreign = any(amount.is_money and amount.prefix not in ("$", "£", "US$") for amount in amounts)
         return ["point"] if plain and not foreign else ["comma", "point"]
-
-    def _dates(self, cells: pd.Series) -> pd.Series:
-        texts = set(cells)
-        orders = possible_orders(texts) if self.settings.dates == "auto" else [self.settings.dates]
-        days = [read_days(texts, order) for order in orders]
-        parsed = {text: {each[text] for each in days if text in each} for text in texts}
-        return self._unambiguous(cells, parsed, "`dates` to day_first or month_first", "date like the rest")
 
     def _unambiguous(self, cells: pd.Series, parsed: dict[str, set[Any]], setting: str, kind: str) -> pd.Series:
         if len(ambiguous := cells[cells.map(lambda text: len(parsed[text]) > 1)]):
@@ -138,7 +136,7 @@ class ColumnReader:
         return values
 
     def _refuse(self, cells: pd.Series, fault: str) -> NoReturn:
-        advice = "mend it, or list the column under `categorical` or `ignore`"
+        advice = "correct it, or list the column under `categorical` or `ignore`"
         raise InputError(f"{cells.iloc[0]!r} in column {cells.name!r} {fault}; {advice}", self.path, cells.index[0])
 
 

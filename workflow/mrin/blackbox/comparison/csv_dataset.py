@@ -20,7 +20,7 @@ from mrin.sheets import Sheet, column_key, read_sheet
 MIN_ROWS, MIN_CLASS_ROWS = 30, 5
 MAX_FEATURES, MAX_CLASSES = 300, 30
 MAX_NUMBERED_CLASSES = 10  # a target of more whole numbers is a quantity
-NAMED = 5  # in a note
+NAMED = 5  # the most names that a note lists
 _ID = re.compile(r"(?i:(.*[\W_])?(id|no\.?|nr\.?|index)|p?id|order|#|unnamed: 0)|.*[a-z](Id|ID)")
 
 
@@ -41,9 +41,9 @@ def read_dataset(settings: DatasetSettings, *, max_rows: int, seed: int) -> Data
     columns = {name: values for name, (values, _) in read.items() if len(values)}
     names = [name for name in columns if name not in listed and _is_identifier(columns[name], len(texts))]
     if names:
-        notes.append(f"Left out, as names of rows and not features: {_some(names)}.")
+        notes.append(f"These columns identify rows, so they are not used as features: {_list_names(names)}.")
     kept = {name: values for name, values in columns.items() if name not in names}
-    pooled = {name: reader.pooled(each) if each.dtype == "category" else each for name, each in kept.items()}
+    pooled = {name: reader.merge_rare(each) if each.dtype == "category" else each for name, each in kept.items()}
     table, groups = _join_one_hot(pd.DataFrame(pooled, index=target.index).apply(_whole), notes)
     if not 2 <= table.shape[1] <= MAX_FEATURES:
         problem = f"there must be 2 to {MAX_FEATURES} features beside the target, not {table.shape[1]}."
@@ -73,8 +73,8 @@ def _named_columns(sheet: Sheet, settings: DatasetSettings, path: Path) -> pd.Da
             raise InputError(f"there is no column {name!r}", path, sheet.header_line)
     ignored = set(map(column_key, settings.ignore)) - {column_key(settings.target)}
     twice = [name for name in sheet.header if present[column_key(name)] > 1]
-    if unsettled := [name for name in twice if column_key(name) not in ignored]:
-        raise InputError(f"two columns are called {unsettled[0]!r}", path, sheet.header_line)
+    if duplicates := [name for name in twice if column_key(name) not in ignored]:
+        raise InputError(f"two columns are called {duplicates[0]!r}", path, sheet.header_line)
     for line, cells in list(sheet.rows.items())[-1:]:
         if column_key(cells[0]) in ("total", "sum") and sum(row[0] == cells[0] for row in sheet.rows.values()) == 1:
             raise InputError("this looks like a row of totals; delete it", path, line)
@@ -87,7 +87,7 @@ def _among(names: Iterable[str], wanted: Collection[str]) -> list[str]:
     return [name for name in names if column_key(name) in map(column_key, wanted)]
 
 
-def _some(names: list[str]) -> str:
+def _list_names(names: list[str]) -> str:
     return ", ".join(map(repr, names[:NAMED])) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
 
 
@@ -102,7 +102,7 @@ def _target(
     """The target in the rows that can be used, and whether it holds classes."""
     values, name, text = _whole(values), values.name, notation.kind == "category"
     if len(missing := lines.difference(values.index)):
-        notes.append(f"Rows left out for lack of {name!r}: {len(missing):,} (the first on line {missing[0]}).")
+        notes.append(f"Rows left out because {name!r} is missing: {len(missing):,} (the first on line {missing[0]}).")
     if len(values) >= MIN_ROWS and values.nunique() < 2:
         raise InputError(f"the target {name!r} has only one value", path)
     if notation.kind == "date" or (text and settings.task == "regression"):
@@ -116,7 +116,7 @@ def _target(
         rare = counts.index[counts < MIN_CLASS_ROWS]
         if len(counts) - len(rare) > MAX_CLASSES:
             raise InputError(f"the target has {len(counts)} classes, over the limit of {MAX_CLASSES}{hint}", path)
-        dropped, named = values.index[values.isin(rare)], _some([str(each) for each in rare])
+        dropped, named = values.index[values.isin(rare)], _list_names([str(each) for each in rare])
         if len(counts) - len(rare) < 2 or len(dropped) > len(values) / 2:
             raise InputError(f"each class needs {MIN_CLASS_ROWS} rows, but these have fewer: {named}{hint}", path)
         if len(dropped):
@@ -131,7 +131,7 @@ def _target(
 
 
 def _is_identifier(values: pd.Series, rows: int) -> bool:
-    """An id, a name or free text. A model could only learn it by heart."""
+    """An id, a name or free text. A model could only memorise it."""
     if values.dtype == "category":
         return values.nunique() > max(FEW_VALUES, len(values) / 2)
     unique = len(values) == rows and values.is_unique and (values % 1 == 0).all()
@@ -147,7 +147,9 @@ def _join_one_hot(table: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, 
         group = OneHot(name, columns, category_names(columns, names), flags)
         joined[name] = pd.Series(pd.Categorical(group.decode(group.read(flags))), table.index)
         groups |= {names[j]: name for j in columns}
-        notes.append(f"{_some([names[j] for j in columns])} exclude each other, and are read as one column {name!r}.")
+        notes.append(
+            f"{_list_names([names[j] for j in columns])} exclude each other, and are read as one column {name!r}."
+        )
     return pd.DataFrame({name: values for name, values in joined.items() if name not in groups}), groups
 
 
@@ -174,12 +176,12 @@ def _notes_on(table: pd.DataFrame, lines: pd.Index) -> Iterable[str]:
         yield f"A random {len(sample):,} of the {len(table):,} rows are used; the setting max_rows says how many."
     categories = list(table.select_dtypes("category"))
     if lacking := [name for name in categories if sample[name].nunique() < table[name].nunique()]:
-        yield f"They lack some values of {_some(lacking)}."
+        yield f"They lack some values of {_list_names(lacking)}."
     missing = sample.isna().sum().sort_values(ascending=False, kind="stable")
     if names := [name for name in missing.index[missing > 0] if name in categories]:
-        yield f"A missing value (empty, NA and the like) is a category of its own in {_some(names)}."
+        yield f"A missing value (empty, NA and the like) is a category of its own in {_list_names(names)}."
     if names := [name for name in missing.index[missing > 0] if name not in categories]:
-        yield f"For a missing number the models get the median and a mark, in {_some(names)}."
+        yield f"In {_list_names(names)}, the models get each missing number as the median plus a flag."
 
 
 def _wanted(wanted: str | float | bool | None, target: pd.Series, classify: bool, path: Path) -> str | float | None:
@@ -191,7 +193,7 @@ def _wanted(wanted: str | float | bool | None, target: pd.Series, classify: bool
         return wanted
     classes = sorted(set(target.to_numpy(str)))
     spellings = [f"{wanted:g}" if isinstance(wanted, float) else str(wanted)]
-    if isinstance(wanted, bool):  # YAML reads yes and no so
+    if isinstance(wanted, bool):  # YAML reads yes and no as booleans
         spellings += ["yes", "on"] if wanted else ["no", "off"]
     if not (found := _among(classes, spellings)):
         raise InputError(f"`wanted` is {wanted!r}, but the classes are {', '.join(classes)}", path)

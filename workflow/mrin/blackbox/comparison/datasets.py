@@ -20,7 +20,7 @@ _TARGET_NAMES = {"iris": "species", "wine": "cultivar", "breast_cancer": "diagno
 
 @dataclass(frozen=True)
 class CounterfactualRequest:
-    """What a user wants to know of the rows of their own file. `DatasetSettings` describes the first three."""
+    """The counterfactuals that a user wants for their own file. `DatasetSettings` describes the first three."""
 
     explain: tuple[int, ...]
     fixed: tuple[str, ...]
@@ -36,7 +36,7 @@ class Dataset:
     target: np.ndarray
     classify: bool
     target_name: str
-    notations: Mapping[str, Notation] = field(default_factory=dict)  # of columns that are no bare numbers
+    notations: Mapping[str, Notation] = field(default_factory=dict)  # of columns that are not plain numbers
     notes: tuple[str, ...] = ()
     request: CounterfactualRequest | None = None  # only a user's own file has them
     simulated: bool = False  # made by `synthetic`, so its true effects are known

@@ -1,4 +1,4 @@
-"""The utility of each method for one model on one dataset."""
+"""How well each method does for one model on one dataset."""
 
 import time
 from collections.abc import Iterator, Sequence

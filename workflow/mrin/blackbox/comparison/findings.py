@@ -1,4 +1,4 @@
-"""The comparison from its settings to its files."""
+"""Runs the comparison and writes its tables."""
 
 import sys
 from decimal import Decimal
@@ -67,5 +67,5 @@ def _cell(findings: Findings, dataset: str, feature: str, value: float | str) ->
 
 
 def _exact(value: float | str) -> object:
-    """With every digit, since a rounded counterfactual may be none."""
+    """With every digit, since rounding may make a counterfactual invalid."""
     return value if isinstance(value, str) else Decimal(repr(value).removesuffix(".0"))

@@ -1,4 +1,4 @@
-"""Each method's reading of one model on some rows, in a form that can be compared with the others'."""
+"""What each method measures of one model on some rows, in a form that can be compared with the others'."""
 
 import time
 from dataclasses import dataclass
@@ -29,15 +29,15 @@ class Measurement:
 
 
 class CostMeter:
-    """Counts the rows that a box is asked about, and the processor time since it was made."""
+    """Counts the rows that a box evaluates, and the processor time since it was made."""
 
     def __init__(self, box: BlackBox) -> None:
-        self._box, self._asked, self._time = box, box.evaluations, time.process_time()
+        self._box, self._evaluations, self._time = box, box.evaluations, time.process_time()
 
     def read(self) -> dict[str, float]:
         return {
             "seconds": time.process_time() - self._time,
-            "evaluations": self._box.evaluations - self._asked,
+            "evaluations": self._box.evaluations - self._evaluations,
         }
 
 

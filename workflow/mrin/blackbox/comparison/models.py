@@ -18,7 +18,7 @@ TREES = 50
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Categories one-hot, and numbers standardised, with the median and a mark for a missing one.
+    """Categories one-hot, and numbers standardised, with the median and an indicator for a missing one.
 
     scikit-learn's transformers do the same column by column, which on a wide table takes longer than the model.
     """

@@ -1,4 +1,4 @@
-"""What the experiment and the comparison find. The tables and the page are made of nothing else."""
+"""The results of the experiment and the comparison, as findings.json stores them."""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -92,7 +92,7 @@ class RowAnswer(Struct, frozen=True):
 
 
 class Aim(Struct, frozen=True):
-    """What a dataset's answers were asked for."""
+    """The settings behind a dataset's counterfactuals."""
 
     wanted: float | str | None = None
     fixed: list[str] = []

@@ -28,7 +28,7 @@ def true_function(x: np.ndarray) -> np.ndarray:
 
 
 def reference_models(data: np.ndarray) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
-    """Two models that are right on every row, so any error is the method's. One goes astray off the data."""
+    """Two models that are right on every row, so any error is the method's. One is wrong away from the data."""
     widest = np.abs(data[:, 0] - data[:, 1]).max()
     return {
         TRUE: true_function,

@@ -1,4 +1,4 @@
-"""The nearest valid point so far for each row, and what it has cost."""
+"""The nearest valid point so far for each row, and the evaluations spent on it."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ TOLERANCE = 1e-4  # a smaller relative gain in distance is not worth an evaluati
 
 
 class BestCandidates:
-    """Every question to the model goes through here: one call for all rows, within each row's budget."""
+    """Every call of the model goes through here: one call for all rows, within each row's budget."""
 
     def __init__(self, box: BlackBox, space: Space, goal: Goal, budget: int) -> None:
         self.box, self.space, self.goal, self.budget = box, space, goal, budget
@@ -31,14 +31,14 @@ class BestCandidates:
         """Keep each row's nearest valid candidate. Says which candidates were both nearer and valid."""
         candidates = self.space.project(candidates)
         distances = self.space.distances(candidates)
-        asked = distances < self.distances[:, None] * (1 - TOLERANCE)
-        asked &= asked.cumsum(axis=1) <= (self.budget - self.spent)[:, None]
-        if not asked.any():
-            return asked
-        self.spent += asked.sum(axis=1)
-        decisions = np.zeros(asked.shape)
-        decisions[asked] = self.box.decide(self.space.inputs(candidates)[asked])
-        valid = asked & self.goal.met(decisions)
+        evaluated = distances < self.distances[:, None] * (1 - TOLERANCE)
+        evaluated &= evaluated.cumsum(axis=1) <= (self.budget - self.spent)[:, None]
+        if not evaluated.any():
+            return evaluated
+        self.spent += evaluated.sum(axis=1)
+        decisions = np.zeros(evaluated.shape)
+        decisions[evaluated] = self.box.decide(self.space.inputs(candidates)[evaluated])
+        valid = evaluated & self.goal.met(decisions)
         rows = np.flatnonzero(valid.any(axis=1))
         nearest = np.where(valid, distances, np.inf).argmin(axis=1)[rows]
         self.points[rows, 0], self.distances[rows] = candidates[rows, nearest], distances[rows, nearest]

@@ -99,7 +99,7 @@ def _find(
 def _checked(
     box: BlackBox, space: Space, goal: Goal, now: np.ndarray, points: np.ndarray, spent: np.ndarray
 ) -> Iterator[Counterfactual]:
-    # A point right on the boundary may flip with the rounding of another batch, so prefer one a hair beyond.
+    # A point right on the boundary may flip with the rounding of another batch, so prefer one slightly beyond it.
     options = np.concatenate([space.project(space.stretch(points, np.array(1 + TOLERANCE))), points], axis=1)
     options = np.where(options == space.origin, options, box.features.snap(options))
     origins, inputs, costs = space.inputs(space.origin), space.inputs(options), space.costs(options)

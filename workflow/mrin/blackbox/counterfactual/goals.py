@@ -22,7 +22,7 @@ class ClassGoal:
         return (decisions == self.classes[:, None]) != self.leave
 
     def margins(self, outputs: np.ndarray) -> np.ndarray:
-        """(rows, candidates, ways, conditions). The goal is met if all conditions of one way are positive."""
+        """(rows, candidates, ways, conditions). The goal is met if all the conditions of any one way are positive."""
         count = outputs.shape[2]
         ranked = np.take_along_axis(outputs, (self.classes[:, None, None] + np.arange(count)) % count, axis=2)
         leads = ranked[..., :1] - ranked[..., 1:]

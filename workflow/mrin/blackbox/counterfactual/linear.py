@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from mrin.blackbox.counterfactual.candidates import BestCandidates
 
 CLEARANCE = 1e-5  # how far past the boundary to aim, in units of distance
-SHORTFALL_PRICE = 1e5  # lets a row that cannot reach its goal come close, without failing the other rows
+SLACK_PENALTY = 1e5  # lets a row that cannot reach its goal come close, without failing the other rows
 OVERSHOOTS = np.array([1, 1.003, 1.01, 1.03, 1.07, 1.15, 1.3, 1.6, 0.97, 0.9, 0.75])
 
 
@@ -18,7 +18,7 @@ def take_linear_step(best: BestCandidates, *, probe: float, trust: float) -> Non
         return
     space, reach = best.space[rows], trust * best.radius[rows]
     now, low, high = ((x - space.origin) / space.scales for x in (best.points[rows], space.low, space.high))
-    if trust > 1:  # a long stride is unlimited for a row with no answer to stay near
+    if trust > 1:  # a long step is unlimited for a row with no answer to stay near
         reach = np.where(best.found[rows, None, None], reach, np.inf)
     reach = np.where(space.categorical, 0, reach)
     needed = np.einsum("rwcf,rf->rwc", slopes, now[:, 0]) - margins
@@ -27,8 +27,8 @@ def take_linear_step(best: BestCandidates, *, probe: float, trust: float) -> Non
     targets[rows] = np.where(space.categorical, targets[rows], space.origin + steps * space.scales)
     factors = np.repeat(OVERSHOOTS, steps.shape[1])[:, None]
     best.offer(best.space.stretch(np.tile(targets, (1, len(OVERSHOOTS), 1)), factors))
-    lost = ~best.found
-    best.points[lost] = best.space.project(targets[:, :1])[lost]
+    unsolved = ~best.found
+    best.points[unsolved] = best.space.project(targets[:, :1])[unsolved]
 
 
 def _linearise(best: BestCandidates, probe: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -51,7 +51,7 @@ def _linearise(best: BestCandidates, probe: float) -> tuple[np.ndarray, np.ndarr
 def _least_steps(slopes: np.ndarray, needed: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """For each row and way, the step of least L1 length with slopes · step ≥ needed and low ≤ step ≤ high.
 
-    They are solved as one linear programme, whose unknowns are each step's rises, falls and shortfall.
+    They are solved as one linear programme, whose unknowns are each step's increases, decreases and slack.
     """
     rows, ways, conditions, features = slopes.shape
     steepest = np.abs(slopes).max(axis=3)
@@ -64,7 +64,7 @@ def _least_steps(slopes: np.ndarray, needed: np.ndarray, low: np.ndarray, high: 
     least = np.concatenate([low, -high, np.zeros((rows, 1, 1))], axis=2)
     most = np.concatenate([high, -low, np.full((rows, 1, 1), np.inf)], axis=2)
     bounds = np.stack([least, most], axis=3).clip(0).repeat(ways, axis=1).reshape(-1, 2)
-    prices = np.tile(np.r_[np.ones(2 * features), SHORTFALL_PRICE], rows * ways)
+    prices = np.tile(np.r_[np.ones(2 * features), SLACK_PENALTY], rows * ways)
     solution = linprog(prices, -matrix, -needed.ravel(), bounds=bounds, options={"presolve": False})
     if not solution.success:  # the other moves carry on, and every answer is checked anyway
         return np.zeros((rows, ways, features))

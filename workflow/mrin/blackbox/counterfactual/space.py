@@ -18,13 +18,13 @@ from mrin.errors import InputError
 
 @dataclass(frozen=True)
 class Space:
-    """The legal points around each of several rows. Points are (rows, candidates, features)."""
+    """The allowed points around each of several rows. Points are (rows, candidates, features)."""
 
     origin: np.ndarray  # (rows, 1, features), like the next four
     low: np.ndarray
     high: np.ndarray
-    missing: np.ndarray  # the row's number is missing; `origin` holds a stand-in, and staying on it is staying missing
-    exempt: np.ndarray  # the row's value may stay, though no other could become it: a gap, or a category of its own
+    missing: np.ndarray  # the row's number is missing; `origin` then holds a placeholder, which means missing
+    exempt: np.ndarray  # the row may keep this value, though it is out of range: missing, or an unseen category
     scales: np.ndarray  # (features,), like the two masks
     integer: np.ndarray
     categorical: np.ndarray
@@ -99,7 +99,7 @@ def make_space(
     frozen = np.isin(np.arange(len(features)), features.positions(fixed)) | np.isnan(box.matrix).all(axis=0)
     least, most, medians, units = np.transpose([_summary(codes) for codes in box.matrix.T])
     missing = np.isnan(rows)
-    # A missing number's stand-in must be no value that could be filled in, so for an integer it is a fraction.
+    # A missing number's placeholder must differ from any value that is filled in, so for an integer it is a fraction.
     origin = np.where(missing, np.where(features.integer, np.floor(medians) + 0.25, medians), rows)
     low = np.where(features.categorical, 0, np.fmin(least, rows))
     high = np.where(features.categorical, most, np.fmax(most, rows))

@@ -170,10 +170,11 @@ def _as_array(data: Any) -> np.ndarray:
         if np.prod(data.shape) > MAX_SPARSE_CELLS:
             raise InputError(f"a sparse table is limited to {MAX_SPARSE_CELLS:,} cells; pass a sample of its rows")
         return data.toarray()
+    if hasattr(type(data), "schema"):  # a lazy or an Arrow table, whose column names NumPy would drop
+        raise InputError(f"a {type(data).__name__} is not supported; convert it to a pandas or polars DataFrame")
     array = np.asarray(data)
-    if (
-        isinstance(data, list | tuple) and array.ndim == 2 and array.dtype != object
-    ):  # NumPy would turn numbers into text, or round them
+    if isinstance(data, list | tuple) and array.ndim == 2 and array.dtype != object:
+        # NumPy would turn numbers into text, or round them.
         objects = np.array(data, dtype=object)
         return array if ((objects == array.astype(object)) | pd.isna(array)).all() else objects
     return array
@@ -214,7 +215,7 @@ def _describe(name: str, position: int, column: pd.Series, categorical: bool, in
 
 
 def _is_polars(data: Any) -> bool:
-    return type(data).__module__.startswith("polars.") and hasattr(data, "schema")
+    return type(data).__module__.startswith("polars.") and type(data).__name__ == "DataFrame"
 
 
 def _from_polars(data: Any) -> Any:

@@ -14,7 +14,7 @@ EXACT = 2**50  # floats hold every whole number below this, and some fractions b
 
 
 def wide_enough(dtype: np.dtype, values: np.ndarray) -> np.dtype:
-    """A NumPy dtype if it holds the values, and else a wider one."""
+    """A NumPy dtype if it holds the values, and otherwise a wider one."""
     if dtype.kind not in "iuf" or dtype == np.float64 or not values.size:
         return dtype
     least, most = values.min().item(), values.max().item()
@@ -69,7 +69,7 @@ class Real(Feature):
 class IntegerCoder:
     """Codes for integers of any size: how many steps each lies from an origin.
 
-    An integer that no float names in this way gets the nearest free one, and is remembered.
+    An integer that no float can represent in this way gets the nearest unused float, and is kept in a lookup table.
     """
 
     def __init__(self, origin: int, step: int) -> None:

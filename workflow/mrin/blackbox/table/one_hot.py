@@ -10,8 +10,8 @@ import pandas as pd
 
 from mrin.blackbox.table.categories import is_binary
 
-# Columns whose first category was dropped look like flags that never meet. They are a group if independent
-# flags would have met this often: a common prefix is some evidence, and being neighbours is less.
+# Columns whose first category was dropped look like flags that never overlap. They are a group if independent
+# flags would have overlapped this often: a common prefix is some evidence, and being neighbours is less.
 OVERLAPS_IF_NAMED, OVERLAPS_IF_UNNAMED = 2, 8
 ROWS_IF_UNNAMED = 8  # in fewer, neighbours may have exactly one 1 in each row by chance
 SEPARATORS = "_=:.-"
@@ -22,7 +22,7 @@ def find_groups(table: pd.DataFrame, names: Sequence[str]) -> dict[str, list[int
     """Each group's name, and the positions of its columns."""
     free = {j: table.iloc[:, j].to_numpy(bool) for j in range(len(names)) if is_binary(table.iloc[:, j])}
     groups: dict[str, list[int]] = {}
-    for complete in True, False:  # complete groups first, so that none loses a column to a chance likeness
+    for complete in True, False:  # complete groups first, so that none loses a column to a chance match
         for columns in chain(_by_prefix(free, names, complete), _by_place(free, complete)):
             name = _prefix(columns, names).rstrip(SEPARATORS + " ")
             taken = not name or name in names or name in groups

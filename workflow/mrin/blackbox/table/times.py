@@ -1,4 +1,4 @@
-"""Dates, durations and periods: ordered, and counted in the coarsest unit that the data keeps to."""
+"""Dates, durations and periods: ordered, and counted in the coarsest unit that fits the data."""
 
 from typing import Any
 
