@@ -7,13 +7,13 @@ from mrin.attribution.method import Queries
 from mrin.attribution.ridge import RidgeInfluence
 
 
-@pytest.fixture
-def data():
+@pytest.fixture(params=[50, 20])  # the solver's dual form, and its primal one
+def data(request):
     random = np.random.default_rng(0)
-    features = random.normal(size=(30, 50)).astype("f4")
-    targets = features @ random.normal(size=(50, 4)) + 9 * random.normal(size=(30, 4))
+    features = random.normal(size=(30, request.param)).astype("f4")
+    targets = features @ random.normal(size=(request.param, 4)) + 9 * random.normal(size=(30, 4))
     targets[:, 1] = 0
-    return features, targets.astype("f4"), random.normal(size=(1, 50)).astype("f4")
+    return features, targets.astype("f4"), random.normal(size=(1, request.param)).astype("f4")
 
 
 def test_scores_are_what_refitting_without_each_instance_changes(data):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import keras
 import numpy as np
 import pytest
@@ -20,8 +21,8 @@ EXAMPLES, WIDTH, OUTPUTS = 300, 12, 2
 
 
 @pytest.fixture(scope="module")
-def lds():
-    """A function that measures the method. As in a level, the inputs have much in common, and little of their own."""
+def task():
+    """A model, queries, and what retraining does to them. As in a level, the inputs have much in common."""
     random = np.random.default_rng(0)
     own = random.normal(size=(EXAMPLES + 20, WIDTH))
     x, queries = np.split((own + 3 * own[:, :2] @ random.normal(size=(2, WIDTH))).astype("f4"), [EXAMPLES])
@@ -39,10 +40,27 @@ def lds():
     tables = (lambda each=each: sparse.csr_array(each, dtype="f4") for each in (x, y))
     subject = Subject(Path(), *tables, network=lambda: network, mean_weights=network.weights)
     asked = Queries.about({"inputs": queries}, [[0]] * 20, OUTPUTS)._replace(network=lambda: network)
-    return lambda: linear_datamodeling_scores(WhitenedInfluence.fit(subject).scores(asked), halves, outcomes).mean()
+    return subject, asked, halves, outcomes
 
 
-def test_it_predicts_retraining_and_owes_that_to_whitening(lds, monkeypatch):
+def test_it_predicts_retraining_and_owes_that_to_whitening(task, monkeypatch):
+    subject, asked, *retraining = task
+
+    def lds():
+        return linear_datamodeling_scores(WhitenedInfluence.fit(subject).scores(asked), *retraining).mean()
+
     assert lds() > 0.85
     monkeypatch.setattr(Whitening, "__call__", lambda _, gradients: gradients)
     assert lds() < 0.6
+
+
+def test_a_file_that_holds_the_inverse_in_place_of_its_factor_gives_the_same_scores(task, tmp_path):
+    method, asked = WhitenedInfluence.fit(task[0]), task[1]
+    kernel = method.gradients @ method.gradients.T
+    with h5py.File(tmp_path / "influence.h5", "w") as file:
+        method.save(file)
+        del file["factor"], file["dual"]
+        file["mixing"] = method.damping * np.linalg.inv(kernel + method.damping * np.eye(EXAMPLES))
+        stored = WhitenedInfluence.load(file)
+    for old, new in zip(next(stored.split(asked)), next(method.split(asked)), strict=True):
+        np.testing.assert_allclose(old, new, atol=1e-3 * np.abs(new).max())

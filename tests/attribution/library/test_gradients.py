@@ -9,7 +9,7 @@ from keras.layers import Dense
 import mrin
 from mrin.attribution import backends
 from mrin.attribution.devices import Gpu
-from mrin.attribution.library import anatomy
+from mrin.attribution.library import model_structure
 from mrin.attribution.solver import Solver
 from mrin.errors import InputError
 from tests.attribution.library.models import SPARSE, X, Y, assert_close, compiled, predicted, two_layers
@@ -54,7 +54,7 @@ def test_a_kernel_that_is_used_twice_gets_its_whole_gradient():
 
 
 def test_the_guard_refuses_gradients_that_are_not_the_frameworks(monkeypatch):
-    monkeypatch.setattr(anatomy, "_factored", lambda adapter, batch, trial, places: (places, places))
+    monkeypatch.setattr(model_structure, "_factored", lambda adapter, batch, trial, places: (places, places))
     with pytest.raises(InputError, match="not those that its framework takes"):
         mrin.attribute(tied(), X, Y)
 
@@ -63,7 +63,7 @@ def test_a_layer_that_no_gradient_reaches_has_no_influence():
     model = compiled(Dense(8, "tanh"), layers.Lambda(ops.stop_gradient, (8,)), Dense(3, "softmax"))
     with pytest.raises(InputError, match="no gradient reaches"):
         mrin.attribute(model, X, Y, layers=model.layers[0])
-    assert not mrin.attribute(model, X, Y, copies=1)._fitted.anatomy.chain
+    assert not mrin.attribute(model, X, Y, copies=1)._fitted.structure.chain
 
 
 def test_examples_that_the_model_masks_count_for_nothing():

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 import mrin
 from mrin.attribution.adapters.frameworks import adapter_of
-from mrin.attribution.library.anatomy import examine, try_out
 from mrin.attribution.library.fitting import HEAD_DAMPINGS
+from mrin.attribution.library.model_structure import examine, try_out
 from mrin.attribution.library.network import Network
 from mrin.attribution.metrics import spearman
 from tests.attribution.library.models import blobs, compiled, predicted, two_layers

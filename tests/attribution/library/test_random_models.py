@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from scipy import sparse
 
 import mrin
-from mrin.attribution.library.anatomy import try_out
 from mrin.attribution.library.losses import TrainingLoss
+from mrin.attribution.library.model_structure import try_out
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import vector_network
 from mrin.attribution.library.structured import StructuredInfluence
@@ -106,9 +106,9 @@ def test_what_fit_accepts_is_explained_correctly_or_refused_by_name(seed):
 
     network, random = run._influence.network, np.random.default_rng(seed)
     own = network.adapter.weights()
-    steps = {place: random.normal(size=own[place].shape).astype("f4") / 300 for place in network.anatomy.chosen}
-    tapped = network.anatomy.tapped + [place for dense in network.plain for place in dense.places]
-    whole = Network(network.adapter, replace(network.anatomy, plain=[], chain=False, tapped=tapped))
+    steps = {place: random.normal(size=own[place].shape).astype("f4") / 300 for place in network.structure.chosen}
+    tapped = network.structure.tapped + [place for dense in network.plain for place in dense.places]
+    whole = Network(network.adapter, replace(network.structure, plain=[], chain=False, tapped=tapped))
     gradients = whole.gradients(network.adapter.tensors({}), [], x, pulls(run, x)).others
     expected = sum(each @ steps[place].ravel() for each, place in zip(gradients, whole.others, strict=True))
     ends = []

@@ -8,7 +8,9 @@ from keras.layers import Dense
 from scipy.special import log_softmax
 
 import mrin
-from mrin.attribution.library import ensemble, preconditioning, structured
+from mrin.attribution.library import ensemble, structured, whitened_sketches
+from mrin.attribution.library.likelihoods import Output
+from mrin.attribution.whitening import FLOOR
 from mrin.errors import InputError
 from tests.attribution.library.models import SPARSE, X, Y, assert_close, compiled, predicted
 
@@ -96,21 +98,31 @@ class Unpadded(keras.utils.PyDataset):
 @pytest.mark.parametrize("whitened", [True, False])
 def test_without_noise_the_scores_are_those_of_the_formula(whitened, monkeypatch):
     monkeypatch.setattr(ensemble, "bearable_noise", lambda *_: 0)
-    monkeypatch.setattr(preconditioning, "_WIDEST", 4 if whitened else 3)
+    monkeypatch.setattr(whitened_sketches, "_WIDEST", 4 if whitened else 3)
     x, y = RANDOM.normal(size=(20, 5, 4)).astype("f4"), RANDOM.integers(3, size=(20, 5))
     model = compiled(Dense(3, "softmax", use_bias=False), shape=(5, 4))
-    gradients = np.einsum("nti,ntc->nic", x, np.eye(3)[y] - predicted(model, x)).reshape(20, -1)
-    squares = np.square(gradients[:16]).mean(axis=0)
-    root = np.diag((squares + preconditioning.FLOOR * squares.mean()) ** -0.5)
-    if whitened:
-        own = gradients[:16].reshape(16, 4, 3)
-        sides = (own @ own.mT).sum(axis=0), (own.mT @ own).sum(axis=0)
-        floored = (each + preconditioning.SIDE_FLOOR * each.diagonal().mean() * np.eye(len(each)) for each in sides)
-        root = np.linalg.cholesky(np.linalg.inv(np.kron(*floored)))
+    run, chances = mrin.attribute(model, x[:16], y[:16], copies=1), predicted(model, x)
+    gradients = np.einsum("nti,ntc->nic", x, np.eye(3)[y] - chances).reshape(20, -1)
+    (pulls,) = run._influence.passes.likelihoods.sampled([chances[:16]], [1], next(run._inputs.data.batches(16)))
+    pulls = pulls * chances[:16]  # from the probabilities back to the logits
+    drawn = np.einsum("nti,ntc->nic", x[:16], pulls - chances[:16] * pulls.sum(axis=-1, keepdims=True))
+    sides = (drawn @ drawn.mT).sum(axis=0), (drawn.mT @ drawn).sum(axis=0)
+    basis = np.kron(*(np.linalg.eigh(each)[1] for each in sides)) if whitened else np.eye(12)
+    squares = np.square(drawn.reshape(16, -1) @ basis).mean(axis=0)
+    root = basis / np.sqrt(squares + FLOOR * squares.mean())
     features, asked = np.split(gradients @ root, [16])
     hessian = features.T @ features + structured.DAMPING * np.square(features).sum(axis=1).mean() * np.eye(12)
     left_out = [asked @ np.linalg.solve(hessian - np.outer(own, own), own) for own in features]
-    assert_close(mrin.attribute(model, x[:16], y[:16], copies=1).scores(x[16:], y[16:]), np.transpose(left_out), 0.01)
+    assert_close(run.scores(x[16:], y[16:]), np.transpose(left_out), 0.01)
+
+
+@pytest.mark.parametrize("kind", ["softmax", "sigmoid"])
+def test_sampled_gradients_have_the_covariance_of_labels_that_the_model_draws(kind):
+    head, logits = Output("head", kind), np.tile(np.float32([2, 0, -1]), (20_000, 1))
+    drawn = head.sampled(logits, np.random.default_rng(0).standard_normal(logits.shape, np.float32))
+    chances = head.chances(logits)[0]
+    shared = np.outer(chances, chances) if kind == "softmax" else np.diag(chances**2)
+    assert_close(np.cov(drawn.T), np.diag(chances) - shared, 0.03)
 
 
 @pytest.mark.parametrize("last", [None, "sigmoid"])

@@ -7,8 +7,8 @@ from keras import layers, ops
 
 from mrin.attribution.adapters import taps
 from mrin.attribution.adapters.frameworks import adapter_of
-from mrin.attribution.library.anatomy import Anatomy, try_out
 from mrin.attribution.library.guard import check_gradients
+from mrin.attribution.library.model_structure import ModelStructure, try_out
 from mrin.attribution.library.network import Network
 from mrin.attribution.sketching import random_sides
 from tests.attribution.library.models import assert_close
@@ -21,7 +21,7 @@ def checked(model, x):
         weight.assign(weight + RANDOM.normal(size=weight.shape) / 4)
     adapter = adapter_of(model)
     network = Network(
-        adapter, Anatomy(adapter.trainable, [], None, "linear", False, 0, 0.01, try_out(adapter, x).tappable)
+        adapter, ModelStructure(adapter.trainable, [], None, "linear", False, 0, 0.01, try_out(adapter, x).tappable)
     )
     check_gradients(network, x)
     return network
@@ -52,7 +52,7 @@ def test_convolutions_of_every_padding_and_normalisations_at_any_size():
     ]
     x = RANDOM.normal(size=(3, 10, 12, 2)).astype("f4")
     network = checked(keras.Sequential([keras.Input((None, None, 2)), *stack]), x[:, :8, :9])
-    assert network.anatomy.tapped == network.others
+    assert network.structure.tapped == network.others
     for batch in x, x[:2, :7, :8]:
         assert_as_the_frameworks(network, batch)
 
@@ -82,7 +82,7 @@ def test_taps_that_are_wrong_are_dropped_and_large_matrices_are_projected(tokens
     model = Speaker()
     model(tokens)
     network = checked(model, tokens)
-    dropped = {model.weights[at].path.split("/")[-2] for at in network.others if at not in network.anatomy.tapped}
+    dropped = {model.weights[at].path.split("/")[-2] for at in network.others if at not in network.structure.tapped}
     assert dropped == {"places", "decoded", "late"} and len(network.large) == 5
     assert_as_the_frameworks(network, tokens[:3], random_sides(network.large.values(), RANDOM))
 

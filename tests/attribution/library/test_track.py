@@ -21,7 +21,7 @@ from tests.attribution.library.models import X, Y, assert_alike, blobs, compiled
 @pytest.fixture(scope="module", autouse=True)
 def one_copy():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fitting, "COPIES", 1)
+        patch.setattr(fitting, "MEMBERS", 1)
         yield
 
 

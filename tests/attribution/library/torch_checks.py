@@ -171,7 +171,7 @@ def test_taps_are_kept_where_they_are_right_and_parts_add_up_through_projected_m
     model, tokens, masks = Mixed(), functional.pad(TEXTS, (0, 1)), torch.randint(5, (24, 3, 2))
     run = mrin.attribute(model, tokens, masks, loss=nn.CrossEntropyLoss(), copies=1)
     names, network = list(dict(model.named_parameters())), run._influence.network
-    assert [names[at] for at in network.others if at not in network.anatomy.tapped] == ["late.weight", "late.bias"]
+    assert [names[at] for at in network.others if at not in network.structure.tapped] == ["late.weight", "late.bias"]
     assert [names[at] for at in network.large] == ["words.weight", "stack.4.weight"]
     (top,) = run.explain(tokens[3], output=masks[3], k=1).supporters
     assert top.row == 3 and top.parts.sum() == pytest.approx(top.score, rel=0.03)
@@ -240,7 +240,7 @@ def test_a_causal_model_of_hugging_face_with_its_usual_batches(transformers, tmp
     model = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0))
     trained(model, lambda: model(**padded(slice(None))).loss)
     run = mrin.attribute(model, DataLoader(range(24), 2, collate_fn=padded), copies=2)
-    assert run._fitted.anatomy.tapped == run._fitted.anatomy.chosen
+    assert run._fitted.structure.tapped == run._fitted.structure.chosen
     query = {"input_ids": QUERY, "attention_mask": QUERY > 0, "labels": QUERY}
     why = run.explain(query, positions=[5])
     assert (why.supporters[0].row, why.supporters[0].parts.argmax()) == (7, 3)  # the places of the tokens themselves

@@ -10,7 +10,7 @@ from scipy import linalg
 
 from mrin.attribution.devices import CPU
 from mrin.attribution.refit import Objective
-from mrin.attribution.solver import blocks
+from mrin.attribution.solver import Solver, blocks
 
 MAX_WEIGHTS = 2048  # the Hessian's side
 MAX_OUTPUTS = 32
@@ -67,7 +67,8 @@ class LinearRefit:
     def scores(self, inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(queries, examples): each example's effect on each query's logits, weighted by its row of `directions`."""
         asked = directions[:, :, None] * ((inputs - self.centre) / self.scales)[:, None]
-        solved = (asked.reshape(len(asked), -1) @ self.factor.T @ self.factor).reshape(asked.shape)
+        solver = Solver(self.factor, self.damping, dual=False)
+        solved = solver.divide(asked.reshape(len(asked), -1)).reshape(asked.shape)
         effects = (solved[:, output] @ self.features.T * own for output, own in enumerate(self.residuals.T))
         return sum(effects, np.zeros(1))
 
@@ -88,7 +89,7 @@ def _newton(
         hessian = _hessian(features, objective.hessians(features @ weights))
         jitter = _JITTER * (hessian.diagonal().mean() or 1)
         factor = CPU.inverse_factor(hessian + linalg.block_diag(*[np.diag(penalties)] * weights.shape[1]), jitter)
-        move = -(factor @ gradient.T.ravel() @ factor).reshape(weights.T.shape).T
+        move = -Solver(factor, jitter, dual=False).divide(gradient.T.ravel()).reshape(weights.T.shape).T
         if step == _STEPS or -(move * gradient).sum() < 1e-8 * abs(loss):
             break
         better = next((0.25**power for power in range(6) if damped(weights + 0.25**power * move)[0] < loss), 0)

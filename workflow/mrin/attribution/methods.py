@@ -19,6 +19,7 @@ class Listed(NamedTuple):
     title: str = ""  # with one, it answers for every run: it is shown, evaluated and served
     about: str = ""  # a sentence for the report and the editor
     deep_place: str = ""  # for a model that is explained through all its layers, if the first is not
+    library_places: tuple[str, ...] = ()  # for users' models, in place of the first; each takes some kinds of output
 
     @property
     def module(self) -> str:
@@ -26,6 +27,9 @@ class Listed(NamedTuple):
 
     def kind(self) -> "type[Method]":
         return getattr(import_module(f"mrin.{self.module}"), self.place.partition(":")[2])
+
+    def library_kinds(self) -> list[Any]:
+        return [Listed(place).kind() for place in self.library_places]
 
     def through_all_layers(self) -> "Listed":
         return self._replace(place=self.deep_place or self.place)
@@ -40,6 +44,7 @@ METHODS = {
         title="Influence",
         about="The examples that did most to raise the value of the addition.",
         deep_place="whitened:WhitenedInfluence",
+        library_places=("library.influence:Influence", "library.structured:StructuredInfluence"),
     ),
     "tracin": Listed("tracin:TracIn", deep_place="tracin:DeepTracIn"),
     "mrin": Listed(

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from mrin.attribution.devices import CPU, Cpu
-from mrin.attribution.solver import Features, Solver, WeightedRows, blocks, in_blocks, mean_square, transposed_product
+from mrin.attribution.solver import Features, Solver, WeightedRows, blocks, in_blocks, mean_square
 
 _KEPT_FACTORS = 2**24  # numbers; with more outputs than fit, each one's H is worked out when it is asked for
 _FLAT = 0.003  # a curvature below this is left out of H
@@ -115,9 +115,7 @@ class LeftOut:
 
     def predictions(self, targets: np.ndarray) -> np.ndarray:
         """Each example's `targets`, as all the others predict them."""
-        centred = targets - targets.mean(axis=0)
-        fitted = self._solver.effects(transposed_product(centred, self._features), self._features).T
-        return targets - (centred - fitted) / self._others
+        return targets - self._solver.errors((targets - targets.mean(axis=0)).T, self._features).T / self._others
 
 
 def _drop_slight(curvatures: np.ndarray) -> None:

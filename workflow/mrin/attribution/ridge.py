@@ -18,11 +18,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mrin.attribution.method import Method, Queries, Readout, Subject
-from mrin.attribution.solver import dual_inverse
+from mrin.attribution.solver import Solver, mean_square
 
 DAMPINGS = 2.0 ** np.arange(-1, 14.25, 0.25)  # λ, in mean diagonals of HHᵀ
 _KRYLOV_STEPS = 12
-_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -40,38 +39,34 @@ class RidgeInfluence(Method):
     def solve(cls, features: np.ndarray, targets: sparse.csr_array, damping: float | Readout) -> Self:
         """With a given `damping`, or the one that matches a model's own last layer.
 
-        `features` becomes the projection, in place, since at scale there is no room for both.
+        `features` is overwritten with the projection.
         """
-        kernel = features @ features.T
-        scale = kernel.diagonal().mean() or 1.0
+        scale = mean_square(features) or 1.0
         if callable(damping):
             some, values = damping(features)
-            damping = matching_damping(kernel, targets[:, some].toarray(), values, DAMPINGS * scale) / scale
-        outputs = np.unique(targets.indices)
-        targets = targets[:, outputs]
-        inverse = dual_inverse(kernel, damping * scale)
-        for first in range(0, features.shape[1], _BLOCK):
-            features[:, first : first + _BLOCK] = inverse @ features[:, first : first + _BLOCK]
-        residuals = targets.T @ inverse
-        residuals /= inverse.diagonal()
-        return cls(features, residuals, outputs, float(damping))
+            damping = matching_damping(features, targets[:, some].toarray(), values, DAMPINGS * scale) / scale
+        solver, outputs = Solver.fit(features, damping * scale), np.unique(targets.indices)
+        residuals = solver.errors(targets[:, outputs].T, features)
+        residuals /= solver.shares(features)
+        return cls(solver.solve_in_place(features), residuals, outputs, float(damping))
 
     def scores(self, queries: Queries) -> np.ndarray:
         chosen = sparse.csr_array(queries.chosen[:, self.outputs], dtype=np.float32)
         return (queries.features() @ self.projection.T) * (chosen @ self.residuals)
 
 
-def matching_damping(kernel: np.ndarray, targets: np.ndarray, values: np.ndarray, dampings: np.ndarray) -> float:
+def matching_damping(features: np.ndarray, targets: np.ndarray, values: np.ndarray, dampings: np.ndarray) -> float:
     """Of some `dampings`, the one whose regression on a few columns of `targets` comes nearest to a model's `values`.
 
-    The regressions are solved among the targets' first few products with the kernel, which is far quicker for many
+    The regressions are solved among the targets' first few products with HHᵀ, which is far quicker for many
     instances, and all but exact.
     """
     blocks = [linalg.qr(targets, mode="economic")[0]]
     for _ in range(_KRYLOV_STEPS):
-        blocks.append(linalg.qr(kernel @ blocks[-1], mode="economic")[0])
+        blocks.append(linalg.qr(features @ (blocks[-1].T @ features).T, mode="economic")[0])
     basis = linalg.qr(np.hstack(blocks), mode="economic")[0]
-    strengths, turn = linalg.eigh(basis.T @ kernel @ basis)
+    reduced = basis.T @ features
+    strengths, turn = linalg.eigh(reduced @ reduced.T)
     wanted, got = (turn.T @ (basis.T @ each) for each in (targets, values))
     shares = strengths.clip(min=0)[:, None]
     return float(min(dampings, key=lambda each: np.square(shares / (shares + each) * wanted - got).sum()))

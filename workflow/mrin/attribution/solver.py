@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from mrin.attribution.devices import CPU, Cpu
 
@@ -53,16 +53,31 @@ class Solver:
     def solve(self, vectors: np.ndarray, features: Features) -> np.ndarray:
         """Rows times H⁻¹."""
         if not self.dual:
-            return self._divide(vectors)
+            return self.divide(vectors)
         rows = _read(features)
-        return (vectors - self._divide(vectors @ rows.T) @ rows) / np.float32(self.damping)
+        return (vectors - self.divide(vectors @ rows.T) @ rows) / np.float32(self.damping)
 
     def effects(self, vectors: np.ndarray, features: Features) -> np.ndarray:
         """(vectors, examples): v H⁻¹ Xᵢ for each row v."""
         if self.dual:
-            return self._divide(vectors @ _read(features).T)
-        solved = self._divide(vectors)
+            return self.divide(vectors @ _read(features).T)
+        solved = self.divide(vectors)
         return np.concatenate([solved @ each.T for each in in_blocks(features)], axis=1)
+
+    def errors(self, targets: np.ndarray | sparse.sparray, features: Features) -> np.ndarray:
+        """What a ridge regression fails to fit of some `targets`, which are (outputs, examples) like the result."""
+        if self.dual:
+            return np.float32(self.damping) * self.divide(targets)
+        weights = sum(targets[:, rows] @ _read(features, rows) for rows in blocks(*features.shape))
+        return targets - self.effects(np.asarray(weights), features)
+
+    def solve_in_place(self, features: np.ndarray) -> np.ndarray:
+        """X H⁻¹ in place of the features X themselves, since at scale there may be no room for both."""
+        vectors, product = features.T if self.dual else features, linalg.get_blas_funcs("trmm", [self.factor])
+        for rows in blocks(*vectors.shape):
+            halfway = product(1, self.factor, vectors[rows].T, lower=True)
+            vectors[rows] = product(1, self.factor, halfway, lower=True, trans_a=True, overwrite_b=True).T
+        return features
 
     def shares(self, features: Features, device: Cpu = CPU) -> np.ndarray:
         """1 − Xᵢᵀ H⁻¹ Xᵢ for each example: the share that all the others have in its fit."""
@@ -70,14 +85,9 @@ class Solver:
             return self.damping * np.einsum("ij,ij->j", self.factor, self.factor)
         return 1 - device.squared_lengths(self.factor, in_blocks(features))
 
-    def _divide(self, rows: np.ndarray) -> np.ndarray:
+    def divide(self, rows: np.ndarray | sparse.sparray) -> np.ndarray:
+        """Rows times the inverse of H, or of its dual."""
         return rows @ self.factor.T @ self.factor
-
-
-def dual_inverse(kernel: np.ndarray, damping: float) -> np.ndarray:
-    """(XXᵀ + λI)⁻¹ itself, for a method that stores it or needs all of it. The `kernel` XXᵀ is used up."""
-    kernel.flat[:: len(kernel) + 1] += damping
-    return linalg.inv(kernel.T, overwrite_a=True).T  # LAPACK works in place on the transpose
 
 
 def transposed_product(values: np.ndarray, features: Features) -> np.ndarray:

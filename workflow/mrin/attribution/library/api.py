@@ -13,18 +13,18 @@ import h5py
 
 from mrin.attribution.adapters.adapter import Adapter, Loss
 from mrin.attribution.adapters.frameworks import adapter_of, is_keras, stored_adapter
-from mrin.attribution.library.anatomy import try_out
 from mrin.attribution.library.curation import check_count
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.fitting import Effort, Fitted, with_damping
+from mrin.attribution.library.fitting import Effort
 from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.model_structure import try_out
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.records import read_record
 from mrin.attribution.library.run import LIBRARY_GROUP, Run
 from mrin.attribution.library.streams import is_stream
-from mrin.attribution.library.structured import StructuredFit, StructuredInfluence
+from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.workspace import Workspace
-from mrin.attribution.trees import leaves
+from mrin.attribution.methods import METHODS
 from mrin.errors import InputError
 from mrin.hdf5 import open_file, read_texts
 from mrin.memory import spare_memory
@@ -60,7 +60,7 @@ def attribute(
         class_weight: Likewise.
         loss: In place of the compiled loss. A torch module needs one, as a function of outputs and labels.
         quick: Use one short sketch, which is less faithful.
-        copies: How many noisy copies of the network to average over. By default 10 or 32, or fewer for a large job.
+        copies: The size of the ensemble of noisy networks. By default 10 or 32, or fewer for a large job.
         damping: λ of the refits.
         folder: Where to keep the features, in place of the memory. The same call resumes from there if it is cut off.
         progress: Show bars during long work.
@@ -71,14 +71,11 @@ def attribute(
         check_count("copies", copies)
     data = Data(adapter, x, y, ids=ids, weights=sample_weight)
     effort = Effort(copies, quick, damping, Workspace(folder, progress=progress))
-    batch, options = next(data.batches(4)), {"layers": layers, "checkpoints": checkpoints, "loss": loss}
+    batch = next(data.batches(4))
     trial = try_out(adapter, batch.x)
-    if trial.is_vector and all(each.size == len(each) for each in leaves(batch.weights)):
-        influence = Influence.fit(adapter, data, batch, trial, effort, class_weight=class_weight, **options)
-        return Run(influence, data.ids, data)
-    if class_weight is not None:
-        raise InputError("class_weight needs one class for each example; pass a sample_weight for each position")
-    return Run(StructuredInfluence.fit(adapter, data, trial, effort, **options), data.ids, data)
+    kind = next(each for each in METHODS["influence"].library_kinds() if each.takes(batch, trial))
+    options = {"layers": layers, "checkpoints": checkpoints, "loss": loss, "class_weight": class_weight}
+    return Run(kind.fit(adapter, data, batch, trial, effort, **options), data.ids, data)
 
 
 def track(
@@ -177,16 +174,14 @@ def load(
 def _stored_influence(
     group: h5py.Group, adapter: Adapter, loss: Any, damping: float | None
 ) -> Influence | StructuredInfluence:
-    kinds = {Influence.record: Fitted, StructuredInfluence.record: StructuredFit}
-    if not (names := [name for name in kinds if name in group]):
+    if not (kind := next((each for each in METHODS["influence"].library_kinds() if each.record in group), None)):
         from mrin.attribution.library.format_1 import influence_of_last_layer
 
         return influence_of_last_layer(group, adapter, damping)
     large = Path(group.file.filename).stat().st_size > spare_memory() / 2
-    fitted = read_record(group[names[0]], kinds[names[0]], mapped=large)
+    fitted = read_record(group[kind.record], kind.stored, mapped=large)
     if adapter.checksum() != fitted.checksum:
         raise InputError("this model's weights are not those that were explained")
-    network = Network(adapter, fitted.anatomy)
     adapter.interface = fitted.interface
 
     def same_loss() -> Loss:
@@ -194,10 +189,7 @@ def _stored_influence(
             raise InputError(f"this run was made with the loss {fitted.loss}, not {found.name}; pass that one as loss=")
         return found
 
-    if isinstance(fitted, StructuredFit):
-        structured = StructuredInfluence(network, fitted, same_loss())
-        return structured if damping is None else structured.with_damping(damping)
-    return Influence(network, fitted if damping is None else with_damping(network, fitted, same_loss(), damping))
+    return kind.reopen(Network(adapter, fitted.structure), fitted, same_loss, damping)
 
 
 def _check_damping(damping: float | None) -> None:

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from mrin.attribution.library.copies import NOISES, likeness
 from mrin.attribution.library.data import Batch
 from mrin.attribution.library.labelled_passes import LabelledPasses
+from mrin.attribution.library.members import NOISES, likeness
 from mrin.attribution.library.progress import progress_bar
 from mrin.attribution.trees import joined
 
@@ -30,7 +30,7 @@ def draw_members(
     draw = partial(_member, passes, held if tuned else [])
     noise = bearable_noise(passes, held[:_TRIAL], partial(draw, {}, 0), NOISES[:: 1 + tuned])
     chosen = np.linspace(len(starts) - 1, 0, -(-count // 2)).round().astype(int)
-    members = progress_bar(progress, "Drawing", "copy", range(count))
+    members = progress_bar(progress, "Drawing", "member", range(count))
     return [draw(starts[chosen[at // 2]], 1 + at // 2, noise * (-1) ** at) for at in members]
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mrin.attribution.adapters.frameworks import adapter_of
-from mrin.attribution.library.anatomy import try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.examined import Examined, HeldOut
 from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.model_structure import try_out
 from mrin.attribution.library.network_views import views_of
 from mrin.attribution.library.views import TrainingInputs
 from mrin.attribution.surrogate import Damping, Surrogate
@@ -85,7 +85,7 @@ class ExaminedNetwork(Examined):
                 wrong = self.head.labels(self.head.predictions(outputs)) != self.head.labels(self.targets)
             return float(np.average(wrong.reshape(len(weights), -1).mean(axis=1), weights=weights))
 
-        has_link = self.head.kind == "linear" and fitted.anatomy.link != "linear"  # then its outputs are not stored
+        has_link = self.head.kind == "linear" and fitted.structure.link != "linear"  # then its outputs are not stored
         wanted = 0 if has_link else _SHARE * error(fitted.logits) - _SLACK
         *lower, highest = self._influence.damping * _LEAST[self.head.kind] * 3.0 ** np.arange(6)
         for damping in lower:

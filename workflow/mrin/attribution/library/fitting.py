@@ -1,6 +1,6 @@
 """Fitting the library's `influence` to a trained model with one vector of outputs.
 
-Near its weights, a network is a linear model of its gradients. `copies.py` makes those features, and `refit.py` fits
+Near its weights, a network is a linear model of its gradients. `members.py` makes those features, and `refit.py` fits
 that linear model with each example left out. A model that is linear to begin with goes to `linear.py`, unless it is a
 classifier that is far from its optimum and has under ten examples for each input.
 """
@@ -17,14 +17,14 @@ from mrin import __version__
 from mrin.attribution import linear
 from mrin.attribution.adapters.adapter import Interface, Loss
 from mrin.attribution.devices import device_of
-from mrin.attribution.library.anatomy import Anatomy
 from mrin.attribution.library.checkpoints import read_checkpoints
-from mrin.attribution.library.copies import Copy, bearable_noise, with_ones
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
 from mrin.attribution.library.losses import TrainingLoss, VectorLoss, example_weights
+from mrin.attribution.library.members import Member, bearable_noise, with_ones
+from mrin.attribution.library.model_structure import ModelStructure
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import Seen, sample_of, see, sketch
 from mrin.attribution.library.progress import progress_bar
@@ -38,16 +38,16 @@ from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 from mrin.memory import spare_memory
 
-COPIES, WIDTH = 10, 1024
-NARROW = 512  # the width when quick, and when memory is short: many narrow copies beat a few wide ones
+MEMBERS, WIDTH = 10, 1024
+NARROW = 512  # the width when quick, and when memory is short: many narrow members beat a few wide ones
 HEAD_DAMPINGS = {"softmax": 0.18, "sigmoid": 0.25, "linear": 0.8}
 _MANY = 5000  # examples, beyond which the damping grows with the root of their number
-_WORK = 3.5e10  # examples × weights × copies, beyond which there are fewer copies
-_COPY_BYTES = 1.5e9  # and so too beyond this, for all of them
+_WORK = 3.5e10  # examples × weights × members, beyond which there are fewer members
+_ENSEMBLE_BYTES = 1.5e9  # and so too beyond this, for all of them
 _HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
-LIKENESS = 0.5  # the least correlation of a copy's logits with the network's
-_LAYOUT = 2  # of the files in a workspace's folder
+LIKENESS = 0.5  # the least correlation of a member's logits with the network's
+_LAYOUT = 3  # of the files in a workspace's folder
 _SLACK = 0.05  # a linear model with more is not at its optimum
 
 
@@ -55,7 +55,7 @@ _SLACK = 0.05  # a linear model with more is not at its optimum
 class Effort:
     """How much work to do. What is None is chosen from the size of the job."""
 
-    copies: int | None = None
+    members: int | None = None
     quick: bool = False
     damping: float | None = None
     workspace: Workspace = field(default_factory=Workspace)
@@ -65,13 +65,13 @@ class Effort:
 class Fitted:
     """All that is stored beside the model."""
 
-    anatomy: Anatomy
+    structure: ModelStructure
     form: Form
     head: Head
     checksum: int
-    on_top: bool  # whether the copies are of the chain of Dense layers alone
-    copies: list[Copy]
-    refits: list[Refit]  # one for each copy
+    on_top: bool  # whether the members are of the chain of Dense layers alone
+    ensemble: list[Member]
+    refits: list[Refit]  # one for each member
     exact: list[LinearRefit]  # or this one
     gain: float  # from the refits' logits to the model's
     loss: str  # its name
@@ -94,7 +94,7 @@ def fit_network(
     class_weight: Any = None,
 ) -> Fitted:
     """`checkpoints` and `class_weight` are as `mrin.attribute` takes them."""
-    earlier = read_checkpoints(network.adapter, checkpoints, effort.copies or COPIES)
+    earlier = read_checkpoints(network.adapter, checkpoints, effort.members or MEMBERS)
     require_same(effort, network, data, earlier)
     seen = see(network, data, effort.workspace, on_top=_top_suffices(network, earlier))
     return fit_seen(network, data, seen, loss, effort, earlier=earlier, class_weight=class_weight)
@@ -104,7 +104,7 @@ def require_same(effort: Effort, network: Network, data: Data, earlier: Sequence
     """A set-up resumes only what the same call began."""
     workspace, options = (
         effort.workspace,
-        (__version__, _LAYOUT, network.anatomy.chosen, effort.copies, effort.quick, effort.damping),
+        (__version__, _LAYOUT, network.structure.chosen, effort.members, effort.quick, effort.damping),
     )
     workspace.require("another model", lambda: str(network.adapter.checksum()))
     workspace.require("other options or another release", lambda: str(options))
@@ -123,7 +123,7 @@ def fit_seen(
     class_weight: Any = None,
 ) -> Fitted:
     """The rest of `fit_network`, once the network has seen the data. `earlier` are the checkpoints' weights."""
-    head = loss.head(network.anatomy.link, data.labels())
+    head = loss.head(network.structure.link, data.labels())
     targets, labels, counts = loss.read(head, data.labels())
     if not loss.loss.weighs and (data.weights is not None or class_weight is not None):
         raise InputError("a torch loss takes no sample_weight or class_weight; give class weights to the loss itself")
@@ -132,19 +132,19 @@ def fit_seen(
         raise InputError("no example counts: each is masked, ignored or has the weight 0")
     objective = TrainingLoss(loss, network.link, head, labels, weights, seen.logits)
     effort.workspace.require("another loss or other weights", lambda: objective(seen.logits)[0])
-    copies: list[Copy] = []
+    members: list[Member] = []
     refits: list[Refit] = []
     if not (exact := _exact_refits(network, seen.inputs, objective, effort.damping)):
-        copies, features = _features(network, data, seen, earlier, effort)
+        members, features = _features(network, data, seen, earlier, effort)
         damping = effort.damping or HEAD_DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
         refits = _refits(network, features, objective, damping, effort.workspace)
     return Fitted(
-        anatomy=network.anatomy,
+        structure=network.structure,
         form=data.form,
         head=head,
         checksum=network.adapter.checksum(),
         on_top=seen.inputs is not None,
-        copies=copies,
+        ensemble=members,
         refits=refits,
         exact=exact,
         gain=_gain(seen.logits, refits, head),
@@ -155,7 +155,7 @@ def fit_seen(
         weights=weights,
         interface=network.adapter.interface,
         firmness=_firmness(objective, seen, targets, weights)
-        if head.kind == network.anatomy.link == "linear"
+        if head.kind == network.structure.link == "linear"
         else np.ones(1),
     )
 
@@ -187,42 +187,42 @@ def _refits(
         return workspace.remembered(f"refit-{at}", Refit, fit, features=features[at])
 
     fits = side_by_side(refit, range(len(features)))
-    return list(progress_bar(workspace.progress, "Refitting", "copy", fits, len(features)))
+    return list(progress_bar(workspace.progress, "Refitting", "member", fits, len(features)))
 
 
 def _exact_refits(
     network: Network, inputs: np.ndarray | None, objective: TrainingLoss, damping: float | None
 ) -> list[LinearRefit]:
-    """The one of a linear model with those `inputs`, or none where copies are needed."""
+    """The one of a linear model with those `inputs`, or none where members are needed."""
     if inputs is None or not _is_linear(network, len(inputs)):
         return []
     refit = _fit_exactly(network, with_ones(inputs, network.plain[0].use_bias), objective, damping)
-    # A wide classifier that was stopped early is no optimum of anything, and the copies predict it better.
+    # A wide classifier that was stopped early is no optimum of anything, and the members predict it better.
     wide = len(inputs) < 10 * inputs.shape[1]
     return [] if objective.classifies and wide and refit.slack > _SLACK else [refit]
 
 
 def _features(
     network: Network, data: Data, seen: Seen, earlier: Sequence[dict[int, np.ndarray]], effort: Effort
-) -> tuple[list[Copy], list[np.ndarray]]:
-    """The copies, and the training examples' features under each."""
+) -> tuple[list[Member], list[np.ndarray]]:
+    """The members, and the training examples' features under each."""
     if seen.inputs is not None:
         network, earlier = network.top, _on_top(network, earlier)
         data = Data(network.adapter, seen.inputs)
     sample = sample_of(network, data, _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE)
     check_gradients(network, next(data.batches(4)).x)
-    draw = partial(_draw_copies, network, len(data), sample, earlier, effort)
-    copies = effort.workspace.remembered("copies", list[Copy], draw)
-    features = sketch(network, data, copies, effort.workspace)
+    draw = partial(_draw_ensemble, network, len(data), sample, earlier, effort)
+    members = effort.workspace.remembered("members", list[Member], draw)
+    features = sketch(network, data, members, effort.workspace)
     require_gradient(features)
-    return copies, features
+    return members, features
 
 
 def _top_suffices(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> bool:
     return (
-        network.anatomy.chain
+        network.structure.chain
         and (network.plain[0].inputs <= _HELD_INPUTS or len(network.plain) == 1)
-        and all(set(each) <= set(network.anatomy.chosen) for each in earlier)
+        and all(set(each) <= set(network.structure.chosen) for each in earlier)
     )
 
 
@@ -249,27 +249,27 @@ def _fit_exactly(network: Network, inputs: np.ndarray, objective: TrainingLoss, 
     return LinearRefit.fit(inputs, weights, objective, bias=network.plain[0].use_bias, damping=damping)
 
 
-def _draw_copies(
+def _draw_ensemble(
     network: Network,
     examples: int,
     sample: list[Any],
     earlier: Sequence[dict[int, np.ndarray]],
     effort: Effort,
-) -> list[Copy]:
-    chosen = sum(network.sizes[place] for place in network.anatomy.chosen)
-    narrow = effort.quick or 4 * examples * COPIES * WIDTH > _COPY_BYTES
+) -> list[Member]:
+    chosen = sum(network.sizes[place] for place in network.structure.chosen)
+    narrow = effort.quick or 4 * examples * MEMBERS * WIDTH > _ENSEMBLE_BYTES
     width = min(NARROW if narrow else WIDTH, 1 << (4 * chosen).bit_length())
-    each = 4 * examples * width + 16 * chosen  # a copy's bytes: its features; its weights and signs, also as tensors
-    affordable = min(_WORK / (examples * sum(network.sizes)), _COPY_BYTES / each)
-    copies = effort.copies or (1 if effort.quick else int(min(max(affordable, 2), COPIES)))
-    check_memory(copies * 4 // 3 * 16 * chosen + 32 * examples * network.anatomy.outputs)  # features can go to a file
+    each = 4 * examples * width + 16 * chosen  # a member's bytes: its features; its weights and signs, also as tensors
+    affordable = min(_WORK / (examples * sum(network.sizes)), _ENSEMBLE_BYTES / each)
+    members = effort.members or (1 if effort.quick else int(min(max(affordable, 2), MEMBERS)))
+    check_memory(members * 22 * chosen + 32 * examples * network.structure.outputs)  # the features can go to a file
     random = np.random.default_rng(0)
     noise = bearable_noise(network, sample, LIKENESS, random)
     starts = [*earlier, {}]
-    spread = np.linspace(0, len(starts) - 1, copies).round().astype(int)
-    bar = progress_bar(effort.workspace.progress, "Drawing", "copy", spread)
+    spread = np.linspace(0, len(starts) - 1, members).round().astype(int)
+    bar = progress_bar(effort.workspace.progress, "Drawing", "member", spread)
     with blas_threads(1):
-        return [Copy.draw(network, starts[at], noise, width, sample, random) for at in bar]
+        return [Member.draw(network, starts[at], noise, width, sample, random) for at in bar]
 
 
 def _firmness(objective: TrainingLoss, seen: Seen, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:

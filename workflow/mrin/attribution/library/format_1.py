@@ -9,12 +9,12 @@ import numpy as np
 
 from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.adapters.keras_adapter import KerasLoss
-from mrin.attribution.library.anatomy import examine, try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort, fit_seen
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.inputs import Form
 from mrin.attribution.library.losses import VectorLoss
+from mrin.attribution.library.model_structure import examine, try_out
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import see
 from mrin.errors import InputError
@@ -28,12 +28,12 @@ def influence_of_last_layer(group: h5py.Group, adapter: Adapter, damping: float 
     form = Form.of(adapter, made_up)
     batch = form.convert(made_up, np.arange(2))
     network = Network(adapter, examine(adapter, batch, try_out(adapter, batch), last.layer, probabilities=False))
-    if not network.anatomy.chain:
+    if not network.structure.chain:
         raise InputError("the last Dense layer is not a plain one; explain the model with mrin.attribute")
     inputs, top = group["features"][:, : last.inputs], network.top
     data = Data(top.adapter, inputs, group["targets"][:])
     loss = keras.losses.get(_LOSSES[kind])
-    if kind != "linear" and network.anatomy.link == "linear":
+    if kind != "linear" and network.structure.link == "linear":
         loss = type(loss)(from_logits=True)
     loss = VectorLoss(adapter.backend, KerasLoss([loss], [None]), last.units, data.labels())
     fitted = fit_seen(network, data, see(top, data, on_top=True), loss, Effort(damping=damping))

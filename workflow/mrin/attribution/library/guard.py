@@ -20,7 +20,7 @@ _LOOSER = 5  # rounding may put a ReLU on its other side, which moves a gradient
 def check_gradients(network: Network, batch: Any) -> None:
     """Drop the taps that a `batch` does not bear out, and refuse a model whose gradients are wrong without them."""
     batch = take(batch, np.arange(max(2, count(batch))) % count(batch))
-    random, tolerance = np.random.default_rng(0), network.anatomy.tolerance
+    random, tolerance = np.random.default_rng(0), network.structure.tolerance
     logits = network.logits(network.adapter.tensors({}), batch)
     directions = [random_signs(each.size, random).reshape(each.shape) for each in logits]
     shares = np.resize(np.array([1, -0.5, 2, -1.5], np.float32), count(batch))
@@ -30,7 +30,7 @@ def check_gradients(network: Network, batch: Any) -> None:
     if not all(np.isfinite(each).all() for each in own.values()):
         raise InputError("the model's gradients are NaN or infinite")
     while True:
-        tapped = network.anatomy.tapped
+        tapped = network.structure.tapped
         try:
             errors = _errors(network, batch, directions, shares, own)
         except Exception:  # a tapped layer is called in a traced loop, say: each backend has its own error
@@ -61,5 +61,5 @@ def _errors(
     for dense, inputs, slopes in zip(network.plain, found.inputs, found.slopes, strict=True):
         pairs[dense.places[0]] = inputs.T * shares @ slopes, adapter.as_kernel(own[dense.places[0]])
     lengths = {place: float(np.linalg.norm(theirs)) for place, (_, theirs) in pairs.items()}
-    floor = network.anatomy.tolerance * max(lengths.values()) or 1.0
+    floor = network.structure.tolerance * max(lengths.values()) or 1.0
     return {at: float(np.linalg.norm(ours - theirs)) / (lengths[at] + floor) for at, (ours, theirs) in pairs.items()}

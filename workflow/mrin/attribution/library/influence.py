@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mrin.attribution.adapters.adapter import Adapter
-from mrin.attribution.library.anatomy import Trial, agree
-from mrin.attribution.library.copies import with_ones
+from mrin.attribution.adapters.adapter import Adapter, Loss
 from mrin.attribution.library.data import Batch, Data
-from mrin.attribution.library.fitting import Effort, Fitted, fit_network
+from mrin.attribution.library.fitting import Effort, Fitted, fit_network, with_damping
 from mrin.attribution.library.losses import VectorLoss, example_weights
+from mrin.attribution.library.members import with_ones
+from mrin.attribution.library.model_structure import Trial, agree
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import Seen, see, sketch, vector_network
 from mrin.attribution.threads import side_by_side
+from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
 _RIVALS = 16  # the most classes that a query's log-odds are taken against
@@ -31,7 +32,7 @@ class Answers(NamedTuple):
 
 
 class Influence:
-    record = "influence"  # its name in a file
+    record, stored = "influence", Fitted  # its name in a file, and what is there
 
     def __init__(
         self,
@@ -44,6 +45,10 @@ class Influence:
         """A run that was reopened has no `loss` and no `checkpoints`."""
         self.network, self.fitted, self.loss, self.checkpoints = network, fitted, loss, checkpoints
         self.effort = effort or Effort()
+
+    @staticmethod
+    def takes(batch: Batch, trial: Trial) -> bool:
+        return trial.is_vector and all(each.size == len(each) for each in leaves(batch.weights))
 
     @classmethod
     def fit(
@@ -62,6 +67,10 @@ class Influence:
         network, loss = vector_network(adapter, batch, trial, layers, loss)
         fitted = fit_network(network, data, loss, effort, **options)
         return cls(network, fitted, loss, options.get("checkpoints"), effort)
+
+    @classmethod
+    def reopen(cls, network: Network, fitted: Fitted, loss: Callable[[], Loss], damping: float | None) -> "Influence":
+        return cls(network, fitted if damping is None else with_damping(network, fitted, loss(), damping))
 
     @property
     def damping(self) -> float:
@@ -99,9 +108,9 @@ class Influence:
             raise InputError("no validation example counts: each is masked, ignored or has the weight 0")
         return self._effects(list(sums), np.eye(head.units)).sum(axis=0) * (2 if head.kind == "linear" else 1) / total
 
-    def labelled(self, data: Data, copies: int | None = None) -> tuple[Seen, list[np.ndarray], np.ndarray, np.ndarray]:
+    def labelled(self, data: Data, members: int | None = None) -> tuple[Seen, list[np.ndarray], np.ndarray, np.ndarray]:
         """As `_read`, and then the examples' targets and their weights in a mean."""
-        head, (seen, features) = self.fitted.head, self._read(data, copies)
+        head, (seen, features) = self.fitted.head, self._read(data, members)
         targets = head.targets(data.labels())
         weights = example_weights(head, targets, data.weights, None) * head.counts(data.labels()) * seen.counts
         return seen, features, targets, weights
@@ -111,22 +120,22 @@ class Influence:
         rows = np.linspace(0, len(self.fitted.logits) - 1, 16).astype(int)
         batches = data.examples(rows.tolist(), converted=True)
         logits = np.concatenate([self.network.forward(batch.x).logits for batch in batches])
-        if not agree(logits, self.fitted.logits[rows], self.fitted.anatomy.tolerance):
+        if not agree(logits, self.fitted.logits[rows], self.fitted.structure.tolerance):
             raise InputError("x is not the inputs that this run was made from, in their order")
 
-    def _read(self, queries: Data, copies: int | None = None) -> tuple[Seen, list[np.ndarray]]:
-        """What the network makes of some queries, and their features for each refit, or for the first `copies`."""
+    def _read(self, queries: Data, members: int | None = None) -> tuple[Seen, list[np.ndarray]]:
+        """What the network makes of some queries, and their features for each refit, or for the first `members`."""
         fitted, body = self.fitted, self.network
         seen = see(body, queries, on_top=fitted.on_top)
         if fitted.exact and seen.inputs is not None:
             return seen, [with_ones(seen.inputs, body.plain[0].use_bias).astype(float)]
         if fitted.on_top:
             body, queries = body.top, Data(body.top.adapter, seen.inputs)
-        return seen, sketch(body, queries, fitted.copies[:copies])
+        return seen, sketch(body, queries, fitted.ensemble[:members])
 
     def _predictions(self, seen: Seen) -> np.ndarray:
         """The model's own, also where it ends in sigmoids that its loss takes for a softmax."""
-        mismatched = (self.fitted.head.kind, self.fitted.anatomy.link) == ("softmax", "sigmoid")
+        mismatched = (self.fitted.head.kind, self.fitted.structure.link) == ("softmax", "sigmoid")
         return seen.outputs if mismatched else self._values(seen)
 
     def _values(self, seen: Seen) -> np.ndarray:
@@ -136,7 +145,7 @@ class Influence:
 
     def _slopes(self, seen: Seen) -> np.ndarray | float:
         """Of a regression's values in its logits, for one that ends in an activation."""
-        if self.fitted.head.kind != "linear" or self.fitted.anatomy.link == "linear":
+        if self.fitted.head.kind != "linear" or self.fitted.structure.link == "linear":
             return 1.0
         step = np.float32(0.01) * np.maximum(1, np.abs(seen.logits))
         backend = self.network.backend

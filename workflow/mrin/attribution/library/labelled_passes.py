@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mrin.attribution.library.copies import Copy, finite
 from mrin.attribution.library.data import Batch, Data
 from mrin.attribution.library.likelihoods import Arrays, Likelihoods
+from mrin.attribution.library.members import Member, finite
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import joined_by_shape
 from mrin.attribution.library.workspace import Workspace
@@ -40,42 +40,42 @@ class LabelledPasses:
         """Minus the gradient of each example's training loss at its outputs."""
         return self.likelihoods.training(*self.network.masked_logits(weights, batch.x), batch)
 
-    def sketcher(self, copy: Copy, directions: Directions) -> Callable[[Batch], np.ndarray]:
-        """From a batch to its features under a `copy`."""
-        network, weights = self.network, self.network.adapter.tensors(copy.changed)
-        gradients = copy.gradients(network)
+    def sketcher(self, member: Member, directions: Directions) -> Callable[[Batch], np.ndarray]:
+        """From a batch to its features under a `member`."""
+        network, weights = self.network, self.network.adapter.tensors(member.changed)
+        gradients = member.gradients(network)
 
         def sketch(batch: Batch) -> np.ndarray:
             pulls = directions(*network.masked_logits(weights, batch.x), batch)
-            return finite(gradients(batch.x, pulls).others[0] / np.float32(copy.scale))
+            return finite(gradients(batch.x, pulls).others[0] / np.float32(member.scale))
 
         return sketch
 
     def features(
-        self, data: Data, copies: list[Copy], directions: Directions, dtype: type, workspace: Workspace
+        self, data: Data, members: list[Member], directions: Directions, dtype: type, workspace: Workspace
     ) -> list[np.ndarray]:
-        sketchers, largest = [self.sketcher(copy, directions) for copy in copies], np.finfo(dtype).max
+        sketchers, largest = [self.sketcher(member, directions) for member in members], np.finfo(dtype).max
 
         def sketches(batch: Batch) -> list[np.ndarray]:
             return [sketch(batch).clip(-largest, largest) for sketch in sketchers]
 
         size = self.batch_size(next(data.batches(1)))
-        return workspace.filled("Gradients", data, size, [copy.width for copy in copies], sketches, dtype)
+        return workspace.filled("Gradients", data, size, [member.width for member in members], sketches, dtype)
 
-    def along(self, copy: Copy, solved: np.ndarray, batches: list[Batch]) -> Iterator[tuple[Batch, Arrays]]:
+    def along(self, member: Member, solved: np.ndarray, batches: list[Batch]) -> Iterator[tuple[Batch, Arrays]]:
         """For each batch: the product of a sketch, `solved`, with each position's share of an example's features.
 
         That is how fast the position's loss falls as the weights move along the sketch, unfolded. The step is chosen
         to move the outputs by far more than rounding does, and still by little.
         """
-        network, own, moves = self.network, self.network.adapter.weights(), copy.unfolded(self.network, solved)
-        start = {place: copy.changed.get(place, own[place]) for place in moves}
+        network, own, moves = self.network, self.network.adapter.weights(), member.unfolded(self.network, solved)
+        start = {place: member.changed.get(place, own[place]) for place in moves}
 
         def at(step: float) -> list[Any]:
             moved = {place: start[place] + np.float32(step) * each for place, each in moves.items()}
-            return network.adapter.tensors(copy.changed | moved)
+            return network.adapter.tensors(member.changed | moved)
 
-        centre = network.adapter.tensors(copy.changed)
+        centre = network.adapter.tensors(member.changed)
         middles = [network.masked_logits(centre, batch.x) for batch in batches]
         wanted = 0.1 if network.adapter.narrow else 0.005
         step = wanted * _length(start.values()) / (_length(moves.values()) or 1)

@@ -5,6 +5,7 @@ gradient: which axis has the classes, which positions count, and which class is 
 whether the loss shifts its labels, ignores some, or takes them one-hot.
 """
 
+import zlib
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal
@@ -15,9 +16,9 @@ from msgspec.structs import replace
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from mrin.attribution.adapters.adapter import Adapter, Loss, by_head
-from mrin.attribution.library.anatomy import Trial, agree
 from mrin.attribution.library.data import Batch
-from mrin.attribution.trees import count, joined, shapes, take
+from mrin.attribution.library.model_structure import Trial, agree
+from mrin.attribution.trees import count, joined, leaves, shapes, take
 from mrin.errors import InputError
 
 _TINY = np.float32(1e-30)
@@ -67,6 +68,15 @@ class Output(msgspec.Struct, frozen=True):
         else:
             found = log_expit((2 * targets - 1) * outputs), targets - expit(outputs)
         return np.nan_to_num(found[0]), np.nan_to_num(found[1])
+
+    def sampled(self, outputs: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """From standard normal `noise`: gradients that vary as those of labels drawn from the `outputs` would."""
+        chances = self.chances(outputs)
+        roots = np.sqrt(chances if self.kind == "softmax" else chances * (1 - chances))
+        if self.probabilities:
+            return np.divide(noise, roots, out=np.zeros_like(noise), where=roots > 0)
+        noise = noise * roots
+        return noise - chances * noise.sum(self.axis, keepdims=True) if self.kind == "softmax" else noise
 
     def chances(self, outputs: np.ndarray) -> np.ndarray:
         return (
@@ -151,6 +161,24 @@ class Likelihoods:
     def training(self, outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
         """Minus the gradient of each example's share of the loss, in units that are the same for every batch."""
         return self._weighted(self._in_common_units(outputs, batch.labels()), masks, batch)
+
+    def sampled(self, outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
+        """Gradients for labels that are drawn from the model, for the Fisher matrix. Values keep their errors' sizes.
+
+        An example's draws depend on its inputs alone, and not on its place in the data or on zeros that pad it.
+        """
+        found, all_targets = [], self.targets(outputs, masks, batch)
+        seeds = [_seed(take(batch.x, row)) for row in range(len(batch.rows))]
+        trained = self.training(outputs, masks, batch) if any(each.kind == "values" for each in self.heads) else []
+        for at, (head, own, targets) in enumerate(zip(self.heads, outputs, all_targets, strict=True)):
+            shape = np.moveaxis(own, head.axis, -1).shape[1:]
+            draws = [np.random.default_rng([at, seed]).standard_normal(shape, np.float32) for seed in seeds]
+            noise = np.moveaxis(np.array(draws), -1, head.axis)
+            if head.kind == "values":
+                found.append(noise * trained[at])
+            else:
+                found.append(head.sampled(own, noise) * ~np.isnan(targets) * np.float32(head.weight**0.5))
+        return found
 
     def asked(self, outputs: Arrays, masks: Arrays, batch: Batch, positions: Any) -> tuple[np.ndarray, Arrays]:
         """Each example's log-likelihood at some `positions`, and its gradient.
@@ -280,3 +308,10 @@ class Likelihoods:
             if (low * high >= 0).all() and np.abs(low + high).sum() > 10 * np.abs(middle).sum():
                 return Output(name, "sigmoid", True)
         return Output(name)
+
+
+def _seed(inputs: Any) -> int:
+    values = np.concatenate([np.ravel(each) for each in leaves(inputs)])
+    return zlib.crc32(
+        str(values.tolist()).encode() if values.dtype.kind in "OSU" else values[values != 0].astype("<f4")
+    )

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import softmax
 
 from mrin.attribution.adapters.adapter import Loss
-from mrin.attribution.library.anatomy import agree
 from mrin.attribution.library.heads import Head, HeadKind
 from mrin.attribution.library.inputs import finite_array
+from mrin.attribution.library.model_structure import agree
 from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 

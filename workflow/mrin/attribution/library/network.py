@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mrin.attribution.adapters.adapter import Adapter, Call
 from mrin.attribution.adapters.taps import Outer, Sides, folded, is_shared, projected
 from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
-from mrin.attribution.library.anatomy import Anatomy, agree, as_vectors
+from mrin.attribution.library.model_structure import ModelStructure, agree, as_vectors
 from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
@@ -58,21 +58,21 @@ class Network:
         numbers: How many each of the `others` has in one example's gradient.
     """
 
-    def __init__(self, adapter: Adapter, anatomy: Anatomy) -> None:
-        self.adapter, self.anatomy, self.backend, self.sizes = adapter, anatomy, adapter.backend, adapter.sizes
-        self.plain = [adapter.dense[place] for place in anatomy.plain]
+    def __init__(self, adapter: Adapter, structure: ModelStructure) -> None:
+        self.adapter, self.structure, self.backend, self.sizes = adapter, structure, adapter.backend, adapter.sizes
+        self.plain = [adapter.dense[place] for place in structure.plain]
         factored = {place for dense in self.plain for place in dense.places}
-        self.others = [place for place in anatomy.chosen if place not in factored]
-        self._forward = self.backend.compiled(self._vector_forward if anatomy.outputs else self._heads_forward)
+        self.others = [place for place in structure.chosen if place not in factored]
+        self._forward = self.backend.compiled(self._vector_forward if structure.outputs else self._heads_forward)
         self._last_layer = self.backend.compiled(self._last_forward)
         self._sketches: dict[int, Callable[..., Any]] = {}  # by their width
         self._summed = self.backend.compiled(partial(self._gradients_of, self.others), batched=True)
-        self.use_taps(anatomy.tapped)
+        self.use_taps(structure.tapped)
 
     def use_taps(self, places: list[int]) -> None:
         """The gradients of these weights come from taps, and those of the rest are taken one example at a time."""
-        self.anatomy = replace(self.anatomy, tapped=[place for place in self.others if place in places])
-        tapped = set(self.anatomy.tapped)
+        self.structure = replace(self.structure, tapped=[place for place in self.others if place in places])
+        tapped = set(self.structure.tapped)
         self._taps = {id(tap.layer): tap for tap in self.adapter.taps if tapped & {*tap.places}}
         shapes = {at: tuple(self.adapter.variables[at].shape) for at in self.others}
         self.matrices = {at: (self.sizes[at] // own[-1], own[-1]) for at, own in shapes.items() if len(own) > 1}
@@ -89,9 +89,9 @@ class Network:
 
     def link(self, logits: Any) -> Any:
         """The model's outputs, as a tensor."""
-        if self.anatomy.link == "own":
-            return self.adapter.activate(self.adapter.dense[self.anatomy.last or 0], logits)
-        return self.backend.activation(self.anatomy.link)(logits)
+        if self.structure.link == "own":
+            return self.adapter.activate(self.adapter.dense[self.structure.last or 0], logits)
+        return self.backend.activation(self.structure.link)(logits)
 
     def batch_size(self, batch: Any, *, gradients: bool = True) -> int:
         """How many examples like those of `batch` to take at a time.
@@ -110,11 +110,11 @@ class Network:
     def forward(self, batch: Any) -> Forward:
         run = partial(self._forward, self.adapter.tensors({}))
         (logits,), (mask,), outputs, linked, inputs = on_arrays(self.backend, run, batch)
-        if logits.shape[1] != self.anatomy.outputs:
+        if logits.shape[1] != self.structure.outputs:
             raise InputError("the model's outputs differ in length; give them a last axis for each position's values")
         if not np.isfinite(logits).all():
             raise InputError("the model's output is NaN or infinite")
-        if not agree(linked, outputs, self.anatomy.tolerance):
+        if not agree(linked, outputs, self.structure.tolerance):
             raise InputError("the model's output does not follow from its last layer in the same way for all inputs")
         if (mask != mask[:, :1]).any():
             raise InputError("the model masks some of an example's outputs; give it an output axis for its positions")
@@ -140,7 +140,7 @@ class Network:
         def of_tensors(given: Any) -> tuple:
             inputs, slopes, tapped = self._together(weights, sides, given) if self.plain or self._taps else ([], [], [])
             untapped = self._one_by_one.of_tensors(weights, batch=given) if self._untapped else []
-            found = dict(zip([*self.anatomy.tapped, *self._untapped], [*tapped, *untapped], strict=True))
+            found = dict(zip([*self.structure.tapped, *self._untapped], [*tapped, *untapped], strict=True))
             others = [found[place] for place in self.others]
             return inputs, slopes, [self._sketcher(sketch.width)(*sketch[:2], others)] if sketch else others
 
@@ -167,18 +167,18 @@ class Network:
     @cached_property
     def top(self) -> "Network":
         """The chain of Dense layers as a model of its own, which spares a frozen backbone's work."""
-        adapter, own = self.adapter.stack(self.plain), self.anatomy
+        adapter, own = self.adapter.stack(self.plain), self.structure
         kernels = list(adapter.dense)
         return Network(
-            adapter, Anatomy(adapter.trainable, kernels, kernels[-1], "linear", True, own.outputs, own.tolerance)
+            adapter, ModelStructure(adapter.trainable, kernels, kernels[-1], "linear", True, own.outputs, own.tolerance)
         )
 
     def _call(
         self, weights: Sequence[Any] | None, batch: Any, layers: Sequence[Any] = (), change: Any = None
     ) -> tuple[list[Any], list[Any], Heard]:
         """Outputs, logits, and the calls of some `layers`, whose sums go through `change`."""
-        adapter, ops, link = self.adapter, self.backend.ops, self.anatomy.link
-        last = None if self.anatomy.last is None else adapter.dense[self.anatomy.last].layer
+        adapter, ops, link = self.adapter, self.backend.ops, self.structure.link
+        last = None if self.structure.last is None else adapter.dense[self.structure.last].layer
         heard: Heard = []
         with ExitStack() as stack:
             for layer in layers:
@@ -187,7 +187,7 @@ class Network:
             if final is not heard:
                 stack.enter_context(adapter.listening(last, final))
             outputs = adapter.call(weights, batch)
-        if not self.anatomy.outputs:
+        if not self.structure.outputs:
             return outputs, [ops.cast(each, "float32") for each in outputs], heard
         logits = as_vectors(ops, outputs[0] if last is None else [call for own, call in final if own is last][-1].sums)
         if last is None and link in ("softmax", "sigmoid"):
@@ -201,14 +201,14 @@ class Network:
         return logits, [self.adapter.mask(each) for each in outputs]
 
     def _vector_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
-        ops, first = self.backend.ops, [self.plain[0].layer] if self.anatomy.chain else []
+        ops, first = self.backend.ops, [self.plain[0].layer] if self.structure.chain else []
         (outputs,), (logits,), heard = self._call(weights, batch, first)
         mask, outputs = (as_vectors(ops, each) for each in (self.adapter.mask(outputs), outputs))
         inputs = ops.cast(heard[0][1].inputs, "float32") if heard else logits[:, :0]
         return [logits], [mask], outputs, self.link(logits), inputs
 
     def _last_forward(self, weights: Sequence[Any], batch: Any) -> list[Any]:
-        _, logits, heard = self._call(weights, batch, [self.adapter.dense[self.anatomy.last or 0].layer])
+        _, logits, heard = self._call(weights, batch, [self.adapter.dense[self.structure.last or 0].layer])
         return [as_vectors(self.backend.ops, heard[-1][1].inputs), *logits]
 
     def _along(self, logits: list[Any], directions: list[Any]) -> Any:
@@ -229,7 +229,7 @@ class Network:
             calls = [(for_each(call.inputs, call.inputs.shape[0] == 1), call.sums) for _, call in heard]
             return self._along(logits, directions), calls
 
-        plain, uses = {}, {place: list[Any]() for place in self.anatomy.tapped}
+        plain, uses = {}, {place: list[Any]() for place in self.structure.tapped}
         for slopes, (inputs, sums), layer in zip(*self.backend.slopes(asked), called, strict=True):
             if layer not in self._taps:
                 plain[layer] = ops.cast(inputs, "float32"), ops.cast(slopes, "float32")

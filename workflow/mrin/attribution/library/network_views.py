@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mrin.attribution.library.copies import Copy, bearable_noise
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.described import described, describer_of
 from mrin.attribution.library.fitting import LIKENESS, NARROW, WIDTH
 from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.members import Member, bearable_noise
 from mrin.attribution.library.passes import sample_of, see, sketch
 from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.threads import blas_threads
@@ -25,16 +25,18 @@ def views_of(influence: Influence, data: Data | None) -> Views:
         return Views(own)
     workspace, classifies = Workspace(progress=effort.workspace.progress), fitted.head.kind != "linear"
     describer = describer_of(influence.network.adapter, data, classifies * (NARROW if effort.quick else WIDTH))
-    blinded = _blinded(influence, data, workspace) if classifies and len(fitted.copies) > 3 else []
+    blinded = _blinded(influence, data, workspace) if classifies and len(fitted.ensemble) > 3 else []
     return Views(own, blinded, described(data, describer, workspace), describer.is_table and not effort.quick)
 
 
 def _blinded(influence: Influence, data: Data, workspace: Workspace) -> list[np.ndarray]:
-    network, copies, random = influence.network, influence.fitted.copies, np.random.default_rng(1)
+    network, copies, random = influence.network, influence.fitted.ensemble, np.random.default_rng(1)
     if influence.fitted.on_top:
         network, data = network.top, Data(network.top.adapter, see(network, data, workspace, on_top=True).inputs)
     sample = sample_of(network, data, _SAMPLE)
     noise = _BLINDING * bearable_noise(network, sample, LIKENESS, random)
     with blas_threads(1):
-        drawn = [Copy.draw(network, {}, noise, copies[0].width, sample, random) for _ in range((len(copies) - 1) // 3)]
+        drawn = [
+            Member.draw(network, {}, noise, copies[0].width, sample, random) for _ in range((len(copies) - 1) // 3)
+        ]
     return sketch(network, data, drawn, workspace)

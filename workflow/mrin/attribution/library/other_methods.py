@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.data import Batch, Data
-from mrin.attribution.library.fitting import COPIES
+from mrin.attribution.library.fitting import MEMBERS
 from mrin.attribution.library.influence import Answers, Influence
 from mrin.attribution.library.losses import TrainingLoss
 from mrin.attribution.library.workspace import Workspace
@@ -21,7 +21,7 @@ from mrin.errors import InputError
 
 def other_methods() -> list[str]:
     """The votes of the paper's method come from `mrin.track`."""
-    return [name for name, each in METHODS.items() if name != "influence" and each.module != METHODS["mrin"].module]
+    return [name for name, each in METHODS.items() if not each.library_places and each.module != METHODS["mrin"].module]
 
 
 class OtherMethods:
@@ -42,11 +42,11 @@ class OtherMethods:
 
     @cached_property
     def _epochs(self) -> list[dict[int, np.ndarray]]:
-        return [*read_checkpoints(self._network.adapter, self._influence.checkpoints, COPIES), {}]
+        return [*read_checkpoints(self._network.adapter, self._influence.checkpoints, MEMBERS), {}]
 
     def _subject(self) -> Subject:
         fitted, loss = self._influence.fitted, self._influence.loss
-        if fitted.anatomy.last is None or loss is None:
+        if fitted.structure.last is None or loss is None:
             raise InputError("this method needs a run of mrin.attribute, for a model that ends in a Dense layer")
         objective = TrainingLoss(loss, self._network.link, fitted.head, fitted.labels, fitted.weights, fitted.logits)
         found = (self._last_layer(self._data, each) for each in self._epochs)
@@ -57,7 +57,7 @@ class OtherMethods:
     def _last_layer(self, data: Data, changed: dict[int, np.ndarray]) -> list[np.ndarray]:
         """Its inputs and the logits."""
         network, weights = self._network, self._network.adapter.tensors(changed)
-        widths = [network.adapter.dense[network.anatomy.last or 0].inputs, network.anatomy.outputs]
+        widths = [network.adapter.dense[network.structure.last or 0].inputs, network.structure.outputs]
         size = network.batch_size(next(data.batches(1)).x, gradients=False)
         return Workspace().filled("Predicting", data, size, widths, lambda batch: network.last_layer(weights, batch.x))
 

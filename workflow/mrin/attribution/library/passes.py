@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrin.attribution.adapters.adapter import Adapter
-from mrin.attribution.library.anatomy import Trial, agree, examine
-from mrin.attribution.library.copies import Copy
 from mrin.attribution.library.data import Batch, Data, one_array
 from mrin.attribution.library.losses import VectorLoss
+from mrin.attribution.library.members import Member
+from mrin.attribution.library.model_structure import Trial, agree, examine
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.threads import blas_threads
@@ -32,7 +32,7 @@ def vector_network(adapter: Adapter, batch: Batch, trial: Trial, layers: Any, lo
     loss = VectorLoss(adapter.backend, adapter.loss(loss, batch.x, y), trial.vectors.shape[1], y)
     network = Network(adapter, examine(adapter, batch.x, trial, layers, probabilities=loss.takes_probabilities))
     alone = np.concatenate([network.forward(take(batch.x, [row])).outputs for row in range(len(y))])
-    check_alone([alone], [trial.vectors], network.anatomy.tolerance)
+    check_alone([alone], [trial.vectors], network.structure.tolerance)
     return network, loss
 
 
@@ -48,17 +48,17 @@ def see(network: Network, data: Data, workspace: Workspace | None = None, *, on_
         return [found.outputs, found.logits, found.counts[:, None], *[found.inputs] * on_top]
 
     size = network.batch_size(next(data.batches(1)).x, gradients=False)
-    widths = [network.anatomy.outputs] * 2 + [1] + [each.inputs for each in network.plain[:on_top]]
+    widths = [network.structure.outputs] * 2 + [1] + [each.inputs for each in network.plain[:on_top]]
     outputs, logits, counts, *inputs = (workspace or Workspace()).filled("Predicting", data, size, widths, forward)
     return Seen(outputs, logits, inputs[0] if on_top else None, counts[:, 0])
 
 
-def sketch(network: Network, data: Data, copies: list[Copy], workspace: Workspace | None = None) -> list[np.ndarray]:
-    """Each copy's features, as (examples, width). One copy's gradients are sketched while the next one's are taken."""
-    gradients, widths = [copy.gradients(network) for copy in copies], [copy.width for copy in copies]
+def sketch(network: Network, data: Data, members: list[Member], workspace: Workspace | None = None) -> list[np.ndarray]:
+    """Each member's features, as (examples, width). One's gradients are sketched while the next one's are taken."""
+    gradients, widths = [member.gradients(network) for member in members], [member.width for member in members]
 
     def features(batch: Batch) -> list[np.ndarray]:
-        jobs = [pool.submit(copy.sketch, network, own(batch.x)) for copy, own in zip(copies, gradients, strict=True)]
+        jobs = [pool.submit(each.sketch, network, own(batch.x)) for each, own in zip(members, gradients, strict=True)]
         return [job.result() for job in jobs]
 
     size = network.batch_size(next(data.batches(1)).x)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 _MAPPED = 2**20  # bytes
+_RENAMED = {"anatomy": "structure", "copies": "ensemble"}  # fields, as earlier releases stored them
 
 
 def write_record(group: h5py.Group, name: str, value: Any) -> None:
@@ -40,7 +41,8 @@ def read_record(stored: Any, kind: Any, *, mapped: bool = False) -> Any:
         key, value = get_args(kind)
         return {key(name): read(each, value) for name, each in stored.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{name: read(each, get_type_hints(kind)[name]) for name, each in stored.items()})
+        fields = {_RENAMED.get(name, name): each for name, each in stored.items()}
+        return kind(**{name: read(each, get_type_hints(kind)[name]) for name, each in fields.items()})
     if kind is sparse.csc_array:
         return kind(tuple(stored[part][()] for part in ("data", "indices", "indptr")), shape=tuple(stored["shape"]))
     if issubclass(kind, msgspec.Struct):

@@ -5,13 +5,13 @@ i out lowers that likelihood by about
 
     q H⁻¹ gᵢ / (1 − gᵢ H⁻¹ gᵢ),    H = Σ g gᵀ + λI
 
-The gradients are first brought to one size (preconditioning.py), and then sketched. The scores are a mean over an
-ensemble of copies (ensemble.py), which also brings back the gradient of an example that was learned by heart.
+The gradients are first whitened (whitened_sketches.py), and then sketched. The scores are a mean over an
+ensemble (ensemble.py), which also brings back the gradient of an example that was learned by heart.
 
 A loss is a sum over positions, so a score splits exactly into a part for each of the example's tokens or pixels.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -21,9 +21,7 @@ import numpy as np
 from mrin.attribution.adapters.adapter import Adapter, Interface, Loss
 from mrin.attribution.batching import examples_at_once
 from mrin.attribution.devices import device_of
-from mrin.attribution.library.anatomy import Anatomy, Trial, chosen_weights, rounding, try_out
 from mrin.attribution.library.checkpoints import read_checkpoints
-from mrin.attribution.library.copies import Copy
 from mrin.attribution.library.data import Batch, Data
 from mrin.attribution.library.ensemble import BATCH, STEPS, Weights, draw_members
 from mrin.attribution.library.fitting import Effort, check_memory, require_gradient, require_same
@@ -32,26 +30,28 @@ from mrin.attribution.library.influence import Answers, Parts
 from mrin.attribution.library.inputs import Form
 from mrin.attribution.library.labelled_passes import LabelledPasses
 from mrin.attribution.library.likelihoods import Arrays, Likelihoods, Output
+from mrin.attribution.library.members import Member
+from mrin.attribution.library.model_structure import ModelStructure, Trial, chosen_weights, rounding, try_out
 from mrin.attribution.library.network import Network
 from mrin.attribution.library.passes import check_alone
-from mrin.attribution.library.preconditioning import fit_scales, preconditioned_copy
 from mrin.attribution.library.progress import progress_bar
+from mrin.attribution.library.whitened_sketches import shared_scales, whitened_member
 from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.solver import Solver, mean_square
 from mrin.attribution.threads import blas_threads, side_by_side
 from mrin.attribution.trees import joined, leaves, take
 from mrin.errors import InputError
 
-COPIES = 32
+MEMBERS = 32
 DAMPING = 2.0  # in mean squared lengths of the features
 _ROOMY = 100  # weights for each example, beyond which the damping falls
-_NUMBERS, _NARROWEST = 2**19, 2**11  # of all copies' sketches of one example, and of one sketch
+_NUMBERS, _NARROWEST = 2**19, 2**11  # of all members' sketches of one example, and of one sketch
 _BYTES = 1.5e9  # of all features and solvers, beyond which they are narrower, and then fewer
-_WORK = 2e10  # examples × weights × passes, beyond which there are fewer copies, and they are not tuned
-_FEWEST_TUNED = 4  # copies: tuned ones lie far apart, so it takes several to stand for the network
+_WORK = 2e10  # examples × weights × passes, beyond which there are fewer members, and they are not tuned
+_FEWEST_TUNED = 4  # members: tuned ones lie far apart, so it takes several to stand for the network
 _SCALED = 128, 4000  # the fewest and the most examples that the mean squares are taken over
-_WHITENED = 512  # examples that a copy's small matrices are whitened on
-_HELD_BYTES = 2**28  # of the examples that are held in memory for that, and to tune the copies
+_WHITENED = 512  # examples that a member's small matrices are whitened on
+_HELD_BYTES = 2**28  # of the examples that are held in memory for that, and to tune the members
 _TRIAL = 32  # examples that the loss is asked about
 
 
@@ -59,7 +59,7 @@ _TRIAL = 32  # examples that the loss is asked about
 class StructuredFit:
     """All that is stored beside the model."""
 
-    anatomy: Anatomy
+    structure: ModelStructure
     form: Form
     interface: Interface
     checksum: int
@@ -67,51 +67,67 @@ class StructuredFit:
     heads: list[Output]
     averages: bool  # whether the loss is a mean over a batch
     damping: float
-    copies: list[Copy]
-    features: list[np.ndarray]  # for each copy, like the next two: (examples, width), in 16 bits
+    ensemble: list[Member]
+    features: list[np.ndarray]  # for each member, like the next two: (examples, width), in 16 bits
     solvers: list[Solver]
     shares: list[np.ndarray]  # 1 − gᵢ H⁻¹ gᵢ
 
 
 class StructuredInfluence:
-    record = "structured"  # its name in a file
+    record, stored = "structured", StructuredFit  # its name in a file, and what is there
 
     def __init__(self, network: Network, fitted: StructuredFit, loss: Loss) -> None:
         self.network, self.fitted, self.damping = network, fitted, fitted.damping
         self._likelihoods = Likelihoods(network.adapter, loss, fitted.heads, fitted.averages)
         self.passes = LabelledPasses(network, self._likelihoods)
 
+    @staticmethod
+    def takes(batch: Batch, trial: Trial) -> bool:
+        return True
+
     @classmethod
     def fit(
-        cls, adapter: Adapter, data: Data, trial: Trial, effort: Effort, *, layers: Any, checkpoints: Any, loss: Any
+        cls,
+        adapter: Adapter,
+        data: Data,
+        batch: Batch,
+        trial: Trial,
+        effort: Effort,
+        *,
+        layers: Any,
+        checkpoints: Any,
+        loss: Any,
+        class_weight: Any,
     ) -> "StructuredInfluence":
-        """The `trial` is of the first examples. The last arguments are those of `mrin.attribute`."""
+        """The `trial` is of a `batch` of the data. The last arguments are those of `mrin.attribute`."""
+        if class_weight is not None:
+            raise InputError("class_weight needs one class for each example; pass a sample_weight for each position")
         data.holds_labels = False
         data.read_through()
-        anatomy = Anatomy(
+        structure = ModelStructure(
             chosen_weights(adapter, layers), [], None, "linear", False, 0, rounding(adapter), trial.tappable
         )
-        network, workspace = Network(adapter, anatomy), effort.workspace
-        earlier = read_checkpoints(adapter, checkpoints, -(-(effort.copies or COPIES) // 2))
+        network, workspace = Network(adapter, structure), effort.workspace
+        earlier = read_checkpoints(adapter, checkpoints, -(-(effort.members or MEMBERS) // 2))
         require_same(effort, network, data, earlier)
         batch = next(data.batches(min(_TRIAL, max(4, examples_at_once(adapter.backend, trial.outputs, 0)))))
         loss = adapter.loss(loss, batch.x, batch.labels())
         trial, own, few = try_out(adapter, batch.x), adapter.tensors({}), take(batch.x, slice(4))
         alone = joined([network.logits(own, take(few, [row])) for row in range(min(4, len(batch.rows)))])
-        check_alone(alone, take(trial.outputs, slice(4)), network.anatomy.tolerance)
+        check_alone(alone, take(trial.outputs, slice(4)), network.structure.tolerance)
         likelihoods = Likelihoods.find(adapter, loss, trial, batch.y)
         # The units of the loss are read from the first batch, which is another one when a source that shuffles resumes.
         likelihoods.heads = workspace.remembered("heads", list[Output], lambda: likelihoods.heads)
         check_gradients(network, few)
         passes = LabelledPasses(network, likelihoods)
         workspace.require("another loss", lambda: loss.name if data.varies() else _steepness(passes, data))
-        copies = workspace.remembered("copies", list[Copy], partial(_draw_copies, passes, data, earlier, effort))
-        features = passes.features(data, copies, likelihoods.training, np.float16, workspace)
+        members = workspace.remembered("members", list[Member], partial(_draw_ensemble, passes, data, earlier, effort))
+        features = passes.features(data, members, likelihoods.training, np.float16, workspace)
         require_gradient(features)
-        damping = effort.damping or _damping(network, len(data), copies[0].width)
+        damping = effort.damping or _damping(network, len(data), members[0].width)
         solvers, shares = _solve(network, features, damping)
         fitted = StructuredFit(
-            anatomy=network.anatomy,
+            structure=network.structure,
             form=data.form,
             interface=adapter.interface,
             checksum=adapter.checksum(),
@@ -119,17 +135,21 @@ class StructuredInfluence:
             heads=likelihoods.heads,
             averages=likelihoods.averages,
             damping=damping,
-            copies=copies,
+            ensemble=members,
             features=features,
             solvers=solvers,
             shares=shares,
         )
         return cls(network, fitted, loss)
 
-    def with_damping(self, damping: float) -> "StructuredInfluence":
-        solvers, shares = _solve(self.network, self.fitted.features, damping)
-        fitted = replace(self.fitted, damping=damping, solvers=solvers, shares=shares)
-        return StructuredInfluence(self.network, fitted, self._likelihoods.loss)
+    @classmethod
+    def reopen(
+        cls, network: Network, fitted: StructuredFit, loss: Callable[[], Loss], damping: float | None
+    ) -> "StructuredInfluence":
+        if damping is not None:
+            solvers, shares = _solve(network, fitted.features, damping)
+            fitted = replace(fitted, damping=damping, solvers=solvers, shares=shares)
+        return cls(network, fitted, loss())
 
     def answer(self, queries: Data, positions: Any, *, predict: bool = False) -> Answers:
         """The `queries` hold their labels. Their log-likelihoods are worked out only if it is to `predict`."""
@@ -157,11 +177,11 @@ class StructuredInfluence:
         """Refuse others than the training examples, in their order."""
         data.holds_labels = False
         data.read_through()
-        rows, copy = np.linspace(0, len(data) - 1, 4).astype(int), self.fitted.copies[0]
-        sketch = self.passes.sketcher(copy, self._likelihoods.training)
+        rows, member = np.linspace(0, len(data) - 1, 4).astype(int), self.fitted.ensemble[0]
+        sketch = self.passes.sketcher(member, self._likelihoods.training)
         found = np.concatenate([sketch(batch) for batch in data.examples(rows.tolist(), converted=True)])
         stored = self.fitted.features[0][rows].astype(np.float32)
-        if np.linalg.norm(found - stored) > 10 * self.fitted.anatomy.tolerance * np.linalg.norm(stored):
+        if np.linalg.norm(found - stored) > 10 * self.fitted.structure.tolerance * np.linalg.norm(stored):
             raise InputError("x, y and sample_weight are not those that this run was made from, in their order")
 
     def _asked(self, queries: Data, positions: Any) -> list[np.ndarray]:
@@ -171,12 +191,12 @@ class StructuredInfluence:
         def directions(outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
             return self._likelihoods.asked(outputs, masks, batch, positions)[1]
 
-        return self.passes.features(queries, self.fitted.copies, directions, np.float32, Workspace())
+        return self.passes.features(queries, self.fitted.ensemble, directions, np.float32, Workspace())
 
     def _effects(self, asked: list[np.ndarray]) -> np.ndarray:
         fitted = self.fitted
-        copies = zip(asked, fitted.features, fitted.solvers, fitted.shares, strict=True)
-        effects = (solver.effects(own, features) / shares for own, features, solver, shares in copies)
+        members = zip(asked, fitted.features, fitted.solvers, fitted.shares, strict=True)
+        effects = (solver.effects(own, features) / shares for own, features, solver, shares in members)
         return sum(effects, np.zeros(1, np.float32)) / len(asked)
 
     def _parts(self, asked: list[np.ndarray], examples: list[Batch]) -> dict[int, Parts]:
@@ -184,10 +204,10 @@ class StructuredInfluence:
         fitted, passes = self.fitted, self.passes
         batches = passes.rebatched(examples)
         found: dict[int, list[Any]] = {each.rows[0]: [0] * len(fitted.heads) for each in examples}
-        copies = zip(asked, fitted.copies, fitted.features, fitted.solvers, fitted.shares, strict=True)
-        for own, copy, features, solver, shares in copies:
+        members = zip(asked, fitted.ensemble, fitted.features, fitted.solvers, fitted.shares, strict=True)
+        for own, member, features, solver, shares in members:
             (solved,) = solver.solve(own[None], features)
-            for batch, terms in passes.along(copy, solved, batches):
+            for batch, terms in passes.along(member, solved, batches):
                 for at, row in enumerate(batch.rows):
                     pairs = zip(found[row], terms, strict=True)
                     found[row] = [total + each[at] / shares[row] / len(asked) for total, each in pairs]
@@ -200,44 +220,44 @@ def _steepness(passes: LabelledPasses, data: Data) -> float:
     return float(sum(np.linalg.norm(each) for batch in batches for each in passes.pulls(weights, batch)))
 
 
-def _draw_copies(passes: LabelledPasses, data: Data, earlier: list[Weights], effort: Effort) -> list[Copy]:
+def _draw_ensemble(passes: LabelledPasses, data: Data, earlier: list[Weights], effort: Effort) -> list[Member]:
     network, examples, random = passes.network, len(data), np.random.default_rng(0)
     weights, progress, first = sum(network.sizes), effort.workspace.progress, next(data.batches(1))
     count, width = _plan(network, examples, effort)
     tuned = count >= _FEWEST_TUNED and count * STEPS * BATCH * weights <= _WORK
     most = max(BATCH, _HELD_BYTES // sum(each.nbytes for each in leaves(first)))
     held = data.examples(random.permutation(examples)[: min(most, 2 * STEPS * BATCH)].tolist(), converted=True)
-    members = draw_members(passes, held, [*earlier, {}], count, tuned=tuned, progress=progress)
+    drawn = draw_members(passes, held, [*earlier, {}], count, tuned=tuned, progress=progress)
     step = max(1, examples // int(np.clip(_WORK / weights, *_SCALED)))
     if step > 1 and len(held) >= examples // step:
         some: Iterable[Batch] = passes.rebatched(held[: examples // step], gradients=True)
     else:
         spread = (take(batch, batch.rows % step == 0) for batch in passes.batches(data))
         some = (batch for batch in spread if len(batch.rows))
-    scales = fit_scales(passes, members[0], progress_bar(progress, "Scaling", "batch", some))
+    scales = shared_scales(passes, drawn[0], progress_bar(progress, "Scaling", "batch", some))
     sample = passes.rebatched(held[:_WHITENED], gradients=True)
     with blas_threads(1):
-        bar = progress_bar(progress, "Whitening", "copy", members)
-        return [preconditioned_copy(passes, changed, scales, sample, width, random) for changed in bar]
+        bar = progress_bar(progress, "Whitening", "member", drawn)
+        return [whitened_member(passes, changed, scales, sample, width, random) for changed in bar]
 
 
 def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
-    """How many copies, and how wide their sketches."""
+    """How many members, and how wide their sketches."""
 
     def size(width: int) -> int:
-        """A copy's bytes for the features and the solver."""
+        """A member's bytes for the features and the solver."""
         return 2 * examples * width + 4 * min(examples, width) ** 2
 
     chosen = sum(network.sizes[place] for place in network.others)
-    own = 4 * (chosen + 2 * sum(network.numbers))  # a copy's bytes for its weights and signs
+    own = 4 * (chosen + 2 * sum(network.numbers))  # a member's bytes for its weights and signs
     affordable = min(_WORK / ((examples + STEPS * BATCH) * sum(network.sizes)), _BYTES / own)
-    copies = effort.copies or (1 if effort.quick else int(np.clip(affordable, 2, COPIES)))
-    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (COPIES // 2 if effort.quick else copies)))
-    while width >= 2 * _NARROWEST and min(copies, COPIES // 4) * size(width) > _BYTES:
+    members = effort.members or (1 if effort.quick else int(np.clip(affordable, 2, MEMBERS)))
+    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (MEMBERS // 2 if effort.quick else members)))
+    while width >= 2 * _NARROWEST and min(members, MEMBERS // 4) * size(width) > _BYTES:
         width //= 2
-    copies = effort.copies or min(copies, max(2, int(_BYTES / size(width))))
-    check_memory((copies + 3) * (own + 4 * min(examples, width) ** 2))  # the features can go to a file
-    return copies, width
+    members = effort.members or min(members, max(2, int(_BYTES / size(width))))
+    check_memory((members + 3) * (own + 4 * min(examples, width) ** 2))  # the features can go to a file
+    return members, width
 
 
 def _damping(network: Network, examples: int, width: int) -> float:

@@ -25,11 +25,11 @@ from mrin.attribution.layers import (
     weight_places,
     wrapped,
 )
-from mrin.attribution.library.anatomy import as_vectors, try_out
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.fitting import Effort
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.losses import VectorLoss
+from mrin.attribution.library.model_structure import as_vectors, try_out
 from mrin.attribution.library.passes import see, vector_network
 from mrin.attribution.library.run import LIBRARY_GROUP, Run, free_path
 from mrin.attribution.library.tracked import Tracked
@@ -128,7 +128,7 @@ class Course:
         if not (trial := try_out(adapter, batch.x)).is_vector:
             raise InputError("track needs a model with one vector of outputs; mrin.attribute takes any other")
         self._network, self.loss = vector_network(adapter, batch, trial, None, None)
-        head = self.loss.head(self._network.anatomy.link, data.labels())
+        head = self.loss.head(self._network.structure.link, data.labels())
         targets, self._labels, _ = self.loss.read(head, data.labels())
         self._before = self._measure()
         guess = self._network.link(to_tensors(np.zeros_like(targets)))

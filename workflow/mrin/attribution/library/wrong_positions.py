@@ -97,7 +97,7 @@ def suspect_positions(influence: StructuredInfluence, data: Data) -> Suspects:
 def _opinions(influence: StructuredInfluence, data: Data) -> Iterator[tuple[np.ndarray, dict[str, Opinion]]]:
     """Each batch's rows, and an opinion for each head of classes."""
     network, passes, heads = influence.network, influence.passes, influence.fitted.heads
-    copies = [network.adapter.tensors(each.changed) for each in influence.fitted.copies[:_COPIES]]
+    copies = [network.adapter.tensors(each.changed) for each in influence.fitted.ensemble[:_COPIES]]
     for batch in data.batches(passes.batch_size(next(data.batches(1)), gradients=False)):
         sums: list[Any] = [0] * len(heads)
         for weights in copies:

@@ -1,7 +1,6 @@
-"""Noisy copies of a network, each of which turns an example into a short sketch of its gradient.
+"""The members of an ensemble. Each is the network with noisy weights, and sketches an example's gradient.
 
-A retraining would end at other weights. What holds for several noisy copies holds for it far better than what holds
-for the one set of weights at hand.
+A retraining would end at other weights, so a mean over the members predicts it far better than the one trained network.
 """
 
 from collections.abc import Callable
@@ -15,15 +14,16 @@ from mrin.attribution.library.network import Gradients, Network, Sketch
 from mrin.attribution.sketching import DenseSketch, random_sides, random_signs
 from mrin.attribution.solver import mean_square
 from mrin.attribution.trees import count, joined
+from mrin.attribution.whitening import rotated
 from mrin.errors import InputError
 
 NOISES = (0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0.05)  # each weight's standard deviation, as a share of its size
-_TRIAL = 32  # examples that a copy's likeness to the network is measured on, at least
+_TRIAL = 32  # examples that a member's likeness to the network is measured on, at least
 BALANCE = 0.25
 
 
 @dataclass
-class Copy:
+class Member:
     changed: dict[int, np.ndarray]  # its weights, where they are not the model's
     direction: np.ndarray  # the gradient is that of this random sum of the logits, so no label enters it
     signs: list[np.ndarray]  # for the numbers that are sketched one by one, times their array's share
@@ -42,24 +42,24 @@ class Copy:
         width: int,
         sample: list[Any],
         random: np.random.Generator,
-    ) -> "Copy":
-        """A copy of the network at the weights `start`. Its sketches of a `sample` have a mean square length of 1."""
+    ) -> "Member":
+        """A member around the weights `start`. Its sketches of a `sample` have a mean square length of 1."""
         drawn = [random_signs(size, random) for size in network.numbers]
         changed = noisy(network, start, noise, random)
-        direction, sides = random_signs(network.anatomy.outputs, random), random_sides(network.large.values(), random)
-        copy = cls(changed, direction, drawn, [], width, sides=sides)
-        inputs, slopes, others = joined(list(map(copy.gradients(network, sketched=False), sample)))
+        direction, sides = random_signs(network.structure.outputs, random), random_sides(network.large.values(), random)
+        member = cls(changed, direction, drawn, [], width, sides=sides)
+        inputs, slopes, others = joined(list(map(member.gradients(network, sketched=False), sample)))
         for layer, own, slope in zip(network.plain, inputs, slopes, strict=True):
             own = with_ones(own, layer.use_bias)
             square = (np.square(own, dtype=float).sum(axis=1) * np.square(slope, dtype=float).sum(axis=1)).mean()
             share = _share(square, own.shape[1] * layer.units)
-            copy.dense.append(DenseSketch.draw(own, layer.units, width, share, random))
-        for signs, place, own in zip(copy.signs, network.others, others, strict=True):
+            member.dense.append(DenseSketch.draw(own, layer.units, width, share, random))
+        for signs, place, own in zip(member.signs, network.others, others, strict=True):
             signs *= _share(mean_square(own), network.sizes[place])
             own *= signs
         others = [folded(np, np.concatenate(others, axis=1), width)] if others else []
-        copy.scale = mean_square(copy.sketch(network, Gradients(inputs, slopes, others))) ** 0.5 or 1.0
-        return copy
+        member.scale = mean_square(member.sketch(network, Gradients(inputs, slopes, others))) ** 0.5 or 1.0
+        return member
 
     def gradients(self, network: Network, *, sketched: bool = True) -> Callable[..., Gradients]:
         """As a function of a batch, and of other directions than its own."""
@@ -86,7 +86,7 @@ class Copy:
                 first + len(signs),
             )
             if place in self.bases:
-                move = self.bases[place][0] @ move.reshape(network.matrices[place]) @ self.bases[place][1].T
+                move = rotated(move.reshape(1, *network.matrices[place]), self.bases[place], back=True)
             elif place in sides:
                 (rows, columns), (height, width) = sides[place], projected(network.large[place])
                 wide = move.reshape(height, width)[:, np.arange(len(columns)) % width] * columns
@@ -105,7 +105,7 @@ def finite(gradients: np.ndarray) -> np.ndarray:
 
 
 def bearable_noise(network: Network, sample: list[Any], least: float, random: np.random.Generator) -> float:
-    """The most noise at which a copy's logits keep at `least` some correlation with the network's.
+    """The most noise at which a member's logits keep at `least` some correlation with the network's.
 
     A deep network bears less than a shallow one.
     """
@@ -138,7 +138,7 @@ def noisy(
 ) -> dict[int, np.ndarray]:
     """The chosen kernels with noise, at the same mean square."""
     changed, own = dict(start), network.adapter.weights()
-    for place in network.anatomy.chosen:
+    for place in network.structure.chosen:
         if noise and own[place].ndim > 1:
             factors = 1 + noise * random.standard_normal(own[place].shape, np.float32)
             changed[place] = start.get(place, own[place]) * factors / np.float32(np.hypot(1, noise))

@@ -19,7 +19,7 @@ from mrin.errors import InputError
 MAX_UNITS = 4096  # of one vector of outputs; more are explained as a sequence's are
 
 
-class Anatomy(msgspec.Struct, frozen=True):
+class ModelStructure(msgspec.Struct, frozen=True):
     """Weights are given by their places in the adapter's `variables`, and a Dense layer by its kernel's."""
 
     chosen: list[int]  # the weights that influence goes through
@@ -85,7 +85,7 @@ def try_out(adapter: Adapter, batch: Any) -> Trial:
     return Trial(outputs, masks, calls, sorted({at for tap, _ in called for at in tap.places} - unfit))
 
 
-def examine(adapter: Adapter, batch: Any, trial: Trial, layers: Any, *, probabilities: bool) -> Anatomy:
+def examine(adapter: Adapter, batch: Any, trial: Trial, layers: Any, *, probabilities: bool) -> ModelStructure:
     """For a model with one vector of outputs. `probabilities` says that the loss takes the outputs as such."""
     chosen, tolerance, calls = chosen_weights(adapter, layers), rounding(adapter), trial.calls
     plain = [
@@ -102,7 +102,7 @@ def examine(adapter: Adapter, batch: Any, trial: Trial, layers: Any, *, probabil
         and sum(len(adapter.dense[place].places) for place in plain) == len(chosen)
         and all(np.array_equal(calls[a].outputs, calls[b].inputs) and a in reached for a, b in pairwise(plain))
     )
-    return Anatomy(chosen, plain, last, link, chain, trial.vectors.shape[1], tolerance, trial.tappable)
+    return ModelStructure(chosen, plain, last, link, chain, trial.vectors.shape[1], tolerance, trial.tappable)
 
 
 def chosen_weights(adapter: Adapter, layers: Any) -> list[int]:
