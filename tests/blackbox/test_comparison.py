@@ -45,6 +45,11 @@ def test_refitting_finds_nothing_lost_without_the_unused_feature():
     assert abs(lost[1]) < 0.05
 
 
+def test_settings_without_any_dataset_give_a_page_that_says_so(tmp_path):
+    assert blackbox("--settings", '{"builtin": []}', "--out", tmp_path).exit_code == 0
+    assert "There is no dataset to explain" in (tmp_path / "index.html").read_text()
+
+
 def test_grades_run_either_way():
     assert [grade("error", value) for value in (0.1, 0.4, 0.9, None)] == ["works", "", "fails", ""]
     assert [grade("agreement", value) for value in (0.9, 0.5, -0.2)] == ["works", "", "fails"]

@@ -9,9 +9,8 @@ import pandas as pd
 import pypdfium2
 import pytest
 
-from mrin.blackbox.comparison.compare import compare, load_datasets
 from mrin.blackbox.comparison.evaluation import evaluate
-from mrin.blackbox.comparison.findings import write_tables
+from mrin.blackbox.comparison.findings import compare, load_datasets, write_tables
 from mrin.blackbox.comparison.models import fit_model
 from mrin.blackbox.comparison.records import Column, Findings, Notation
 from mrin.blackbox.settings import BlackboxSettings, DatasetSettings

@@ -21,7 +21,7 @@ def individual_expectations(box: BlackBox, feature: Key, *, grid: Any = 20) -> E
         grid: A list of values, or how many to spread over the data's range. Of categories, all are taken.
     """
     position = box.features.position(feature)
-    column, points = box.features[position], grid_codes(box, position, grid)
+    column, points = box.features[position], _grid_codes(box, position, grid)
     values = np.concatenate(list(_sweep(box, [position], points[:, None])))
     outputs = box.output_names(values.shape[2])
     return Expectations(column.name, outputs, column.decode(points).to_numpy(), values, column.categorical)
@@ -36,7 +36,7 @@ def partial_dependence(box: BlackBox, feature: Any, *, grid: Any = 20) -> Any:
         grid: As for `individual_expectations`. For two features, one count or a pair of grids.
     """
     positions, grids = one_or_two(box, feature, grid)
-    axes = [grid_codes(box, position, each) for position, each in zip(positions, grids, strict=True)]
+    axes = [_grid_codes(box, position, each) for position, each in zip(positions, grids, strict=True)]
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     means = [values.mean(axis=1) for values in _sweep(box, positions, points.reshape(-1, len(axes)))]
     return effect_of(box, positions, axes, np.concatenate(means).reshape(*points.shape[:-1], -1), "partial dependence")
@@ -66,7 +66,7 @@ def effect_of(
     return Surface((names[0], names[1]), outputs, (grids[0], grids[1]), values, method, (kinds[0], kinds[1]))
 
 
-def grid_codes(box: BlackBox, position: int, grid: Any) -> np.ndarray:
+def _grid_codes(box: BlackBox, position: int, grid: Any) -> np.ndarray:
     """The codes of a list of values, or of so many values over the data's range."""
     feature = box.features[position]
     if np.iterable(grid):
@@ -75,20 +75,14 @@ def grid_codes(box: BlackBox, position: int, grid: Any) -> np.ndarray:
         return feature.encode(pd.Series(values, dtype=object)).astype(float)
     if grid < 2:
         raise InputError("a grid needs at least 2 points")
-    distinct = np.unique(present_codes(box, position))
+    distinct = np.unique(box.matrix[:, position])
+    distinct = distinct[:-1] if len(distinct) > 1 and np.isnan(distinct[-1]) else distinct
     if feature.categorical:
         return np.roll(distinct, -int(distinct[0] < 0))  # "missing" goes last
     if len(distinct) <= grid:
         return distinct
     points = np.linspace(distinct[0], distinct[-1], grid)
     return np.unique(feature.snap(points.round() if feature.integer else points))
-
-
-def present_codes(box: BlackBox, position: int) -> np.ndarray:
-    """A feature's codes without its missing numbers, or one of those if it has nothing else."""
-    codes = box.matrix[:, position].copy()
-    missing = np.isnan(codes)
-    return codes[:1] if missing.all() else codes[~missing] if missing.any() else codes
 
 
 def _sweep(box: BlackBox, positions: list[int], points: np.ndarray) -> Iterator[np.ndarray]:

@@ -72,7 +72,7 @@ def heat_maps(
     if np.size(ax) != len(chosen):
         raise InputError(f"there are {len(chosen)} outputs; choose one with `output`, or pass as many axes")
     places = list(map(_places, grids, categorical))
-    cells = values[np.ix_(*map(np.argsort, places), chosen)]
+    cells = values[np.ix_(*map(np.argsort, places), np.array(chosen))]
     low, high, reach = cells.min(), cells.max(), np.abs(cells).max() or 1
     colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} if low <= 0 <= high else {"vmin": low, "vmax": high}
     for panel, k, layer in zip(np.ravel(ax), chosen, cells.T, strict=True):

@@ -1,7 +1,7 @@
 """What the methods return. Each result has `to_frame()`, and `plot()`, which returns Matplotlib's axes."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -85,8 +85,8 @@ class Expectations:
             rows: The most rows to draw.
         """
         drawn = np.linspace(0, self.values.shape[1] - 1, min(rows, self.values.shape[1])).astype(int)
-        average = vars(self.average()) | {"method": "ICE (thin) and partial dependence"}
-        return curves(ax, output, **average, individual=self.values[:, drawn])
+        average = replace(self.average(), method="ICE (thin) and partial dependence")
+        return curves(ax, output, **vars(average), individual=self.values[:, drawn])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The config's `blackbox:` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -25,16 +25,9 @@ class DatasetSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class BlackboxSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    builtin: tuple[Builtin, ...] = (
-        "iris",
-        "wine",
-        "breast_cancer",
-        "diabetes",
-        "synthetic_independent",
-        "synthetic_correlated",
-    )
+    builtin: tuple[Builtin, ...] = get_args(Builtin)
     datasets: tuple[DatasetSettings, ...] = ()
-    models: Annotated[tuple[ModelName, ...], Meta(min_length=1)] = ("svm", "forest", "network")
+    models: Annotated[tuple[ModelName, ...], Meta(min_length=1)] = get_args(ModelName)
     seeds: Annotated[int, Meta(ge=1)] = 3
     rows: Annotated[int, Meta(ge=10)] = 100
     max_rows: Annotated[int, Meta(ge=50)] = 1000

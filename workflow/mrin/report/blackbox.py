@@ -1,7 +1,7 @@
 """The page of the model-agnostic methods."""
 
 from collections.abc import Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,7 @@ from mrin.blackbox.comparison.records import COMPARED_METHODS, SOURCE, Findings,
 from mrin.errors import InputError
 from mrin.files import atomic
 from mrin.report.blackbox_dataset import DatasetSection
-from mrin.report.blackbox_dataset_figures import class_colours, dataset_figures
-from mrin.report.blackbox_figures import page_figures, sprite_figure
+from mrin.report.blackbox_figures import class_colours, page_figures
 from mrin.report.blackbox_format import LABELS, where
 from mrin.report.charts import inline_svg, style, to_svg
 from mrin.report.pages import render
@@ -65,11 +64,7 @@ def write_page(findings: Findings, folder: Path, *, sprites: Sequence[SpriteImpo
     figures = {}
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     with style():
-        drawn = page_figures(findings)
-        if sprites:
-            bars, simulated = [sprite[:3] for sprite in sprites], any(sprite.simulated for sprite in sprites)
-            drawn = chain(drawn, [("agent-sprites", sprite_figure(bars, simulated=simulated))])
-        for name, figure in chain(drawn, *map(dataset_figures, sections)):
+        for name, figure in page_figures(findings, sections, sprites):
             svg = to_svg(figure)
             figures[name] = inline_svg(svg)
             for suffix, contents in ("svg", svg.encode()), ("pdf", to_pdf(svg)):

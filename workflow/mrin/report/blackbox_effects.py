@@ -61,7 +61,7 @@ class Extremes(NamedTuple):
 
 
 def shown(curves: Sequence[Curve], column: Column) -> list[Curve]:
-    """A column's curves as departures from the average: ALE and partial dependence, or for categories the latter.
+    """A column's curves as differences from the average: ALE and partial dependence, or for categories the latter.
 
     ALE steps from one category to the next, so its errors add up where categories have few rows. A missing number
     gets curves of its own, with one point and the method MISSING.

@@ -35,10 +35,7 @@ class CostMeter:
         self._box, self._evaluations, self._time = box, box.evaluations, time.process_time()
 
     def read(self) -> dict[str, float]:
-        return {
-            "seconds": time.process_time() - self._time,
-            "evaluations": self._box.evaluations - self._evaluations,
-        }
+        return {"seconds": time.process_time() - self._time, "evaluations": self._box.evaluations - self._evaluations}
 
 
 def measure_dependence(data: Dataset, box: BlackBox) -> tuple[Measurement, Measurement]:

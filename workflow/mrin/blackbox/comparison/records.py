@@ -11,32 +11,27 @@ MISSING = "(missing)"
 SOURCE = {"model": "the source", "most_important": "petal length", "added_error": 25, "turns_at": 2.94}
 
 
-class Measure(Struct, frozen=True):
+class _OfMethod(Struct, frozen=True):
     dataset: str
     simulated: bool
     model: str
     method: str  # one of COMPARED_METHODS, "refit" or "model"
+
+
+class Measure(_OfMethod, frozen=True):
     measure: str
     value: float | None  # None where it is not defined
 
 
-class FeatureScore(Struct, frozen=True):
+class FeatureScore(_OfMethod, frozen=True):
     """How much a method says that a feature matters: mean and standard deviation over seeds or shuffles."""
 
-    dataset: str
-    simulated: bool
-    model: str
-    method: str
     feature: str
     score: float
     spread: float
 
 
-class Curve(Struct, frozen=True):
-    dataset: str
-    simulated: bool
-    model: str
-    method: str
+class Curve(_OfMethod, frozen=True):
     feature: str
     output: str
     grid: list[float | str]

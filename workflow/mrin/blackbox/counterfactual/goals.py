@@ -47,9 +47,7 @@ class ValueGoal:
     def near_side(self, now: np.ndarray) -> Self:
         """The goal without the end that is farther from each row's present value."""
         return replace(
-            self,
-            low=np.where(now > self.high, -np.inf, self.low),
-            high=np.where(now < self.low, np.inf, self.high),
+            self, low=np.where(now > self.high, -np.inf, self.low), high=np.where(now < self.low, np.inf, self.high)
         )
 
 

@@ -22,13 +22,7 @@ BISECTIONS = 4
 
 
 def search(
-    box: BlackBox,
-    space: Space,
-    goal: Goal,
-    examples: tuple[np.ndarray, np.ndarray],
-    *,
-    budget: int,
-    seed: int,
+    box: BlackBox, space: Space, goal: Goal, examples: tuple[np.ndarray, np.ndarray], *, budget: int, seed: int
 ) -> BestCandidates:
     """Start from examples (rows of the data, with the model's decisions), and bring the answers nearer."""
     rng = np.random.default_rng(seed)
