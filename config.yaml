@@ -98,7 +98,7 @@ faithfulness:  # only for the `faithfulness` target
   shapley_sessions: 8
   shapley_permutations: 8
 
-# Only for the `blackbox` target. docs/blackbox.md and docs/blackbox-comparison.md have its settings.
+# Only for the `blackbox` target. docs/blackbox.md has its settings.
 # blackbox:
 #   models: [svm, forest, network]
 #   datasets:  # tables of your own, beside the built-in ones
