@@ -10,7 +10,9 @@ from mrin.attribution.duplicates import copy_groups
 def copies(*inputs, tokens=False):
     """Each row that is a copy, with the first row of its group."""
     digests, signatures, _ = Describer([inputs], tokens=tokens, width=0)(inputs)
-    return {row: int(first) for row, first in enumerate(copy_groups(digests, signatures, chance=0.002)) if first != row}
+    return {
+        row: int(first) for row, first in enumerate(copy_groups(digests, signatures, chance=0.002)[1]) if first != row
+    }
 
 
 def test_an_image_is_recognised_shifted_mirrored_and_noisy():

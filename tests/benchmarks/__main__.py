@@ -49,6 +49,7 @@ def measurements(threads):
                 for task in ("images", "text", "table")
             ],
             *[("repair", "positions", [name]) for name in ("plays-transformer", "digits-segments")],
+            *[("repair", "structured_effects", [name]) for name in ("plays-convolutions", "digits-two-heads")],
         ],
         "blackbox": [("blackbox", "run", [])],
         "ranking": [("ranking", "nonsense", []), ("ranking", "quarters", [])],

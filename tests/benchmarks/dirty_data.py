@@ -13,7 +13,7 @@ import numpy as np
 from keras import layers
 from scipy.io import arff
 
-from tests.benchmarks.recipes import FASHION, fashion
+from tests.benchmarks.recipes import FASHION, fashion, rows_of
 
 SEGMENTS = Path("/usr/share/doc/weka/examples")  # in Debian's weka
 SECTIONS = ("games", "sound", "fonts", "mail", "graphics", "net", "math", "editors")
@@ -30,12 +30,10 @@ class Task(NamedTuple):
     epochs: int
     augmented: Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
-    def network(self, **options):
+    def network(self):
         x, y = self.data()
         model = keras.Sequential([keras.Input(x.shape[1:], dtype=x.dtype.name), *self.layers(int(y.max()) + 1)])
-        model.compile(
-            keras.optimizers.Adam(0.002), keras.losses.SparseCategoricalCrossentropy(from_logits=True), **options
-        )
+        model.compile(keras.optimizers.Adam(0.002), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
         return model
 
 
@@ -142,7 +140,9 @@ class Trainer:
     """One compiled network serves all trainings, and all epochs are one pass, which saves Keras's overhead."""
 
     def __init__(self, task):
-        self.task, self.model = task, task.network(steps_per_execution=50, jit_compile=True)
+        """It takes a `Task`, or one of the library's recipes."""
+        self.task, self.model = task, task.network()
+        self.model.steps_per_execution, self.model.jit_compile = 50, isinstance(task, Task)
         self.model.optimizer.build(self.model.trainable_variables)
         self._fresh = [keras.ops.convert_to_numpy(each) for each in self.model.optimizer.variables]
 
@@ -153,5 +153,5 @@ class Trainer:
         random = np.random.default_rng(seed)
         rows = np.concatenate([random.permutation(len(x)) for _ in range(self.task.epochs)])
         rows = rows[len(rows) % 32 :]
-        self.model.fit(x[rows], y[rows], batch_size=32, shuffle=False, verbose=0)
+        self.model.fit(x[rows], rows_of(y, rows), batch_size=32, shuffle=False, verbose=0)
         return self.model

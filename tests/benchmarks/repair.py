@@ -5,18 +5,22 @@ cleanlab gets out-of-sample probabilities from five-fold cross-validation with t
 `CleanLearning` does.
 """
 
+from functools import partial
+
 import keras
 import numpy as np
 from scipy.special import log_softmax, softmax
+from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 import mrin
 from tests.benchmarks.dirty_data import ERRORS, TASKS, Trainer, missing_data, planted
 from tests.benchmarks.measuring import row, timed
-from tests.benchmarks.recipes import RECIPES
+from tests.benchmarks.recipes import RECIPES, likelihoods, rows_of
 
 SEEDS = (0, 1, 2)
+RETRAININGS = 8
 
 
 def _logits(model, x):
@@ -73,35 +77,54 @@ def repairs(name, seeds=SEEDS, errors=ERRORS):
             yield row(f"{name}, {error}", method, None, f"{note}; {gains.mean():+.1f} points")
 
 
-def effects(name, errors=("none", "flips", "swaps")):
-    """`effect` against the mean of four retrainings, and the sum of `harmful`'s scores beside it."""
+def _effects(case, train, x, y, validation, loss, seed, planted_rows=()):
+    """`effect` against retraining, and the sum of `harmful`'s scores beside it.
+
+    The truth is a mean of differences between retrainings with the same seed. A set is undecidable if that mean is
+    under four of its standard errors, since a factor of 1.5 cannot be told from noise then.
+    """
+    run = mrin.attribute(train(x, y, seed), x, y, progress=False)
+    harms = run.harmful(*validation, None).to_frame().sort_values("row")["score"].to_numpy()
+    ranks, random = (-harms).argsort().argsort() / len(x), np.random.default_rng(0).random(len(x))
+    sets = {
+        "the planted rows": planted_rows,
+        "the most harmful 5%": ranks < 0.05,
+        "the most harmful quarter": ranks < 0.25,
+        "the most helpful tenth": ranks >= 0.9,
+        "a random quarter": random < 0.25,
+    }
+    predicted = {title: timed(partial(run.effect, rows, *validation)) for title, rows in sets.items() if any(rows)}
+
+    def losses(rows):
+        return np.array([loss(train(x[~rows], rows_of(y, ~rows), seed + 1 + each)) for each in range(RETRAININGS)])
+
+    before = losses(ranks < 0)
+    for title, (effect, seconds) in predicted.items():
+        changes = losses(sets[title]) - before
+        truth, error = changes.mean(), sem(changes)
+        verdict = "undecidable" if abs(truth) < 4 * error else "within" if 1 / 1.5 < effect / truth < 1.5 else "outside"
+        note = f"retraining {truth:+.3f} ± {error:.3f}; effect {effect:+.3f}; sum {-harms[sets[title]].sum():+.3f}"
+        yield row(case, title, seconds, f"{note}; {verdict}")
+
+
+def effects(name, errors=("none", "flips", "swaps"), seed=SEEDS[0]):
     if missing_data():
         return
     train = Trainer(TASKS[name])
     for error in errors:
-        case = planted(TASKS[name], error, SEEDS[0])
-        (x, y), count = case.validation, len(case.y)
-        run = mrin.attribute(train(case.x, case.y), case.x, case.y, progress=False)
-        harms = run.harmful(x, y, None).to_frame().sort_values("row")["score"].to_numpy()
-        ranks, random = (-harms).argsort().argsort() / count, np.random.default_rng(0).random(count)
-        sets = {
-            "the planted rows": case.wrong,
-            "the most harmful 5%": ranks < 0.05,
-            "the most harmful quarter": ranks < 0.25,
-            "the most helpful tenth": ranks >= 0.9,
-            "a random quarter": random < 0.25,
-        }
-        predicted = {title: run.effect(rows, x, y) for title, rows in sets.items() if rows.any()}
+        case = planted(TASKS[name], error, seed)
 
-        def loss(rows, case=case, x=x, y=y):
-            logits = [_logits(train(case.x[~rows], case.y[~rows], seed), x) for seed in range(1, 5)]
-            return -log_softmax(logits, axis=-1)[:, np.arange(len(y)), y].mean()
+        def loss(model, x=case.validation[0], y=case.validation[1]):
+            return -log_softmax(_logits(model, x), axis=1)[np.arange(len(y)), y].mean()
 
-        before = loss(ranks < 0)
-        for title, effect in predicted.items():
-            note = f"retraining {loss(sets[title]) - before:+.3f}; effect {effect:+.3f}"
-            note += f"; sum {-harms[sets[title]].sum():+.3f}"
-            yield row(f"{name}, {error}", title, None, note)
+        yield from _effects(f"{name}, {error}", train, case.x, case.y, case.validation, loss, seed, case.wrong)
+
+
+def structured_effects(name, seed=SEEDS[0]):
+    x, y, *validation = RECIPES[name].split()
+    yield from _effects(
+        name, Trainer(RECIPES[name]), x, y, validation, lambda model: -likelihoods(model, *validation).mean(), seed
+    )
 
 
 def positions(name):

@@ -13,11 +13,12 @@ from sklearn.tree import DecisionTreeClassifier
 import mrin
 from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
-from tests.attribution.library.models import blobs, compiled, two_layers
+from tests.attribution.library.models import blobs, compiled, predicted, two_layers
 
 X, TRUE = blobs(240)
 WRONG = (np.arange(240) % 4 == 0) & (TRUE < 2)
 Y = np.where(WRONG, 1 - TRUE, TRUE)
+HELPFUL = (TRUE == 0) & ~WRONG & (np.arange(240) > 40)
 X_VAL, Y_VAL = blobs(150, seed=1)
 NAMES = np.array(["cat", "dog", "=eel"], object)
 
@@ -81,13 +82,15 @@ def test_a_robust_loss_is_not_taken_to_gain_from_dropping_outliers():
     assert abs(mrin.attribute(model, x[:150], y[:150]).effect(range(10), x[150:], y[150:])) < 0.01
 
 
-def test_the_effect_on_a_network_is_near_that_of_retraining(run):
-    losses = [each.evaluate(X_VAL, Y_VAL, verbose=0) for each in (trained(X[~WRONG], Y[~WRONG]), run.model)]
-    assert 1 / 1.5 < run.effect(WRONG, X_VAL, Y_VAL) / (losses[0] - losses[1]) < 1.5
+@pytest.mark.parametrize("rows", [WRONG, HELPFUL])
+def test_the_effect_on_a_network_is_near_that_of_retraining(run, rows):
+    after, before = (log_loss(Y_VAL, predicted(each, X_VAL)) for each in (trained(X[~rows], Y[~rows]), run.model))
+    assert 1 / 1.5 < run.effect(rows, X_VAL, Y_VAL) / (after - before) < 1.5
+    assert log_loss(Y_VAL, predicted(run.model, X_VAL)) == before
 
 
 def test_rows_are_named_in_any_way(run):
-    listed = run.mislabelled(5)
+    listed = run.mislabelled(2)
     rows = [each.row for each in listed]
     ways = listed, listed.to_frame(), [each.id for each in listed], np.isin(np.arange(240), rows), set(rows), rows * 2
     ways += (1 * ways[3],)
@@ -204,6 +207,7 @@ def test_a_stored_run_gives_the_same_plan(run, tmp_path):
     run.save(tmp_path / "run.h5")
     again = mrin.load(tmp_path / "run.h5")
     assert again.repair(X_VAL, Y_VAL).to_frame().equals(run.repair(X_VAL, Y_VAL).to_frame())
+    assert again.effect(WRONG, X_VAL, Y_VAL) == pytest.approx(run.effect(WRONG, X_VAL, Y_VAL), rel=1 / 3)
     with pytest.raises(InputError, match="needs the training data"):
         again.duplicates()
 

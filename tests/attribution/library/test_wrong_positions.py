@@ -6,7 +6,19 @@ import pytest
 from keras import layers, losses
 
 import mrin
+from mrin.errors import InputError
 from tests.attribution.library.models import compiled
+
+
+def tagger(words, tags):
+    keras.utils.set_random_seed(0)
+    stack, loss = (
+        (layers.Embedding(21, 16, mask_zero=True), layers.Dense(4)),
+        losses.SparseCategoricalCrossentropy(True),
+    )
+    model = compiled(*stack, shape=(10,), loss=loss, optimizer=keras.optimizers.Adam(0.02))
+    model.fit(words, tags, batch_size=16, epochs=8, verbose=0)
+    return model
 
 
 @pytest.fixture(scope="module")
@@ -15,12 +27,8 @@ def tagged():
     random = np.random.default_rng(0)
     words = random.integers(1, 21, (80, 10)) * (np.arange(10) < random.integers(6, 11, (80, 1)))
     wrong = (random.random(words.shape) < 0.05) & (words > 0)
-    tags, loss = (words + wrong) % 4, losses.SparseCategoricalCrossentropy(from_logits=True)
-    keras.utils.set_random_seed(0)
-    stack = layers.Embedding(21, 16, mask_zero=True), layers.Dense(4)
-    model = compiled(*stack, shape=(10,), loss=loss, optimizer=keras.optimizers.Adam(0.05))
-    model.fit(words, tags, batch_size=80, epochs=15, verbose=0)
-    return mrin.attribute(model, words, tags, copies=8), words, wrong
+    tags = (words + wrong) % 4
+    return mrin.attribute(tagger(words, tags), words, tags, copies=8), words, wrong
 
 
 def test_wrong_tokens_are_counted_marked_and_corrected(tagged):
@@ -41,6 +49,23 @@ def test_other_texts_are_checked_too_and_reviewed(tagged, tmp_path):
     assert {each.row for each in run.mislabelled(20, x=words, y=tags)} == set(range(0, 80, 4))
     assert '"changes": [["' in run.review(tmp_path / "review.html").read_text()
     assert run.duplicates(words[:1])["row"].tolist() == [0, 0]
+
+
+def test_the_effect_of_dropping_texts_is_near_that_of_retraining(tagged):
+    run, words, wrong = tagged
+    rows = wrong.any(axis=1)
+    models = tagger(words[~rows], words[~rows] % 4), run.model
+    after, before = (each.evaluate(words, words % 4, batch_size=80, verbose=0) for each in models)  # for each word
+    change = (after - before) * (words > 0).sum(axis=1).mean()
+    assert 1 / 1.5 < run.effect(rows, words, words % 4) / change < 1.5
+
+
+def test_no_effect_is_given_where_a_copy_cannot_learn_what_the_model_knows():
+    words = np.arange(40).reshape(20, 2)
+    model = compiled(layers.Embedding(40, 2), layers.Softmax(), shape=(2,))
+    model.set_weights([3 * np.eye(2)[np.arange(40) % 2]])  # as if pretrained: it also knows the other words
+    with pytest.raises(InputError, match="unlike it"):
+        mrin.attribute(model, words[:10], words[:10] % 2, quick=True).effect([0], words[10:], words[10:] % 2)
 
 
 def test_a_wrong_patch_of_a_mask_is_found():

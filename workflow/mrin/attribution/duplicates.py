@@ -19,19 +19,19 @@ _CLOSE = 0.5  # the largest share that a near copy's distance may be of the othe
 _THINNED, _VERY_CLOSE = 4, 0.1  # a sample has at most one in so many examples; that share for neighbours in it
 
 
-def copy_groups(digests: np.ndarray, signatures: np.ndarray, *, chance: float) -> np.ndarray:
-    """For each example, the first row of its group.
+def copy_groups(digests: np.ndarray, signatures: np.ndarray, *, chance: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each example, the first row of its exact copies, and the first of those and its near copies.
 
     Exact copies have equal `digests`. `chance` is how many unrelated near copies an example may be expected to get.
     """
     _, firsts, places = np.unique(digests, axis=0, return_index=True, return_inverse=True)
     components = connected_components(_near_pairs(signatures[firsts], chance), directed=False)[1][places]
-    return np.unique(components, return_index=True)[1][components]
+    return firsts[places], np.unique(components, return_index=True)[1][components]
 
 
 def _near_pairs(vectors: np.ndarray, chance: float) -> sparse.coo_array:
     count = len(vectors)
-    if count <= _NEIGHBOURS or not chance:
+    if count <= _NEIGHBOURS:
         return sparse.coo_array((count, count))
     rows, distances = _neighbours(vectors)
     far = distances[:, -1]

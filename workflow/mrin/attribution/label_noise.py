@@ -38,7 +38,7 @@ class Candidates(NamedTuple):
         order = -predictions
         order[np.arange(len(labels)), labels] = -np.inf
         count = min(_RIVALS + 1, predictions.shape[1])
-        classes = np.argpartition(order, (0, count - 1), axis=1)[:, :count]
+        classes = np.argpartition(order, (0, count - 1), axis=1)[:, :count].copy()
         own = np.take_along_axis(predictions, classes, axis=1)
         if count < predictions.shape[1]:
             np.put_along_axis(order, classes[:, :-1], np.inf, axis=1)

@@ -74,10 +74,10 @@ def leaders_of_copies(inputs: Described | None, targets: np.ndarray, counts: np.
     In a table with few distinct rows, repeats are separate observations. That shows in labels that often disagree.
     """
     leaders, rows = np.arange(len(targets)), np.flatnonzero(counts)
-    if inputs is None or len(np.unique(inputs.digests[rows], axis=0)) < _FEW:
+    if inputs is None:
         return leaders
-    for chance in 0, _CHANCE_COPIES:  # exact copies, and then near ones too
-        groups = copy_groups(inputs.digests[rows], inputs.signatures[rows], chance=chance)
+    exact, near = copy_groups(inputs.digests[rows], inputs.signatures[rows], chance=_CHANCE_COPIES)
+    for groups in (exact, near) if np.count_nonzero(np.bincount(exact)) >= _FEW else ():
         mixed = np.bincount(groups, (targets[rows] != targets[rows[groups]]).any(axis=1), len(rows)) > 0
         if mixed.sum() <= 0.5 * (np.bincount(groups) > 1).sum():
             leaders[rows] = np.where(mixed[groups], leaders[rows], rows[groups])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,10 @@ from mrin.attribution.duplicates import copy_groups
 from mrin.attribution.library.answers import Example, ExampleList
 from mrin.attribution.library.choosing import chosen, mended_labels
 from mrin.attribution.library.examined import Examined
+from mrin.attribution.library.examined_positions import ExaminedPositions
 from mrin.attribution.library.judging import Judge
 from mrin.attribution.library.plan import Plan
+from mrin.attribution.library.position_labels import PositionLabels
 from mrin.attribution.library.suspects import Suspects, suspects_of
 from mrin.attribution.library.views import TrainingInputs
 from mrin.errors import InputError
@@ -33,6 +36,7 @@ class Curation(ABC):
 
     ids: list[str]
     _inputs: TrainingInputs
+    _positions: ExaminedPositions | None = None  # in place of `_examined`, for sequences, images or several heads
 
     def mislabelled(self, k: int | None = None, *, x: Any = None, y: Any = None) -> ExampleList:
         """The likeliest mislabelled examples. The list's `estimate` is how many labels are wrong.
@@ -46,7 +50,7 @@ class Curation(ABC):
             check_count("k", k)
         if x is None and y is not None:
             raise InputError("y is for the labels of other examples; pass their inputs as x too")
-        return (self._suspects() if x is None else self._other_suspects(x, y)).listed(k)
+        return (self._suspects if x is None else self._other_suspects(x, y)).listed(k)
 
     def duplicates(self, x_val: Any = None) -> pd.DataFrame:
         """The groups of copies and near copies among the training examples, and between them and some others.
@@ -60,11 +64,11 @@ class Curation(ABC):
         parts = self._described(x_val)
         digests, signatures, _ = map(np.concatenate, zip(*(each for each, _ in parts), strict=True))
         ids, trained = np.array([name for _, own in parts for name in own], object), len(self.ids)
-        groups, exact = (copy_groups(digests, signatures, chance=chance) for chance in (_CHANCE_COPIES, 0))
+        exact, groups = copy_groups(digests, signatures, chance=_CHANCE_COPIES)
         members = np.flatnonzero((np.bincount(groups)[groups] > 1) & (groups < trained))
         spans = np.bincount(groups, np.arange(len(ids)) >= trained) > 0
         members = members[np.lexsort((groups[members], ~spans[groups[members]]))]
-        labels = self._labels()
+        labels = [] if self._positions else self._examined().labels(self._examined().targets).tolist()
         return pd.DataFrame(
             {
                 "group": pd.factorize(groups[members])[0],
@@ -79,16 +83,23 @@ class Curation(ABC):
     def effect(self, rows: Any, x_val: Any, y_val: Any = None, *, sample_weight: Any = None) -> float:
         """The predicted change in a validation set's mean log loss, or squared error, if some examples are all dropped.
 
+        For sequences, images or several heads, an example's loss is summed over its labels, as in `harmful`.
+
         Args:
             rows: Their row numbers or ids, a mask, or a list of examples such as `harmful` gives.
             x_val: The validation set's inputs, or a dataset of (x, y) or (x, y, weights) batches.
             y_val: Its labels, unless `x_val` holds them.
             sample_weight: Its examples' weights in that mean, unless `x_val` holds them.
         """
-        examined, keep = self._examined(), ~_mask(rows, self.ids, self._inputs)
-        if not examined.weights[keep].any():
+        keep, positions = ~_mask(rows, self.ids, self._inputs), self._positions
+        if not (keep if positions else self._examined().weights[keep]).any():
             raise InputError("these rows are all of the training data, so nothing would be left to train on")
-        judge = Judge(examined, examined.held_out(x_val, y_val, sample_weight))
+        if positions:
+            return positions.effect(keep, x_val, y_val, sample_weight)
+        validation = (examined := self._examined()).held_out(x_val, y_val, sample_weight)
+        if (found := examined.rehearsed(keep, validation)) is not None:
+            return found
+        judge = Judge(examined, validation)
         return judge.mean(judge.change(keep, examined.targets).loss)[0]
 
     def repair(
@@ -108,13 +119,16 @@ class Curation(ABC):
             train: To check the plan by retraining nine times, a function `train(keep, y)` that returns a new model,
                 trained on `x[keep]` and `y[keep]`.
         """
-        if (plan := self._plan_of_positions(x_val, y_val, train)) is not None:
-            return plan
+        if self._positions:
+            if any(each is not None for each in (x_val, y_val, train)):
+                raise InputError("a gain is judged only for a model with one vector of outputs; call repair() alone")
+            labels = PositionLabels(self._suspects, self._positions.data().y)
+            return Plan(labels, self.ids, labels.mended())
         examined = self._examined()
         if x_val is None:
             if train is not None or y_val is not None:
                 raise InputError("the validation set's inputs are missing; pass them as x_val")
-            return Plan(examined, self.ids, mended_labels(examined), None)
+            return Plan(examined, self.ids, mended_labels(examined))
         judge = Judge(examined, examined.held_out(x_val, y_val, sample_weight))
         if (count := np.count_nonzero(judge.validation.weights)) < _FEWEST:
             raise InputError(
@@ -148,7 +162,7 @@ class Curation(ABC):
 
         if k is not None:
             check_count("k", k)
-        return write_review(Path(path).expanduser(), self._suspects(), k, class_names, show, overwrite=overwrite)
+        return write_review(Path(path).expanduser(), self._suspects, k, class_names, show, overwrite=overwrite)
 
     @abstractmethod
     def _examined(self) -> Examined: ...
@@ -157,17 +171,16 @@ class Curation(ABC):
     def _described(self, others: Any) -> list[tuple[Described, list[str]]]:
         """The training examples with their ids, and then any `others`."""
 
-    def _plan_of_positions(self, *validation: Any) -> Plan | None:
-        return None
-
-    def _labels(self) -> list[Any]:
-        return self._examined().labels(self._examined().targets).tolist()
-
+    @cached_property
     def _suspects(self) -> Suspects:
+        if self._positions:
+            return self._positions.suspects()
         examined = self._examined()
         return suspects_of(examined, examined.check, examined.targets, self.ids, self._inputs)
 
     def _other_suspects(self, x: Any, y: Any) -> Suspects:
+        if self._positions:
+            return self._positions.suspects(x, y)
         others = (examined := self._examined()).listed(x, y)
         return suspects_of(examined, examined.check_others(others), others.targets, others.ids, others.inputs)
 

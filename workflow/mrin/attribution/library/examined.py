@@ -84,6 +84,10 @@ class Examined(ABC):
             return np.eye(self.head.units, dtype=np.float32)
         return np.array([[0], [1]], np.float32) if self.head.binary else self.targets[:0]
 
+    def rehearsed(self, keep: np.ndarray, validation: HeldOut) -> float | None:
+        """The change in its mean loss if only some rows are kept, where there is a better way than the surrogate."""
+        return None
+
     def surrogate_weights(self) -> np.ndarray:
         return self.weights
 

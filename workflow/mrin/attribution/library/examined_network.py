@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from mrin.attribution.adapters.frameworks import adapter_of
+from mrin.attribution.library.courses import VectorCourse
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.examined import Examined, HeldOut
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.model_structure import try_out
 from mrin.attribution.library.network_views import views_of
+from mrin.attribution.library.rehearsal import Rehearsal
 from mrin.attribution.library.views import TrainingInputs
 from mrin.attribution.surrogate import Damping, Surrogate
 from mrin.attribution.wrong_labels import LabelCheck
@@ -19,6 +21,7 @@ from mrin.errors import InputError
 
 _VIEWS = 4  # copies of the network that the surrogate averages over
 _BATCH = 128
+_FEW = 0.01  # of the rows; the effect of so few would be lost in the noise of a rehearsal
 _LEAST = {"softmax": 0.055, "sigmoid": 0.055, "linear": 0.25}  # times the refits' damping
 _SHARE, _SLACK = 0.9, 0.035  # of the network's training error, which the surrogate's is to reach
 
@@ -33,6 +36,7 @@ class ExaminedNetwork(Examined):
             self.given = self.given.ravel()
             self.given = self.given if self.head.kind == "linear" or (self.given % 1).any() else self.given.astype(int)
         self.is_exact = bool(fitted.exact)
+        self._rehearsal: Rehearsal | None = None
 
     @cached_property
     def check(self) -> LabelCheck:
@@ -55,6 +59,14 @@ class ExaminedNetwork(Examined):
 
     def surrogate_weights(self) -> np.ndarray:
         return self.weights * self._fitted.firmness / (1 if self.is_exact else self.weights[self.weights > 0].mean())
+
+    def rehearsed(self, keep: np.ndarray, validation: HeldOut) -> float | None:
+        if self._data is None or self.is_exact or 1 - keep.mean() <= _FEW:
+            return None
+        self._rehearsal = self._rehearsal or Rehearsal(
+            VectorCourse(self._influence, self.surrogate_weights()), self._data
+        )
+        return self._rehearsal.effect(keep, validation.source)
 
     def held_out(self, x: Any, y: Any, sample_weight: Any) -> HeldOut:
         self._check_unchanged()

@@ -93,6 +93,6 @@ class Judge:
         return Interval(mean, mean - reach, mean + reach)
 
     def _size(self, logits: np.ndarray) -> float:
-        """The root mean square of the logits, without a softmax's common shift."""
+        """A typical example's root mean square, without a softmax's common shift. An outlier's logits can be huge."""
         centred = logits - logits.mean(axis=-1, keepdims=True) * (self._kind == "softmax")
-        return float(np.sqrt(np.square(centred).mean()))
+        return float(np.sqrt(np.median(np.square(centred).mean(axis=-1))))

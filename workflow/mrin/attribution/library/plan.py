@@ -11,6 +11,7 @@ from mrin.attribution.library.choosing import Choice
 from mrin.attribution.library.decisions import DROP, read_decisions
 from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.judging import Interval, Judge, Outcome
+from mrin.attribution.library.position_labels import PositionLabels
 from mrin.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,23 +34,27 @@ class Plan:
 
     def __init__(
         self,
-        examined: Examined,
+        labels: Examined | PositionLabels,
         ids: list[str],
         choice: Choice,
-        judged: tuple[Judge, Outcome] | None,
+        judged: tuple[Judge, Outcome] | None = None,
         decided: np.ndarray | None = None,
     ) -> None:
-        self._examined, self._ids, self._choice, self._judged = examined, ids, choice, judged
+        self._labels, self._ids, self._choice, self._judged = labels, ids, choice, judged
+        self._examined = labels if isinstance(labels, Examined) else None
         self._decided = np.zeros(len(ids), bool) if decided is None else decided
-        self._relabelled = (choice.targets != examined.targets).any(axis=1) & choice.keep
-        self.keep, self.y = choice.keep.copy(), examined.relabelled(self._relabelled, choice.targets)
+        self._relabelled = (choice.targets != labels.targets).any(axis=1) & choice.keep
+        self.keep, self.y = choice.keep.copy(), labels.relabelled(self._relabelled, choice.targets)
         self.gain: Interval | None = judged[0].interval(0 - judged[1].loss) if judged else None
-        classifies = examined.head.kind != "linear"
-        self.accuracy_gain: Interval | None = judged[0].interval(judged[1].accuracy) if judged and classifies else None
+        self._classifies = self._examined is None or self._examined.head.kind != "linear"
+        self.accuracy_gain = judged[0].interval(judged[1].accuracy) if judged and self._classifies else None
         self.retrained: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         dropped, relabelled, count = (~self.keep).sum(), self._relabelled.sum(), len(self.keep)
+        if not self._labels.targets.size:
+            advice = "Labels are corrected only in one array of class numbers; review the suspects to drop some."
+            return f"Of {count:,} rows, drop {dropped:,}. {advice}"
         if not dropped and not relabelled:
             why = "No change clearly helps the validation set" if self._judged else "No label is clearly wrong"
             return f"Keep all {count:,} rows as they are. {why}."
@@ -74,22 +79,13 @@ class Plan:
     def to_frame(self) -> pd.DataFrame:
         """A row for each example that is dropped or relabelled, with the reason."""
         examined, choice, rows = self._examined, self._choice, np.flatnonzero(~self.keep | self._relabelled)
-        old, new = (examined.labels(each[rows]).tolist() for each in (examined.targets, choice.targets))
-        reasons = np.select(
-            [self._decided, choice.harmful], ["your decision", "harms the validation set"], "looks wrong"
-        )
-        return pd.DataFrame(
-            {
-                "row": rows,
-                "id": [self._ids[row] for row in rows],
-                "decision": np.where(self.keep[rows], "relabel", "drop"),
-                "label": old,
-                "new_label": pd.Series(
-                    [each if self.keep[row] else None for row, each in zip(rows, new, strict=True)], dtype=object
-                ),
-                "reason": reasons[rows],
-            }
-        )
+        table = pd.DataFrame({"row": rows, "id": [self._ids[row] for row in rows]})
+        table["decision"] = np.where(self.keep[rows], "relabel", "drop")
+        if examined:
+            table["label"], new = (examined.labels(each[rows]).tolist() for each in (examined.targets, choice.targets))
+            table["new_label"] = pd.Series(new, dtype=object).where(self.keep[rows], None)
+        reasons = np.where(choice.harmful, "harms the validation set", "looks wrong")
+        return table.assign(reason=np.where(self._decided, "your decision", reasons)[rows])
 
     def with_decisions(self, path: Path | str) -> "Plan":
         """A new plan, in which a person's decisions take the place of this one's for the rows that they cover.
@@ -97,22 +93,16 @@ class Plan:
         Args:
             path: A CSV file as the review page saves it, with the columns `row` or `id`, `decision` and `new_label`.
         """
-        keep, targets, harmful = (
-            self._choice.keep.copy(),
-            self._choice.targets.astype(float),
-            self._choice.harmful.copy(),
-        )
-        decided = self._decided.copy()
+        keep, harmful, decided = map(np.copy, (self._choice.keep, self._choice.harmful, self._decided))
+        targets = self._choice.targets.astype(float)
         for row, own in read_decisions(Path(path).expanduser(), self._ids, self._examined).items():
-            keep[row], targets[row] = (
-                (own != DROP, self._examined.targets[row]) if isinstance(own, str) else (True, own)
-            )
+            keep[row], targets[row] = (own != DROP, self._labels.targets[row]) if isinstance(own, str) else (True, own)
             decided[row], harmful[row] = True, False
         judged = self._judged
         if judged is not None:
             judge, change = judged
             judged = judge, change.minus(judge.change(*self._choice[:2]).minus(judge.change(keep, targets)))
-        return Plan(self._examined, self._ids, Choice(keep, targets, harmful), judged, decided)
+        return Plan(self._labels, self._ids, Choice(keep, targets, harmful), judged, decided)
 
     def plot(self) -> "Figure":
         """Draw the plan's gain beside that of dropping as many rows at random: as expected, and as retrained."""
@@ -125,7 +115,7 @@ class Plan:
             raise InputError("a plan has a gain to plot only if repair was given a validation set")
         judge, change = self._judged
         measure, unit = ("accuracy", 100) if self.accuracy_gain else ("loss", -1)
-        at_random = judge.change(self._at_random(0), self._examined.targets)
+        at_random = judge.change(self._at_random(0), self._labels.targets)
         expected = {
             name: judge.interval(unit * getattr(own, measure)) for name, own in ((_RANDOM, at_random), (_PLAN, change))
         }
@@ -140,7 +130,7 @@ class Plan:
     def _retrain(self, outputs_after: Callable[[np.ndarray, Any], np.ndarray]) -> None:
         """`outputs_after` trains on a mask of the examples with some labels, and gives the validation set's logits."""
         assert self._judged is not None
-        judge, given, rows = self._judged[0], self._examined.given, []
+        judge, given, rows = self._judged[0], self._labels.given, []
         for repeat in range(_REPEATS):
             trials = {_NOTHING: (np.ones(len(given), bool), given)}
             if (~self.keep | self._relabelled).any():
@@ -157,4 +147,4 @@ class Plan:
 
     @property
     def _loss(self) -> str:
-        return "squared error" if self._examined.head.kind == "linear" else "log loss"
+        return "log loss" if self._classifies else "squared error"

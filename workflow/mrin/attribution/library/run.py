@@ -17,16 +17,13 @@ from mrin.attribution.library.data import Batch, Data, own_labels
 from mrin.attribution.library.described import described, describer_of
 from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.examined_network import ExaminedNetwork
+from mrin.attribution.library.examined_positions import ExaminedPositions
 from mrin.attribution.library.fitting import Fitted
 from mrin.attribution.library.influence import Answers, Influence, Parts
 from mrin.attribution.library.other_methods import OtherMethods, other_methods
-from mrin.attribution.library.plan import Plan
-from mrin.attribution.library.position_plan import PositionPlan
 from mrin.attribution.library.records import write_record
 from mrin.attribution.library.structured import StructuredInfluence
-from mrin.attribution.library.suspects import Suspects
 from mrin.attribution.library.views import TrainingInputs, input_content
-from mrin.attribution.library.wrong_positions import suspect_positions
 from mrin.errors import InputError
 from mrin.hdf5 import create_file, text_array
 
@@ -61,7 +58,8 @@ class Run(Curation):
         self._network = (
             ExaminedNetwork(influence, data, self._check_unchanged) if isinstance(influence, Influence) else None
         )
-        self._found: Suspects | None = None
+        if isinstance(influence, StructuredInfluence):
+            self._positions = ExaminedPositions(influence, self._training_data, self._check_unchanged)
 
     def __repr__(self) -> str:
         return f"<mrin run: the model {self._adapter.name!r} and {len(self.ids):,} training examples>"
@@ -252,36 +250,12 @@ class Run(Curation):
         if self._network and examples:
             labels = self._network.labels(self._network.targets[[each.row for each in examples]]).tolist()
             for each, label in zip(examples, labels, strict=True):  # the labels are checked only if someone looks
-                each.label, each._verdict = label, lambda row: self._suspects().verdict(row)
+                each.label, each._verdict = label, lambda row: self._suspects.verdict(row)
         return ExampleList(examples, title, self._inputs)
 
     def _examined(self) -> Examined:
-        if self._network is None:
-            raise InputError("effect needs a model with one vector of outputs; harmful takes any model")
+        assert self._network is not None
         return self._network
-
-    def _suspects(self) -> Suspects:
-        if self._found is None:
-            self._found = super()._suspects() if self._network else self._positions(self._training_data())
-        return self._found
-
-    def _other_suspects(self, x: Any, y: Any) -> Suspects:
-        return super()._other_suspects(x, y) if self._network else self._positions(self._queries(x, y))
-
-    def _positions(self, data: Data) -> Suspects:
-        assert isinstance(self._influence, StructuredInfluence)
-        self._check_unchanged()
-        return suspect_positions(self._influence, data)
-
-    def _plan_of_positions(self, *validation: Any) -> Plan | None:
-        if self._network:
-            return None
-        if any(each is not None for each in validation):
-            raise InputError("a gain can be judged only for a model with one vector of outputs; call repair() alone")
-        return PositionPlan(self._suspects(), self._training_data().y)
-
-    def _labels(self) -> list[Any]:
-        return super()._labels() if self._network else []
 
     def _described(self, others: Any) -> list[tuple[Described, list[str]]]:
         sets = [

@@ -6,6 +6,7 @@ there on it is judged as an example's label is.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,17 +18,20 @@ from mrin.attribution.library.data import Data
 from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.suspects import Suspects, confusion_table
 from mrin.attribution.library.views import TrainingInputs
+from mrin.attribution.trees import leaves, take
 from mrin.errors import InputError
 
 _COPIES = 8
+_FEWEST = 128  # examples that the error rates are fitted to
 _CLEAR = 0.6  # the share of the positions that are predicted right
 
 
 class Opinion(NamedTuple):
     """What the copies make of one head's positions in a batch."""
 
-    logits: np.ndarray  # (examples, positions..., classes)
-    labels: np.ndarray  # −1 where a position does not count
+    candidates: Candidates  # of those that count
+    classes: int
+    labels: np.ndarray  # (examples, positions...); −1 where a position does not count
 
 
 class _Noise(NamedTuple):
@@ -58,12 +62,15 @@ def suspect_positions(influence: StructuredInfluence, data: Data) -> Suspects:
         )
     data.holds_labels = False
     data.read_through()
-    noises = _fitted(_opinions(influence, data), len(data))
+    positions = max(each[0].size for each in leaves(next(data.batches(1)).labels()))
+    sampled = np.random.default_rng(0).permutation(len(data)) < max(_FEWEST, SAMPLE / positions)
+    sample = list(_opinions(influence, data, sampled))
+    noises = _fitted(sample, int(sampled.sum()))
     found: list[dict[str, Any]] = [{} for _ in data.ids]  # by head: labels, suggestions and chances
     tables, checked = defaultdict(list), 0
-    for rows, opinions in _opinions(influence, data):
+    for rows, opinions in chain(sample, _opinions(influence, data, ~sampled)):
         for name, opinion in opinions.items():
-            counts, (candidates, classes) = opinion.labels >= 0, _candidates(opinion)
+            counts, (candidates, classes, _) = opinion.labels >= 0, opinion
             suggested, chances = opinion.labels.copy(), np.zeros(opinion.labels.shape, np.float32)
             if counts.any() and name in noises:
                 verdicts = noises[name].verdicts(candidates)
@@ -94,11 +101,14 @@ def suspect_positions(influence: StructuredInfluence, data: Data) -> Suspects:
     return Suspects(data.ids, inputs, scores, is_suspect, field(0), field(1), estimate, checked, table, None, marked)
 
 
-def _opinions(influence: StructuredInfluence, data: Data) -> Iterator[tuple[np.ndarray, dict[str, Opinion]]]:
-    """Each batch's rows, and an opinion for each head of classes."""
+def _opinions(
+    influence: StructuredInfluence, data: Data, wanted: np.ndarray
+) -> Iterator[tuple[np.ndarray, dict[str, Opinion]]]:
+    """For a mask of the examples: each batch's rows, and an opinion for each head of classes."""
     network, passes, heads = influence.network, influence.passes, influence.fitted.heads
     copies = [network.adapter.tensors(each.changed) for each in influence.fitted.ensemble[:_COPIES]]
-    for batch in data.batches(passes.batch_size(next(data.batches(1)), gradients=False)):
+    batches = data.batches(passes.batch_size(next(data.batches(1)), gradients=False)) if wanted.any() else ()
+    for batch in (take(each, wanted[each.rows]) for each in batches if wanted[each.rows].any()):
         sums: list[Any] = [0] * len(heads)
         for weights in copies:
             outputs, masks = network.masked_logits(weights, batch.x)
@@ -107,25 +117,22 @@ def _opinions(influence: StructuredInfluence, data: Data) -> Iterator[tuple[np.n
         for head, total, targets in zip(heads, sums, passes.likelihoods.targets(outputs, masks, batch), strict=True):
             if head.kind != "values":
                 hot, logits = head.by_class(targets), np.log(head.by_class(total / len(copies)).clip(1e-20))
-                opinions[head.name] = Opinion(logits, np.where(np.isnan(hot[..., 0]), -1, hot.argmax(axis=-1)))
+                counts, labels = ~np.isnan(hot[..., 0]), hot.argmax(axis=-1)
+                candidates = Candidates.of(logits[counts], labels[counts])
+                opinions[head.name] = Opinion(candidates, hot.shape[-1], np.where(counts, labels, -1))
         yield batch.rows, opinions
 
 
-def _fitted(batches: Iterator[tuple[np.ndarray, dict[str, Opinion]]], examples: int) -> dict[str, _Noise]:
-    """Each head's error rates, from a sample of the positions of all examples."""
+def _fitted(batches: list[tuple[np.ndarray, dict[str, Opinion]]], examples: int) -> dict[str, _Noise]:
+    """Each head's error rates, from a sample of the positions of so many `examples`."""
     random, samples, classes = np.random.default_rng(0), defaultdict(list), {}
     for rows, opinions in batches:
         for name, opinion in opinions.items():
-            candidates, classes[name] = _candidates(opinion)
+            candidates, classes[name] = opinion[:2]
             chosen = random.permutation(len(candidates.classes))[: -(-SAMPLE * len(rows) // examples)]
             samples[name].append([each[chosen] for each in candidates])
     joined = {name: Candidates(*map(np.concatenate, zip(*own, strict=True))) for name, own in samples.items()}
     return {name: _Noise.fit(own, classes[name]) for name, own in joined.items() if len(own.classes)}
-
-
-def _candidates(opinion: Opinion) -> tuple[Candidates, int]:
-    counts = opinion.labels >= 0
-    return Candidates.of(opinion.logits[counts], opinion.labels[counts]), opinion.logits.shape[-1]
 
 
 def _as_chances(candidates: Candidates) -> Candidates:
