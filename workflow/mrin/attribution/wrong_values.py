@@ -20,6 +20,7 @@ _DAMPINGS = (1.0, 0.1, 0.01)  # in mean squared lengths of the features
 _SAMPLE = 1000  # examples by which the damping and the scales are chosen
 _ROUNDS = 3
 _PLAIN = 1.0  # the log-likelihood by which another scale must beat the targets' own
+_GROSS = 0.05  # the share of gross errors that the choice of a scale allows for
 _TO_NORMAL = 1.4826  # from a median absolute deviation to a standard deviation
 _FAR = 3.5  # robust standard deviations, beyond which a value counts as wrong; more with several outputs
 _NOISIEST = 30  # times the common spread; a larger error tells no more of its row's
@@ -70,7 +71,11 @@ def judge_values(views: Sequence[Features], targets: np.ndarray) -> tuple[np.nda
 
 
 def _likeliest(features: np.ndarray, targets: np.ndarray) -> tuple[float, _Scale]:
-    """The damping, and each output's scale, under which the left-out errors are most like Student's t."""
+    """The damping, and each output's scale, under which the left-out errors are likeliest.
+
+    Most are taken to be normal, and a few to be gross. Those cost the same on every scale, and do not pull at the
+    predictions. Otherwise the scale that shrinks them most would win, and hide them.
+    """
     low, middle, high = np.quantile(targets, [0.02, 0.5, 0.98], axis=0)
     usual = np.where(targets.std(axis=0) > 0, targets.std(axis=0), 1)
     scales = [_Scale(middle, usual, np.ones_like(usual))]
@@ -79,12 +84,16 @@ def _likeliest(features: np.ndarray, targets: np.ndarray) -> tuple[float, _Scale
         scales.append(_Scale(end, unit, np.full_like(usual, power)))
 
     below, above = np.stack([_neighbours(each) for each in targets.T.astype(float)], axis=-1)
+    gross = np.log(_GROSS / np.ptp(targets, axis=0).astype(float).clip(1e-30))
 
     def likelihoods(regression: LeftOut, scale: _Scale) -> np.ndarray:
-        scaled = scale.of(targets)
-        errors = _distances(scaled, regression.predictions(scaled))
-        spread = _TO_NORMAL * np.median(errors, axis=0).clip(min=1e-6)
-        return (stats.t.logpdf(errors / spread, 4) - np.log(spread) + scale.log_slopes(below, above)).sum(axis=0)
+        scaled = trusted = scale.of(targets)
+        for _ in range(_ROUNDS):
+            errors = _distances(scaled, predictions := regression.predictions(trusted))
+            spread = _TO_NORMAL * np.median(errors, axis=0).clip(min=1e-6)
+            trusted = np.where(errors > _FAR * spread, predictions, scaled)
+        usual = stats.norm.logpdf(errors, scale=spread) + scale.log_slopes(below, above)
+        return np.logaddexp(usual, gross).sum(axis=0)
 
     regressions = (LeftOut(features, damping) for damping in _DAMPINGS)
     table = np.array([[likelihoods(each, scale) for scale in scales] for each in regressions])
