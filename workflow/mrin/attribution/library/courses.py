@@ -19,11 +19,10 @@ from mrin.errors import InputError
 class VectorCourse:
     """The log loss, or the squared error."""
 
-    step = 128
-
     def __init__(self, influence: Influence, weights: np.ndarray) -> None:
         """`weights` are the training examples'."""
         self._body, self._fitted, self._weights = influence.network, influence.fitted, weights
+        self.step = 128 if self._fitted.on_top else 64  # a step of Dense layers alone costs little but its overhead
         network = self._body.top if self._fitted.on_top else self._body
         structure = replace(network.structure, plain=[], tapped=[], chain=False)
         if self._fitted.head.kind == "linear" and self._fitted.structure.link != "linear":  # the errors come after that

@@ -82,6 +82,7 @@ class Rehearsal:
                 if not gap > _REACHED * fall:
                     break
         if not (step and gap < _NEAR * fall):
+            del self._held
             return 0, 0, []
         return step, fall, [weights, *(self._trained(everyone, seed, step) for seed in range(1, _REPEATS))]
 
