@@ -17,7 +17,7 @@ from scipy import optimize, special
 from mrin.attribution.threads import blas_threads
 
 _RIVALS = 16  # the most classes that are considered for one example, beside its label
-_EVIDENCE = 4.0  # the log-likelihood that a pair's own rate must add, to be kept
+_EVIDENCE = 4.0  # the log-likelihood that a rate must add at the least, to be kept
 _WEAK = 0.25  # the share of the labels that the predictions miss
 _LEAST = 1e-5  # odds of an error
 _ROOM = 0.4  # errors that are always allowed for, so that a single blatant one stands out
@@ -76,7 +76,9 @@ class LabelNoise:
         pairs, counts = np.unique((best * classes + labels)[best != labels], return_counts=True)
         model = _Model(sample, classes, pairs[counts > 1], _guess(sample.predictions) if guess is None else guess)
         point = model.fit(np.r_[model.guess, 0.1, np.zeros(classes), np.full(len(model.pairs), 0.1)])
-        while not (kept := model.evidence(point) > _EVIDENCE).all():
+        # The more pairs there are, the more evidence one of them gets by chance.
+        least = max(_EVIDENCE, _EVIDENCE / 2 + np.log(classes * (classes - 1)))
+        while not (kept := model.evidence(point) > least).all():
             model = _Model(sample, classes, model.pairs[kept], model.guess)
             point = model.fit(point[np.r_[np.ones(2 + classes, bool), kept]])
         # The simpler accounts get a fit of their own: without any pair, and for weak predictions without any error.
@@ -84,7 +86,7 @@ class LabelNoise:
             _Model(sample, classes, pairs[:0], model.guess),
             guess is None and np.mean(best != labels) > _WEAK,
         )
-        for most, needed in (1.0, _EVIDENCE * (len(model.pairs) + is_weak)), (_LEAST, _EVIDENCE / 2 * is_weak):
+        for most, needed in (1.0, least * len(model.pairs) + _EVIDENCE * is_weak), (_LEAST, _EVIDENCE / 2 * is_weak):
             simpler = plain.fit(np.r_[plain.guess, min(0.1, most), np.zeros(classes)], most) if needed else None
             if simpler is not None and plain.cost(simpler)[0] - model.cost(point)[0] < needed:
                 model, point = plain, simpler
