@@ -48,6 +48,8 @@ def measurements(threads):
                 for name in ("repairs", "effects", "times")
                 for task in ("images", "text", "table")
             ],
+            ("repair", "repairs", ["digits", [0, 1, 2], ["none", "lookalikes"]]),
+            ("repair", "effects", ["digits", ["lookalikes"]]),
             *[("repair", "positions", [name]) for name in ("plays-transformer", "digits-segments")],
             *[("repair", "structured_effects", [name]) for name in ("plays-convolutions", "digits-two-heads")],
         ],

@@ -12,8 +12,9 @@ import keras
 import numpy as np
 from keras import layers
 from scipy.io import arff
+from scipy.spatial.distance import cdist
 
-from tests.benchmarks.recipes import FASHION, fashion, rows_of
+from tests.benchmarks.recipes import FASHION, RETRAINING, fashion, rows_of, shared_images
 
 SEGMENTS = Path("/usr/share/doc/weka/examples")  # in Debian's weka
 SECTIONS = ("games", "sound", "fonts", "mail", "graphics", "net", "math", "editors")
@@ -51,8 +52,8 @@ class Case(NamedTuple):
 
 
 def missing_data():
-    found = FASHION.is_dir() and SEGMENTS.is_dir()
-    return "" if found else "it needs Debian's dataset-fashion-mnist and weka, and its package lists"
+    found = FASHION.is_dir() and SEGMENTS.is_dir() and RETRAINING.is_dir()
+    return "" if found else "it needs Debian's dataset-fashion-mnist and weka, its package lists, and shared/"
 
 
 @cache
@@ -110,6 +111,8 @@ TASKS = {
         Task("images", images, 1200, 500, _perceptron, 20, _shifted),
         Task("text", descriptions, 2000, 500, _bag_of_words, 20, _without_a_word),
         Task("table", segments, 1000, 400, _perceptron, 60, _jittered),
+        # No setting was chosen on this one, or on the error "lookalikes".
+        Task("digits", cache(lambda: shared_images("mnist-mlp")), 1200, 500, _perceptron, 20, _shifted),
     )
 }
 
@@ -129,6 +132,10 @@ def planted(task, error, seed):
         y = np.where(chance < 0.25, partners[right], right)
     elif error == "one-way":  # a third of each of three classes carries the label of a fourth
         y = np.where((chance < 1 / 3) & np.isin(right, order[:3]), order[3], right)
+    elif error == "lookalikes":  # some rows get the label of the most similar row of another class
+        flat = x.reshape(len(x), -1)
+        nearest = np.where(right == right[:, None], np.inf, cdist(flat, flat)).argmin(axis=1)
+        y = np.where(chance < 0.15, right[nearest], right)
     if error == "repeats":  # a fifth of the rows come four times more: twice as they are, and twice augmented
         again = np.repeat(np.flatnonzero(random.random(len(x)) < 0.2), 2)
         rows = np.r_[np.arange(len(x)), again, again]

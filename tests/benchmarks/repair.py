@@ -20,7 +20,7 @@ from tests.benchmarks.measuring import row, timed
 from tests.benchmarks.recipes import RECIPES, likelihoods, rows_of
 
 SEEDS = (0, 1, 2)
-RETRAININGS = 8
+RETRAININGS = 6
 
 
 def _logits(model, x):
@@ -77,13 +77,13 @@ def repairs(name, seeds=SEEDS, errors=ERRORS):
             yield row(f"{name}, {error}", method, None, f"{note}; {gains.mean():+.1f} points")
 
 
-def _effects(case, train, x, y, validation, loss, seed, planted_rows=()):
+def _effects(case, train, x, y, validation, loss, seed, planted_rows=(), copies=None):
     """`effect` against retraining, and the sum of `harmful`'s scores beside it.
 
     The truth is a mean of differences between retrainings with the same seed. A set is undecidable if that mean is
     under four of its standard errors, since a factor of 1.5 cannot be told from noise then.
     """
-    run = mrin.attribute(train(x, y, seed), x, y, progress=False)
+    run = mrin.attribute(train(x, y, seed), x, y, copies=copies, progress=False)
     harms = run.harmful(*validation, None).to_frame().sort_values("row")["score"].to_numpy()
     ranks, random = (-harms).argsort().argsort() / len(x), np.random.default_rng(0).random(len(x))
     sets = {
@@ -123,7 +123,14 @@ def effects(name, errors=("none", "flips", "swaps"), seed=SEEDS[0]):
 def structured_effects(name, seed=SEEDS[0]):
     x, y, *validation = RECIPES[name].split()
     yield from _effects(
-        name, Trainer(RECIPES[name]), x, y, validation, lambda model: -likelihoods(model, *validation).mean(), seed
+        name,
+        Trainer(RECIPES[name]),
+        x,
+        y,
+        validation,
+        lambda model: -likelihoods(model, *validation).mean(),
+        seed,
+        copies=4,
     )
 
 
