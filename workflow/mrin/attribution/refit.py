@@ -22,6 +22,8 @@ _FLAT = 0.003  # a curvature below this is left out of H
 _SLIGHT, _SPARED, _FEW = 0.06, 0.35, 256  # so are those below the first, up to that share of all, while so many stay
 _STRONGEST = 16  # of many classes, an example bears on so many, and on any other with a residual over _STRONG
 _STRONG = 0.05
+_MINOR = 0.1  # a residual below _STRONG is left out if it is also below this share of the example's largest
+_PRECONDITIONING = 1500  # examples, at least, that a classifier's typical H is estimated from
 
 
 class Objective(Protocol):
@@ -69,26 +71,26 @@ class Refit:
             if not output or not np.array_equal(curvatures[:, output], curvatures[:, output - 1]):
                 shares = refit._solver(output, device).shares(refit._weighted(output), device)
             residuals[curvatures[:, output] > 0, output] /= np.maximum(shares, 1e-3)
+        if objective.classifies:  # the time of a question grows with the residuals that are kept
+            sizes = np.abs(residuals)
+            residuals[sizes < np.minimum(_STRONG, _MINOR * sizes.max(axis=1, keepdims=True))] = 0
         object.__setattr__(refit, "residuals", sparse.csc_array(residuals))
         return refit
 
     def scores(self, features: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(queries, examples): each example's effect on each query's logits, weighted by its row of `directions`."""
-        outputs, queries = np.nonzero(directions.T)
-        solved = features[queries] * directions[queries, outputs, None].astype(np.float32)
-        for output in np.unique(outputs):
-            own = outputs == output
-            solved[own] = self._solver(output).solve(solved[own], self._weighted(output))
         scores = np.zeros((len(features), len(self.features)), np.float32)
-        for block in blocks(len(queries), len(self.features)):  # the features are read once for all outputs
-            effects = solved[block] @ self.features.T
-            for output in np.unique(outputs[block]):
-                own = outputs[block] == output
-                scores[queries[block][own]] += effects[own] * self.residuals[:, [output]].toarray().T
+        for output in np.flatnonzero(directions.any(axis=0)):
+            queries = np.flatnonzero(directions[:, output])
+            asked = features[queries] * directions[queries, output, None].astype(np.float32)
+            solved = self._solver(output).solve(asked, self._weighted(output))
+            pulls = WeightedRows(self.features, *_column(self.residuals, output))
+            for block in blocks(len(pulls.rows), max(solved.shape)):
+                scores[np.ix_(queries, pulls.rows[block])] += solved @ pulls[block].T
         return scores
 
     def _solver(self, output: int, device: Cpu = CPU) -> Solver:
-        key = b"".join(each.tobytes() for each in self._column(output))
+        key = b"".join(each.tobytes() for each in _column(self.curvatures, output))
         if key in self._solvers:
             return self._solvers[key]
         solver = Solver.fit(self._weighted(output), self.damping, device)
@@ -97,13 +99,8 @@ class Refit:
         return solver
 
     def _weighted(self, output: int) -> WeightedRows:
-        rows, curvatures = self._column(output)
+        rows, curvatures = _column(self.curvatures, output)
         return WeightedRows(self.features, rows, np.sqrt(curvatures))
-
-    def _column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
-        """The examples that have a curvature in an output, and those curvatures."""
-        column = slice(*self.curvatures.indptr[output : output + 2])
-        return self.curvatures.indices[column], self.curvatures.data[column]
 
 
 class LeftOut:
@@ -118,6 +115,12 @@ class LeftOut:
         return targets - self._solver.errors((targets - targets.mean(axis=0)).T, self._features).T / self._others
 
 
+def _column(values: sparse.csc_array, output: int) -> tuple[np.ndarray, np.ndarray]:
+    """The examples that have a value in an output, and those values."""
+    column = slice(*values.indptr[output : output + 2])
+    return values.indices[column], values.data[column]
+
+
 def _drop_slight(curvatures: np.ndarray) -> None:
     """Most examples have little curvature in most classes. Leaving those out of H saves most of its cost."""
     curvatures[curvatures < _FLAT] = 0
@@ -130,7 +133,8 @@ def _drop_slight(curvatures: np.ndarray) -> None:
 def _minimise(features: np.ndarray, objective: Objective, damping: float, device: Cpu) -> np.ndarray:
     """The weights of least damped loss, by L-BFGS in coordinates where a typical H is the identity."""
     typical = 0.1 / objective.start.shape[1] if objective.classifies else 1
-    gram = np.float32(typical) * device.gram(in_blocks(features))
+    sample = features[:: max(1, objective.classifies * len(features) // _PRECONDITIONING)]
+    gram = np.float32(typical * len(features) / len(sample)) * device.gram(in_blocks(sample))
     factor = device.inverse_factor(gram, damping) * np.float32(objective.unit)
 
     def weights_at(point: np.ndarray) -> np.ndarray:
@@ -144,5 +148,5 @@ def _minimise(features: np.ndarray, objective: Objective, damping: float, device
         return loss / objective.unit**2, slope.ravel().astype(float) / objective.unit**2
 
     first = np.zeros(len(factor) * objective.start.shape[1])
-    options = {"maxiter": 60, "maxcor": 6, "ftol": 1e-4, "gtol": 0}
+    options = {"maxiter": 60, "maxcor": 6, "ftol": 1e-3 if objective.classifies else 1e-4, "gtol": 0}
     return weights_at(optimize.minimize(damped, first, jac=True, method="L-BFGS-B", options=options).x)

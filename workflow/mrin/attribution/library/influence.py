@@ -18,6 +18,7 @@ from mrin.attribution.trees import leaves
 from mrin.errors import InputError
 
 _RIVALS = 16  # the most classes that a query's log-odds are taken against
+_SLIGHT = 0.05  # a rival with less weight in them is left out
 
 Parts = dict[str, np.ndarray]  # by head: what a training example's score owes to each of its positions
 
@@ -158,7 +159,7 @@ class Influence:
         if self.fitted.exact:
             return self.fitted.exact[0].scores(features[0], directions)
         sizes = np.abs(directions)
-        least = np.maximum(np.sort(sizes, axis=1)[:, -_RIVALS:].min(axis=1), 0.02 * sizes.max(axis=1))
+        least = np.maximum(np.sort(sizes, axis=1)[:, -_RIVALS:].min(axis=1), _SLIGHT * sizes.max(axis=1))
         directions = np.where(sizes >= least[:, None], directions, 0) * self.fitted.gain / len(features)
         effects = side_by_side(lambda refit, own: refit.scores(own, directions), self.fitted.refits, features)
         return sum(effects, np.zeros(1, np.float32))
