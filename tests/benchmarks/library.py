@@ -84,17 +84,17 @@ def against_peers(name):
         yield row(name, f"dattri's TRAK, with checkpoints, at {settings}", None, note)
 
 
-def structured(name):
+def structured(name, seed=0):
     """For outputs that are sequences, images or several heads. A language model has a word lookup beside it."""
     from tests.benchmarks.torch_peers import kronfluence_of_heads
 
     recipe, is_text = RECIPES[name], name.startswith("plays")
-    if is_text and not RETRAINING.is_dir():
-        yield row(name, "skipped", None, "its text is absent")
+    if not (RETRAINING.is_dir() or name.startswith("digits")):
+        yield row(name, "skipped", None, "its data is absent")
         return
     x, y, queries, answers = data = recipe.split()
     KEPT.mkdir(parents=True, exist_ok=True)
-    model, lds = recipe.trained(x, y), truth(recipe, KEPT).lds
+    model, lds = recipe.trained(x, y, seed), truth(recipe, KEPT).lds
     for variant, quick in ("quick", True), ("default", False):
         run, seconds = timed(mrin.attribute, model, x, y, quick=quick, progress=False)
         scores, more = timed(run.scores, queries, answers)

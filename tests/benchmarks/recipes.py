@@ -1,8 +1,8 @@
 """Small networks with their data, and what retraining them on random halves of it does.
 
 The library's defaults for one vector of outputs were chosen on `mnist-mlp` and `fashion-cnn`, with `digits-resnet`
-for speed, and those for other outputs on `plays-transformer`, `digits-segments` and `digits-two-heads`. The other
-recipes are there to check them.
+for speed, and those for other outputs on `plays-transformer`, `digits-segments`, `digits-two-heads` and the task in
+facts.py. The other recipes are there to check them.
 """
 
 import gzip
@@ -225,6 +225,15 @@ def two_heads():
     return model
 
 
+def wide_two_heads():
+    given = keras.Input((140,))
+    hidden = layers.Dense(80, "tanh")(given)
+    model = keras.Model(given, {"garment": layers.Dense(10)(hidden), "rest": layers.Dense(56)(hidden)})
+    losses = {"garment": keras.losses.SparseCategoricalCrossentropy(from_logits=True), "rest": "mse"}
+    model.compile(keras.optimizers.SGD(0.03, 0.9), losses)
+    return model
+
+
 def plays():
     """Rows of 25 words from Shakespeare's plays. Each word is predicted from those before it."""
     with np.load(RETRAINING / "plays-transformer.npz") as stored:
@@ -247,6 +256,13 @@ def cut_digits():
     """From the upper six rows of an image: its digit, and its last two rows."""
     x, y = (each[:1100] for each in digits())
     return x.reshape(-1, 64)[:, :48], {"digit": y, "rest": 4 * x.reshape(-1, 64)[:, 48:]}
+
+
+def cut_garments():
+    """From the upper ten rows of an image at half its size: its class, and its last four rows."""
+    x, y = (each[:900] for each in fashion_images())
+    x = x.reshape(-1, 14, 2, 14, 2).mean(axis=(2, 4)).reshape(len(x), -1)
+    return x[:, :140], {"garment": y, "rest": x[:, 140:]}
 
 
 def shuffled(x, y):
@@ -275,5 +291,6 @@ RECIPES = {
         Recipe("plays-convolutions", plays, 100, causal_convolutions, 8, 32, likelihoods),
         Recipe("digits-segments", overlapping_digits, 100, segmenter, 20, 32, likelihoods),
         Recipe("digits-two-heads", cut_digits, 100, two_heads, 20, 32, likelihoods),
+        Recipe("fashion-two-heads", cut_garments, 100, wide_two_heads, 12, 32, likelihoods),
     ]
 }

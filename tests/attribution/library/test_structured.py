@@ -10,7 +10,6 @@ from scipy.special import log_softmax
 import mrin
 from mrin.attribution.library import ensemble, structured, whitened_sketches
 from mrin.attribution.library.likelihoods import Output
-from mrin.attribution.whitening import FLOOR
 from mrin.errors import InputError
 from tests.attribution.library.models import SPARSE, X, Y, assert_close, compiled, predicted
 
@@ -109,11 +108,12 @@ def test_without_noise_the_scores_are_those_of_the_formula(whitened, monkeypatch
     sides = (drawn @ drawn.mT).sum(axis=0), (drawn.mT @ drawn).sum(axis=0)
     basis = np.kron(*(np.linalg.eigh(each)[1] for each in sides)) if whitened else np.eye(12)
     squares = np.square(drawn.reshape(16, -1) @ basis).mean(axis=0)
-    root = basis / np.sqrt(squares + FLOOR * squares.mean())
+    root = basis / np.sqrt(squares + whitened_sketches.FLOOR * squares.mean())
     features, asked = np.split(gradients @ root, [16])
     hessian = features.T @ features + structured.DAMPING * np.square(features).sum(axis=1).mean() * np.eye(12)
     left_out = [asked @ np.linalg.solve(hessian - np.outer(own, own), own) for own in features]
-    assert_close(run.scores(x[16:], y[16:]), np.transpose(left_out), 0.01)
+    added = asked @ np.linalg.solve(hessian, features.T)
+    assert_close(run.scores(x[16:], y[16:]), np.sign(added) * np.sqrt(added * np.transpose(left_out)), 0.01)
 
 
 @pytest.mark.parametrize("kind", ["softmax", "sigmoid"])

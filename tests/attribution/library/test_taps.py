@@ -11,6 +11,7 @@ from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.model_structure import ModelStructure, try_out
 from mrin.attribution.library.network import Network
 from mrin.attribution.sketching import random_sides
+from mrin.attribution.whitening import side_whiteners
 from tests.attribution.library.models import assert_close
 
 RANDOM = np.random.default_rng(0)
@@ -95,3 +96,23 @@ def test_the_squares_of_a_projected_matrix_are_those_of_its_gradients(monkeypatc
     for place, (rows, columns) in enumerate(network.side_squares(network.adapter.tensors({}), x, directions)):
         squares = sum(np.square(own[place]) for own in each)
         assert_close(np.r_[rows, columns], np.r_[squares.sum(axis=1), squares.sum(axis=0)])
+
+
+def test_a_projected_matrix_is_whitened_by_the_moments_of_its_gradients(monkeypatch):
+    monkeypatch.setattr(taps, "LARGEST", 8)
+    model, x = keras.Sequential([keras.Input((1,)), layers.Embedding(5, 3), layers.Dense(4)]), np.c_[[0, 3, 3, 4]]
+    network, directions = checked(model, x), [RANDOM.normal(size=(4, 1, 4)).astype("f4")]
+    weights, sides = network.adapter.tensors({}), random_sides(network.large.values(), RANDOM)
+
+    def gradients():
+        found = network.gradients(weights, network.backend.to_tensors(sides), x, directions).others
+        return [found[at].reshape(4, *taps.projected(shape)) for at, shape in network.large.items()]
+
+    plain = gradients()
+    moments = network.side_moments(weights, network.backend.to_tensors(dict(enumerate(sides))), x, directions)
+    for at, own in enumerate(plain):
+        assert_close(moments[at][0], (own @ own.mT).sum(axis=0))
+        assert_close(moments[at][1], (own.mT @ own).sum(axis=0))
+        sides[at] += side_whiteners(moments[at], 0.1)
+    for own, whitened, (_, _, left, right) in zip(plain, gradients(), sides, strict=True):
+        assert_close(whitened, left.T @ own @ right)

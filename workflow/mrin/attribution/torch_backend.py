@@ -28,6 +28,7 @@ ops = SimpleNamespace(
     log=torch.log,
     maximum=lambda tensor, least: tensor.clamp(min=least),
     moveaxis=torch.moveaxis,
+    one_hot=lambda tensor, size: torch.nn.functional.one_hot(tensor.long(), size).float(),
     pad=lambda tensor, sides: torch.nn.functional.pad(tensor, [each for side in sides[::-1] for each in side]),
     reshape=torch.reshape,
     segment_sum=lambda rows, places, size: rows.new_zeros(size, *rows.shape[1:]).index_add_(0, places, rows),

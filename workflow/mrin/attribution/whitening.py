@@ -16,9 +16,8 @@ from scipy.special import expit
 if TYPE_CHECKING:
     from mrin.attribution.gradients import Differentiable
 
-FLOOR = 0.01  # added to an array's diagonal, as a share of its mean
-SIDE_FLOOR = 0.1  # the same for a diagonal that is estimated by row and by column
 SAMPLE = 400  # examples that a flat whitening is estimated from
+_FLOOR = 0.01  # of its diagonal
 _WIDEST = 1024  # of its bases
 
 Shapes = Sequence[tuple[int, ...]]
@@ -31,9 +30,9 @@ class Fisher(NamedTuple):
     bases: Bases
     diagonal: np.ndarray  # in those bases, flat
 
-    def scales(self) -> np.ndarray:
-        """What whitens a gradient once it is in the bases."""
-        return 1 / np.sqrt(self.diagonal + (FLOOR * self.diagonal.mean() or np.inf))
+    def scales(self, floor: float) -> np.ndarray:
+        """What whitens a gradient once it is in the bases. The `floor` is a share of the diagonal's mean."""
+        return 1 / np.sqrt(self.diagonal + (floor * self.diagonal.mean() or np.inf))
 
 
 def estimate_fishers(sample: Callable[[], Iterable[Sequence[np.ndarray]]], shapes: Shapes, widest: int) -> list[Fisher]:
@@ -69,13 +68,19 @@ def rotated(matrices: np.ndarray, bases: Bases, *, back: bool = False) -> np.nda
     return matrices
 
 
-def side_scales(squares: Sequence[np.ndarray]) -> list[np.ndarray]:
+def side_scales(squares: Sequence[np.ndarray], floor: float) -> list[np.ndarray]:
     """For a matrix that is too large to form: a scale for each row and each column, as in Adafactor.
 
     `squares` are its Fisher diagonal, summed along each row and along each column.
     """
     root = float(squares[0].sum()) ** 0.5
-    return [np.sqrt(root / (each + (SIDE_FLOOR * each.mean() or np.inf))).astype(np.float32) for each in squares]
+    return [np.sqrt(root / (each + (floor * each.mean() or np.inf))).astype(np.float32) for each in squares]
+
+
+def side_whiteners(moments: Sequence[np.ndarray], floor: float) -> list[np.ndarray]:
+    """As `side_scales`, from the whole second moments of both sides: a matrix for each side, as in K-FAC."""
+    values, bases = zip(*(linalg.eigh(each, driver="evd") for each in moments), strict=True)
+    return list(map(np.multiply, bases, side_scales([each.clip(min=0) for each in values], floor)))
 
 
 class Whitening(NamedTuple):
@@ -95,7 +100,7 @@ class Whitening(NamedTuple):
         blocks = list(_blocks(network.of_likelihoods(sample, drawn, weights, fisher=True), network.shapes))
         fishers = estimate_fishers(lambda: [blocks], [each.shape[1:] for each in blocks], _WIDEST)
         bases = np.concatenate([basis.ravel() for each in fishers for basis in each.bases if basis is not None])
-        return cls(bases, np.concatenate([each.scales() for each in fishers]) / math.sqrt(count), network.shapes)
+        return cls(bases, np.concatenate([each.scales(_FLOOR) for each in fishers]) / math.sqrt(count), network.shapes)
 
     def __call__(self, gradients: np.ndarray) -> np.ndarray:
         """Whiten (n, weights) in place, and return them."""

@@ -14,7 +14,8 @@ import numpy as np
 
 LARGEST = 2**18  # numbers in one example's gradient of a matrix; a larger one is projected
 
-Sides = Sequence[Any]  # a factor for each row of a matrix, and one for each column
+# A factor for each row of a matrix, and one for each column. Two matrices may follow, which whiten its projection.
+Sides = Sequence[Any]
 
 
 class Window(NamedTuple):
@@ -55,13 +56,12 @@ class Outer(NamedTuple):
         """(examples, numbers). With `sides`, it is multiplied by those and folded to its `projected` shape."""
         left, right, examples = self.left, self.right, ops.shape(self.right)[0]
         rows, columns = shape if sides is None else projected(shape)
-        if sides is not None:
-            right = folded(ops, right * sides[1], columns)
+        if sides is not None and (len(left.shape) == 3 or len(sides) > 2):
+            left, right = self._projected(ops, shape, sides)
+        elif sides is not None:
+            right = folded(ops, right * sides[1], columns) * ops.take(sides[0], left, axis=0)[..., None]
         if len(left.shape) == 3:
-            left = left if sides is None else folded(ops, left * sides[0], rows)
             return ops.reshape(ops.einsum("etr,etc->erc", left, right), (examples, rows * columns))
-        if sides is not None:
-            right = right * ops.take(sides[0], left, axis=0)[..., None]
         firsts = (ops.cumsum(left[:, :1] * 0 + 1, axis=0) - 1) * rows
         places = ops.reshape(left % rows + firsts, (-1,))
         summed = ops.segment_sum(ops.reshape(right, (-1, columns)), places, examples * rows)
@@ -75,6 +75,23 @@ class Outer(NamedTuple):
             return rows, ops.sum(right, axis=0)
         left = ops.reshape(self.left * self.left, (-1, shape[0]))
         return ops.einsum("tr,t->r", left, ops.sum(right, axis=1)), ops.einsum("tc,t->c", right, ops.sum(left, axis=1))
+
+    def moments(self, ops: Any, shape: tuple[int, int], sides: Sides) -> Sides:
+        """The sums of G Gᵀ and of Gᵀ G, where G is one position's outer product after the projection."""
+        pair = [ops.reshape(each, (-1, each.shape[-1])) for each in self._projected(ops, shape, sides)]
+        return [
+            ops.einsum("ti,tj->ij", own * ops.sum(other * other, axis=1)[:, None], own)
+            for own, other in (pair, pair[::-1])
+        ]
+
+    def _projected(self, ops: Any, shape: tuple[int, int], sides: Sides) -> list[Any]:
+        (rows, columns), (row_factors, column_factors, *bases) = projected(shape), sides
+        if len(self.left.shape) == 3:
+            left = folded(ops, self.left * row_factors, rows)
+        else:
+            left = ops.one_hot(self.left % rows, rows) * ops.take(row_factors, self.left, axis=0)[..., None]
+        pair = [left, folded(ops, self.right * column_factors, columns)]
+        return [ops.einsum("eti,ij->etj", *each) for each in zip(pair, bases, strict=True)] if bases else pair
 
 
 class Tap(NamedTuple):

@@ -15,10 +15,11 @@ from mrin.attribution.library.members import NOISES, likeness
 from mrin.attribution.library.progress import progress_bar
 from mrin.attribution.trees import joined
 
-STEPS, BATCH = 32, 32
+STEPS, BATCH = 64, 32
+_TUNED_NOISES = (1.5, 0.8, 0.4, 0.2, 0.1)
 _LIKENESS = 0.7  # the least correlation of a member's outputs with the network's
 _TRIAL = 32  # examples that it is measured on
-_TRAVEL = 1.5  # the most that the steps can move a weight, in standard deviations of its noise
+_TRAVEL = 3.0  # the most that the steps can move a weight, in standard deviations of its noise
 
 Weights = dict[int, np.ndarray]  # by place, where they are not the model's
 
@@ -28,7 +29,7 @@ def draw_members(
 ) -> list[Weights]:
     """Around some `starts`, in pairs with opposite noise. `held` are training examples in a random order."""
     draw = partial(_member, passes, held if tuned else [])
-    noise = bearable_noise(passes, held[:_TRIAL], partial(draw, {}, 0), NOISES[:: 1 + tuned])
+    noise = bearable_noise(passes, held[:_TRIAL], partial(draw, {}, 0), _TUNED_NOISES if tuned else NOISES)
     chosen = np.linspace(len(starts) - 1, 0, -(-count // 2)).round().astype(int)
     members = progress_bar(progress, "Drawing", "member", range(count))
     return [draw(starts[chosen[at // 2]], 1 + at // 2, noise * (-1) ** at) for at in members]

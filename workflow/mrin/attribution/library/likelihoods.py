@@ -163,9 +163,10 @@ class Likelihoods:
         return self._weighted(self._in_common_units(outputs, batch.labels()), masks, batch)
 
     def sampled(self, outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
-        """Gradients for labels that are drawn from the model, for the Fisher matrix. Values keep their errors' sizes.
+        """Gradients for labels that are drawn from the model, for the Fisher matrix.
 
-        An example's draws depend on its inputs alone, and not on its place in the data or on zeros that pad it.
+        All values of a head get the example's typical error. An example's draws depend on its inputs alone, and not on
+        its place in the data or on zeros that pad it.
         """
         found, all_targets = [], self.targets(outputs, masks, batch)
         seeds = [_seed(take(batch.x, row)) for row in range(len(batch.rows))]
@@ -175,7 +176,9 @@ class Likelihoods:
             draws = [np.random.default_rng([at, seed]).standard_normal(shape, np.float32) for seed in seeds]
             noise = np.moveaxis(np.array(draws), -1, head.axis)
             if head.kind == "values":
-                found.append(noise * trained[at])
+                counted = (trained[at] != 0).reshape(len(own), -1)
+                sizes = np.linalg.norm(trained[at].reshape(counted.shape), axis=1) / counted.sum(axis=1).clip(1) ** 0.5
+                found.append(noise * (counted * sizes[:, None].astype(np.float32)).reshape(own.shape))
             else:
                 found.append(head.sampled(own, noise) * ~np.isnan(targets) * np.float32(head.weight**0.5))
         return found

@@ -30,7 +30,7 @@ class Member:
     dense: list[DenseSketch]
     width: int
     scale: float = 1.0  # what its sketches are divided by
-    sides: list[list[np.ndarray]] = field(default_factory=list)  # for each of the network's large matrices
+    sides: list[list[np.ndarray]] = field(default_factory=list)  # `Sides` for each of the network's large matrices
     bases: dict[int, list[np.ndarray]] = field(default_factory=dict)  # two for each matrix that is whitened
 
     @classmethod
@@ -88,8 +88,9 @@ class Member:
             if place in self.bases:
                 move = rotated(move.reshape(1, *network.matrices[place]), self.bases[place], back=True)
             elif place in sides:
-                (rows, columns), (height, width) = sides[place], projected(network.large[place])
-                wide = move.reshape(height, width)[:, np.arange(len(columns)) % width] * columns
+                (rows, columns, *bases), (height, width) = sides[place], projected(network.large[place])
+                (narrow,) = rotated(move.reshape(1, height, width), bases, back=True)
+                wide = narrow[:, np.arange(len(columns)) % width] * columns
                 move = wide[np.arange(len(rows)) % height]
                 move *= rows[:, None]
             moves[place] = move.reshape(network.adapter.variables[place].shape)

@@ -85,6 +85,7 @@ class Network:
         self._untapped = [place for place in self.others if place not in tapped]
         self._together = self.backend.compiled(self._tapped_gradients, batched=True)
         self._squares = self.backend.compiled(self._side_squares, batched=True)
+        self._moments = self.backend.compiled(self._side_moments, batched=True)
         self._one_by_one = ForEachExample(self.backend, self._untapped_gradients)
 
     def link(self, logits: Any) -> Any:
@@ -150,6 +151,12 @@ class Network:
         """For each `large` matrix: the squares of a batch's gradients, summed along its rows and along its columns."""
         backend = self.backend
         return backend.to_arrays(self._squares(weights, backend.to_tensors((batch, directions)))) if self.large else []
+
+    def side_moments(
+        self, weights: list[Any], sides: dict[int, Sides], batch: Any, directions: list[np.ndarray]
+    ) -> dict[int, Sides]:
+        """For the `large` matrices that are given `sides`: the second moments of both sides of their projections."""
+        return self.backend.to_arrays(self._moments(weights, sides, self.backend.to_tensors((batch, directions))))
 
     def summed_gradients(self, weights: list[Any], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
         """Those of the `others`, summed over a `batch`."""
@@ -253,6 +260,11 @@ class Network:
         uses = self._backward(weights, given)[1]
         squares = ([use.squares(self.backend.ops, shape) for use in uses[place]] for place, shape in self.large.items())
         return [tuple(map(sum, zip(*each, strict=True))) for each in squares]
+
+    def _side_moments(self, weights: list[Any], sides: dict[int, Sides], given: Any) -> dict[int, Any]:
+        ops, uses = self.backend.ops, self._backward(weights, given)[1]
+        moments = {at: [use.moments(ops, self.large[at], own) for use in uses[at]] for at, own in sides.items()}
+        return {at: tuple(map(sum, zip(*each, strict=True))) for at, each in moments.items()}
 
     def _untapped_gradients(self, weights: list[Any], example: Any) -> list[Any]:
         ops = self.backend.ops

@@ -1,12 +1,12 @@
 """The library's `influence` for outputs that are sequences, images or several heads.
 
-An example's features g are the gradient of minus its loss, and a query's q that of its log-likelihood. Leaving example
-i out lowers that likelihood by about
+An example's features g are the gradient of minus its loss, and a query's q that of its log-likelihood. Both are
+whitened and sketched (whitened_sketches.py). The score of example i is the mean over an ensemble (ensemble.py) of
 
-    q H⁻¹ gᵢ / (1 − gᵢ H⁻¹ gᵢ),    H = Σ g gᵀ + λI
+    q H⁻¹ gᵢ / √(1 − gᵢ H⁻¹ gᵢ),    H = Σ g gᵀ + λI
 
-The gradients are first whitened (whitened_sketches.py), and then sketched. The scores are a mean over an
-ensemble (ensemble.py), which also brings back the gradient of an example that was learned by heart.
+Without the root, that is the effect of leaving the example out of a network that has fitted it. Without the whole
+divisor, it is the effect of adding it to one that has not. A member's noise undoes part of the fit, so it lies between.
 
 A loss is a sum over positions, so a score splits exactly into a part for each of the example's tokens or pixels.
 """
@@ -70,7 +70,7 @@ class StructuredFit:
     ensemble: list[Member]
     features: list[np.ndarray]  # for each member, like the next two: (examples, width), in 16 bits
     solvers: list[Solver]
-    shares: list[np.ndarray]  # 1 − gᵢ H⁻¹ gᵢ
+    shares: list[np.ndarray]  # the formula's divisor
 
 
 class StructuredInfluence:
@@ -235,7 +235,7 @@ def _draw_ensemble(passes: LabelledPasses, data: Data, earlier: list[Weights], e
         spread = (take(batch, batch.rows % step == 0) for batch in passes.batches(data))
         some = (batch for batch in spread if len(batch.rows))
     scales = shared_scales(passes, drawn[0], progress_bar(progress, "Scaling", "batch", some))
-    sample = passes.rebatched(held[:_WHITENED], gradients=True)
+    sample = passes.rebatched(held[: min(_WHITENED, examples // step)], gradients=True)
     with blas_threads(1):
         bar = progress_bar(progress, "Whitening", "member", drawn)
         return [whitened_member(passes, changed, scales, sample, width, random) for changed in bar]
@@ -273,7 +273,7 @@ def _solve(network: Network, features: list[np.ndarray], damping: float) -> tupl
     def solve(own: np.ndarray) -> tuple[Solver, np.ndarray]:
         least, device = 1e-7 * len(own), device_of(network.backend)  # above the rounding errors of H
         solver = Solver.fit(own, max(damping, least) * (mean_square(own) or 1.0), device)
-        return solver, np.maximum(solver.shares(own, device), 1e-6)
+        return solver, np.sqrt(np.maximum(solver.shares(own, device), 1e-6))
 
     solvers, shares = zip(*side_by_side(solve, features), strict=True)
     return list(solvers), list(shares)
