@@ -66,9 +66,14 @@ def against_peers(name):
     if not (RETRAINING.is_dir() or (name == "fashion-cnn" and FASHION.is_dir())):
         yield row(name, "skipped", None, "its images are absent")
         return
+    yield from faithfulness(name)
+    yield from against_trak(name)
+
+
+def against_trak(name):
+    """On the final weights at three settings, and then at the best of those over every second checkpoint too."""
     from tests.benchmarks.torch_peers import trak
 
-    yield from faithfulness(name)
     recipe = RECIPES[name]
     data, lds = recipe.split(), truth(recipe, KEPT).lds
     model, files = trained(recipe, name, *data[:2])
@@ -79,9 +84,8 @@ def against_peers(name):
     earlier = [keras.models.clone_model(model) for _ in files[1::2]]
     for each, file in zip(earlier, files[1::2], strict=True):
         each.load_weights(file)
-    for settings in dict.fromkeys([TRAK_SETTINGS[0], TRAK_SETTINGS[best]]):
-        note = f"LDS {lds(trak([*earlier, model], *data, *settings)):.3f} over {len(earlier) + 1}"
-        yield row(name, f"dattri's TRAK, with checkpoints, at {settings}", None, note)
+    note = f"LDS {lds(trak([*earlier, model], *data, *TRAK_SETTINGS[best])):.3f} over {len(earlier) + 1}"
+    yield row(name, "dattri's TRAK, best setting, with checkpoints", None, note)
 
 
 def structured(name, seed=0):

@@ -8,7 +8,7 @@ from dattri.algorithm.trak import TRAKAttributor
 from dattri.task import AttributionTask
 from keras import layers
 from kronfluence.analyzer import Analyzer, prepare_model
-from kronfluence.arguments import ScoreArguments
+from kronfluence.arguments import FactorArguments, ScoreArguments
 from kronfluence.task import Task
 from torch import nn
 from torch.nn import functional
@@ -101,12 +101,12 @@ def kronfluence(model, x, y, queries, answers, dampings):
     yield from ekfac(twin(model, x), LogOdds(), _dataset(x, y), _dataset(queries, answers), dampings)
 
 
-def ekfac(network, task, training, asked, dampings, batch=BATCH):
+def ekfac(network, task, training, asked, dampings, batch=BATCH, strategy="ekfac"):
     """Yields the scores for each damping, of which the first also bears the cost of the factors."""
     torch.manual_seed(0)
     with TemporaryDirectory() as folder:
         analyzer = Analyzer("peer", prepare_model(network, task), task, cpu=True, disable_tqdm=True, output_dir=folder)
-        analyzer.fit_all_factors("factors", training, per_device_batch_size=batch)
+        analyzer.fit_all_factors("factors", training, batch, factor_args=FactorArguments(strategy=strategy))
         for at, damping in enumerate(dampings):
             options = {"per_device_train_batch_size": batch, "score_args": ScoreArguments(damping_factor=damping)}
             analyzer.compute_pairwise_scores(str(at), "factors", asked, training, batch, **options)
@@ -206,7 +206,10 @@ class NextToken(Task):
 
 
 def kronfluence_of_text(model, training, queries, dampings):
-    """For a GPT-2, whose `Conv1D` layers it replaces with linear ones."""
+    """For a GPT-2, whose `Conv1D` layers it replaces with linear ones.
+
+    It uses K-FAC, because EK-FAC's correction takes about 300 billion operations for each example of distilgpt2.
+    """
     tracked = [name for name, each in model.named_modules() if type(each).__name__ == "Conv1D"]
     for name in tracked:
         own = model.get_submodule(name)
@@ -214,7 +217,7 @@ def kronfluence_of_text(model, training, queries, dampings):
         linear.load_state_dict({"weight": own.weight.T, "bias": own.bias})
         model.set_submodule(name, linear)
     sets = (TensorDataset(*map(each.get, ("input_ids", "attention_mask", "labels"))) for each in (training, queries))
-    yield from ekfac(model, NextToken(tracked), *sets, dampings, batch=20)
+    yield from ekfac(model, NextToken(tracked), *sets, dampings, batch=20, strategy="kfac")
 
 
 def trak(models, x, y, queries, answers, width, damping):
