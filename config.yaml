@@ -1,5 +1,7 @@
 # mrin's settings, with their defaults. Delete what you do not change. A mistyped key is an error.
 
+game:  # a game.yaml, such as `mrin init --levels FOLDER` writes; if empty, it is Mario
+
 seed: 0  # of the simulation, the split and the random levels
 training_seed:  # of the first weights and the order of training; if empty, it is `seed`
 
@@ -59,7 +61,7 @@ training:  # of the paper's agent
 local:  # the training of the local agent
   epochs: 10
   learning_rate: 0.002  # at first; it falls to 0 along a cosine
-  network:  # optional: my_net.py:build, a function that returns a Keras model from (40, 15, 34) to (40, 15, 32)
+  network:  # optional: my_net.py:build, a function that returns a Keras model; for Mario, from (40, 15, 34) to (40, 15, 32)
   keep_steps: false
 
 checkpoint_seconds: 20  # the least time between two checkpoints of training

@@ -10,9 +10,9 @@ from mrin.errors import InputError
 from mrin.explain.importance import sprite_importance
 from mrin.explain.why_not import why_not
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import BY_NAME, WINDOW
-from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE, output_of, state_tensor
+from mrin.levels.tensors import output_of, state_tensor
 from mrin.logs.history import Edit
+from mrin.mario.sprites import ACTION_SHAPE, BY_NAME, STATE_SHAPE, WINDOW
 from mrin.settings import Suggestions
 
 START = 10

@@ -1,5 +1,6 @@
 """What a partner makes of a designer's turns, with a stand-in for the network whose values are known."""
 
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -10,11 +11,11 @@ from sklearn.linear_model import LogisticRegression
 from mrin.agent.interface import Forward
 from mrin.agent.local.experience import REMEMBERED, Experience
 from mrin.agent.local.learning import AdaptedAgent, learning_partner
-from mrin.agent.local.things import suggest_things
+from mrin.agent.local.turn import sampled_turn
 from mrin.explain.own_turns import influential_turns, voted_turns
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import BY_NAME
-from mrin.levels.tensors import ACTION_SHAPE, output_of
+from mrin.levels.tensors import output_of
+from mrin.mario.sprites import ACTION_SHAPE, BY_NAME
 from mrin.settings import Suggestions
 
 FLOOR = [Object("Ground", x, y) for x in range(40) for y in (0, 1)]
@@ -24,7 +25,7 @@ GOOMBA, COIN, CLOUD = Object("Goomba", 5, 2), Object("Coin", 9, 6), Object("Clou
 class Stand:
     """It values three sprites, each in its row. All that it sees at a cell is its row, and if its column is odd."""
 
-    suggest = staticmethod(suggest_things)
+    suggest = staticmethod(partial(sampled_turn, None))
 
     def forward(self, states):
         q = np.full(ACTION_SHAPE, 1e-4, np.float32)
@@ -86,11 +87,11 @@ def test_each_fate_moves_its_own_sprite_most_in_its_own_place_and_an_empty_cell_
 def test_the_layer_is_scikit_learns_logistic_regression():
     def features(each):
         hidden = np.array([*np.eye(15)[each.y], each.x % 2])
-        return [1, *2.5 * hidden / np.linalg.norm(hidden)]
+        return [1, *1.5 * hidden / np.linalg.norm(hidden)]
 
     turns = random_turns(1)
     rows = [
-        (np.mean([features(each) for each in coins], axis=0), wanted, weight)
+        (np.mean([features(each) for each in coins], axis=0), wanted, weight * 0.8**turn.age)
         for turn in turns
         for objects, wanted, weight in [(turn.kept, 1, 1), (turn.deleted, 0, 1), (turn.placed, 1, 0.2)]
         if (coins := [each for each in objects if each.name == "Coin"])
@@ -127,13 +128,26 @@ def test_a_teacher_names_the_likest_object_and_the_papers_vote_goes_by_the_most_
     assert [each.turn for each in voted_turns(agent, action)] == [6, 5]
 
 
-def test_a_sprite_that_is_always_deleted_is_soon_not_offered():
-    partner, level, offered = learning_partner(Stand(), Suggestions()), Level(FLOOR), []
-    for _ in range(5):
-        additions = partner(level.copy(), 0)
-        offered.append({each.name for each in additions})
-        level = Level([*level, *(each for each in additions if each.name != "Goomba")])
-    assert offered[0] == {"Goomba", "Coin", "Cloud"} and offered[-1] == {"Coin", "Cloud"}
+def offers_of_coins(turns):
+    agent, seeds = AdaptedAgent(Stand(), turns), range(30)
+    actions = (agent.act(Level(FLOOR), 0, Suggestions(), seed=seed) for seed in seeds)
+    return np.mean([sum(each.object.name == "Coin" for each in action.suggestions) for action in actions])
+
+
+def test_one_deleted_coin_makes_coins_rarer_for_a_few_turns_and_deleting_them_all_for_longer():
+    def after(deletions, quiet):
+        experience = Experience()
+        for number in range(deletions + quiet):
+            experience.add_turn(number + 1, FLOOR, 0, [COIN.shifted(number)] * (number < deletions))
+        return offers_of_coins(experience.own_turns(FLOOR)) / offers_of_coins([])
+
+    assert after(6, 0) < 0.2 < 0.3 < after(1, 0) < 0.6 < after(1, 6)
+
+
+def test_a_learning_partner_never_offers_again_what_was_deleted():
+    partner = learning_partner(Stand(), Suggestions())
+    offered = [each for _ in range(6) for each in partner(Level(FLOOR), 0)]
+    assert len(offered) == len(set(offered)) > 20
 
 
 def test_a_certain_value_stays_a_chance():

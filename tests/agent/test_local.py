@@ -21,8 +21,8 @@ from mrin.errors import InputError
 from mrin.explain.lessons import with_objects
 from mrin.explain.teachers import Teachers
 from mrin.levels.level import Object
-from mrin.levels.sprites import BY_NAME
-from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE, output_of
+from mrin.levels.tensors import output_of
+from mrin.mario.sprites import ACTION_SHAPE, BY_NAME, STATE_SHAPE
 from mrin.settings import Local
 
 BLOCK, QUESTION, GOOMBA, KOOPA = (BY_NAME[name].channel for name in ("Block", "Question", "Goomba", "Koopa"))

@@ -1,12 +1,13 @@
-"""The ranking of training data: its two measures on known answers, and the whole on a rule that can be learned."""
+"""The ranking of training data: its measure on known answers, and the whole on a rule that can be learned."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import expit
 
-from mrin.explain.ranking import bits_over_chance, helpfulness, rank
+from mrin.explain.ranking import bits_over_chance, rank
 from mrin.report.ranking import suspects
 from mrin.settings import Settings
 from tests.agent.test_local import EXAMPLES, GOOMBA, KOOPA, own_network
@@ -17,16 +18,9 @@ def test_bits_are_against_a_blind_pick_among_the_details():
     targets[:, [0, 5]] = 1  # Ground, which does not count, and a detail
     log_odds[1, [5, 6]] = 30  # sure of it, and of one other of the 62
     log_odds[2, 6] = 30
-    bits, objects = bits_over_chance(log_odds, targets)
+    bits, objects = bits_over_chance(expit(log_odds), targets)
     assert objects.tolist() == [1, 1, 1]
     assert bits == pytest.approx([0, np.log2(62 / 2), np.log2(62) - 9 / np.log(2)], abs=0.02)
-
-
-def test_help_is_agreement_with_other_participants_only():
-    gradients = np.array([[1.0, 0, 0], [1, 0, 0], [1, 0, 0], [-0.5, 0, 0], [0, 9, 0], [0, 9, 0], [-99, 0, 0]])
-    owner, bits = np.array([0, 1, 2, 3, 4, 4, 5]), np.array([4.0, 4, 4, 4, 2, 2, -8])
-    # The last is worse than chance: it is nobody's yardstick, and harms by twice what a participant gains.
-    assert helpfulness(gradients, bits, owner) == pytest.approx([1, 1, 1, -1, 0, 0, -2])
 
 
 def test_nonsense_ranks_last(tmp_path):
@@ -42,9 +36,9 @@ def test_nonsense_ranks_last(tmp_path):
     people, levels = rows[:6], rows[6:]
     assert [row["rank"] for row in rows] == [*range(1, 7), *range(1, 13)]
     assert (people[-1]["id"], {row["participant"] for row in levels[-2:]}) == ("p5", {"p5"})
-    assert people[-1]["help"] < 0 and people[-1]["fit"] < 0 < min(row["fit"] for row in people[:-1])
+    assert people[-1]["fit"] < 0 < min(row["fit"] for row in people[:-1])
     for person in people:
-        assert person["help"] == pytest.approx(sum(row["help"] for row in levels if row["participant"] == person["id"]))
+        assert person["instances"] == sum(row["instances"] for row in levels if row["participant"] == person["id"]) == 4
     assert rank(examples[:12], owners, settings) == []
 
 

@@ -15,7 +15,7 @@ from mrin.agent.local.model import LocalAgent, load
 from mrin.attribution.gradients import flat_weights
 from mrin.cli.options import with_named_network
 from mrin.errors import InputError
-from mrin.levels.tensors import STATE_SHAPE
+from mrin.mario.sprites import STATE_SHAPE
 from mrin.settings import Local, Settings
 from tests.running import released_python
 from tests.workflow.studies import edit

@@ -54,7 +54,7 @@ def measurements(threads):
             *[("repair", "structured_effects", [name]) for name in ("plays-convolutions", "digits-two-heads")],
         ],
         "blackbox": [("blackbox", "run", [])],
-        "ranking": [("ranking", "nonsense", []), ("ranking", "quarters", [])],
+        "ranking": [("ranking", "nonsense", [])],
         "run": [("studies", "whole", [threads])],
         "targets": [("studies", "targets", [threads])],
         **{size: [("studies", "run", [size, threads])] for size in SIZES},

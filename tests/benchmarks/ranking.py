@@ -10,7 +10,7 @@ from mrin.agent.precision import detail_precision
 from mrin.data.tensors import examples_of
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, SPRITES
+from mrin.mario.sprites import ACTION_CHANNELS, HEIGHT, SPRITES
 from mrin.tables import read_table
 from tests.scripts import ai, write_log
 from tests.workflow.inline import run_inline
@@ -70,31 +70,6 @@ def nonsense(trials=10, first_seed=100):
             odd = whole.studies["odd"]
             shares = [precision(each, odd, odd.instances) for each in (whole, without)]
         fits = [float(row["fit"]) for row in people if row is not own]
-        note = f"rank {own['rank']} of {len(people)}; help {float(own['help']):.1f}; fit {float(own['fit']):.1f}"
+        note = f"rank {own['rank']} of {len(people)}; fit {float(own['fit']):.1f}"
         note += f", the others' {np.min(fits):.1f} or more; nonsense {shares[0]:.0%} of details, then {shares[1]:.0%}"
         yield {"case": "a participant who builds nonsense", "variant": kind, "note": note}
-
-
-def quarters(studies=5, first_seed=200):
-    """Among ordinary participants, does it cost more to lose the highest quarter than the lowest?"""
-    for seed in range(first_seed, first_seed + studies):
-        with TemporaryDirectory() as name:
-            folder, notes = Path(name), []
-            config = (
-                f"seed: {seed}\nagent: local\nstudies: [{{name: s, simulate: {{participants: 32}}, test: 0.375}}]\n"
-            )
-            (folder / "config.yaml").write_text(config + "runs: []")
-            run_inline(folder, "results/training/ranking.tsv")
-            ids = [row["id"] for row in people_in(folder)]
-            ends = {"lowest": ids[-len(ids) // 4 :], "highest": ids[: len(ids) // 4]}
-            runs = [{"name": end, "exclude": excluded} for end, excluded in ends.items()]
-            (folder / "config.yaml").write_text(config + f"runs: {runs}")
-            run_inline(folder, "train")
-            for end in ends:
-                run = FinishedRun.open(folder / "results", end)
-                study, test = run.studies["s"], run.examples(test=True)
-                z, network = run.agent.network.outputs(test.dense_states()), run.agent.network
-                loss = ((np.logaddexp(0, z) - test.targets.toarray() * z) @ network.loss_weights).mean()
-                held_out = precision(run, study, [each for each in study.instances if each.test])
-                notes.append(f"without the {end}: loss {loss:.1f}, detail precision {held_out:.3f}")
-        yield {"case": "a quarter of 20 participants excluded", "variant": f"seed {seed}", "note": "; ".join(notes)}

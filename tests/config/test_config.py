@@ -30,7 +30,7 @@ def test_the_shipped_config_states_every_default(load):
     text = (ROOT / "config.yaml").read_text(encoding="utf-8")
     assert load(text) == load("") == Settings()
     every = flattened(Settings().some(*Settings.__struct_fields__)).keys()
-    assert flattened(yaml.safe_load(text)).keys() == {key for key in every if "blackbox" not in key} | {"runs"}
+    assert flattened(yaml.safe_load(text)).keys() == {key for key in every if "blackbox" not in key} | {"runs", "game"}
 
 
 def test_the_schema_has_the_types_limits():

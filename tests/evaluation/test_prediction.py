@@ -13,11 +13,11 @@ from mrin.evaluation.prediction.experience import Experience
 from mrin.evaluation.prediction.gains import prediction_rows
 from mrin.evaluation.prediction.model import fit, held_out_credit
 from mrin.evaluation.prediction.questions import turns_to_predict
-from mrin.levels.level import Object
-from mrin.levels.sprites import SPRITES
+from mrin.levels.level import Box, Object
 from mrin.logs.final_level import FinalLevel, Stay
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
+from mrin.mario.sprites import SPRITES
 
 SMALL = [each.name for each in SPRITES if (each.width, each.height, each.layer) == (1, 1, "functional")]
 WALL = [Object(SMALL[0], x, y) for x in range(20, 26) for y in range(15)]
@@ -95,8 +95,8 @@ def test_without_questions_every_row_is_empty(case):
 def test_the_cues_by_hand():
     a, b = SMALL[:2]
     seen = [Object(a, 15, 3), Object(a, 30, 3), Object(a, 15, 9), Object(b, 15, 2)]
-    picture = Picture(Surroundings(seen, 100).keys(seen, 10))
-    evidence = picture.evidence(Surroundings([Object(b, 5, 2)], 100).keys([Object(a, 5, 3)], 0))
+    picture = Picture(Surroundings(seen, Box(0, 0, 100, 15)).keys(seen, 10))
+    evidence = picture.evidence(Surroundings([Object(b, 5, 2)], Box(0, 0, 100, 15)).keys([Object(a, 5, 3)], 0))
     # The sprite, the column, the row, the cell and the patch. Seven neighbours are empty, as for all three of a.
     assert evidence[0] == pytest.approx([*np.log1p([3, 3, 2, 1, 1]), (7 * np.log1p(3) + np.log1p(1)) / 8])
 

@@ -9,7 +9,7 @@ from mrin.evaluation.cases import explainability_cases, labelling_error_cases
 from mrin.evaluation.pool import Pool, nearest_levels
 from mrin.evaluation.scoring import score_cases, summarise
 from mrin.evaluation.statistics import mean_with_interval, wilson_interval
-from mrin.levels.level import Object
+from mrin.levels.level import Box, Object
 from mrin.levels.overlap import local_overlap_ratio, patches
 from mrin.logs.final_level import FinalLevel, Stay
 from mrin.logs.instances import Instance
@@ -91,7 +91,8 @@ def test_no_examples_is_n_0():
 def test_the_best_level_is_that_of_scoring_every_pair():
     pool = Pool([make_study([])], 3)
     actions = [
-        patches(each, 40) for each in (lone("Coin", 9), lone("Goomba", 2), lone("Goomba", 30), lone("Goomba", 7))
+        patches(each, Box(0, 0, 40, 15))
+        for each in (lone("Coin", 9), lone("Goomba", 2), lone("Goomba", 30), lone("Goomba", 7))
     ]
     totals = {key: sum(local_overlap_ratio(a, level) for a in actions) for key, level in pool.patches.items()}
     assert pool.best(actions, 3) == sorted(totals, key=totals.get, reverse=True)
@@ -127,7 +128,7 @@ def test_wilsons_interval_is_scipys(n):
 def test_an_actions_overlaps_with_all_levels_are_those_with_each():
     pool = Pool([make_study([])], 3)
     for objects in lone("Coin", 9), lone("Goomba", 30), lone("Block", 2), lone("Coin", 3) + lone("Goomba", 7)[3:]:
-        action = patches(objects, 40)
+        action = patches(objects, Box(0, 0, 40, 15))
         assert pool.overlaps(action).tolist() == [local_overlap_ratio(action, each) for each in pool.patches.values()]
 
 

@@ -143,7 +143,7 @@ def test_levels_are_found_among_stray_files(tmp_path):
 def test_a_missing_or_empty_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="gone: there is no such folder"):
         level_files(tmp_path / "gone")
-    with pytest.raises(InputError, match="holds no saved editor levels"):
+    with pytest.raises(InputError, match="holds no levels"):
         level_files(tmp_path)
 
 

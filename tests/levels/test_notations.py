@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from mrin.errors import InputError
 from mrin.levels.files import level_files, level_ids, read_level
-from mrin.levels.notations import CORPUS_TILES, FRAMEWORK_TILES
+from mrin.mario.notations import CORPUS_TILES, FRAMEWORK_TILES
 
 ZELDA = "\n".join(["W" * 16, *["WWFFFMFFBFFFDDWW"] * 9, "W" * 16])
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrin.levels.level import Object
+from mrin.levels.level import Box, Object
 from mrin.levels.overlap import local_overlap_ratio, match_patches, patches
 
 
@@ -10,14 +10,14 @@ def coins(*cells):
 
 
 def ratio(action, level):
-    return local_overlap_ratio(patches(action, 40), patches(level, 100))
+    return local_overlap_ratio(patches(action, Box(0, 0, 40, 15)), patches(level, Box(0, 0, 100, 15)))
 
 
 def test_only_patches_inside_the_grid_count():
-    assert patches(coins((5, 5)), 40).total() == 9
-    assert patches(coins((0, 0)), 40).total() == 1
-    assert patches(coins(*((x, y) for x in range(40) for y in range(15))), 40).total() == 494
-    assert patches(coins((9, 5), (10, 5)), 40, start=10).total() == 3
+    assert patches(coins((5, 5)), Box(0, 0, 40, 15)).total() == 9
+    assert patches(coins((0, 0)), Box(0, 0, 40, 15)).total() == 1
+    assert patches(coins(*((x, y) for x in range(40) for y in range(15))), Box(0, 0, 40, 15)).total() == 494
+    assert patches(coins((9, 5), (10, 5)), Box(10, 0, 40, 15)).total() == 3
 
 
 def test_patches_match_wherever_they_lie():
@@ -60,9 +60,9 @@ def test_against_striking_out_matches_one_by_one(action, level):
 
 def test_each_patch_of_a_level_is_matched_once_and_nearby():
     action, level = ([Object("Coin", x, 7) for x in columns] for columns in ((10, 20, 30), (11, 70)))
-    matches = match_patches(action, level, 100)
+    matches = match_patches(action, level, Box(0, 0, 100, 15))
     pairs = dict(zip(matches.in_action, matches.in_level, strict=True))
     assert (len(pairs), len(set(matches.in_level)), matches.total) == (18, 18, 27)
     assert (pairs[8, 5], pairs[18, 5]) == ((9, 5), (68, 5))
-    assert matches.ratio == local_overlap_ratio(patches(action, 40), patches(level, 100))
-    assert match_patches([], level, 100).ratio == 0
+    assert matches.ratio == local_overlap_ratio(patches(action, Box(0, 0, 40, 15)), patches(level, Box(0, 0, 100, 15)))
+    assert match_patches([], level, Box(0, 0, 100, 15)).ratio == 0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mrin.levels.level import Object
-from mrin.levels.sprites import SPRITES
+from mrin.mario.sprites import SPRITES
 from mrin.report.drawing import Panel, draw_figure
 from mrin.report.pages import sprite_sheet
 
@@ -20,7 +20,7 @@ def find(svg, tag):
 def uses(svg, prefix):
     """(symbol, x, y, width, height) in cells, with y counted down from the top."""
     return [
-        (use.get("href")[1:], *(int(use.get(name)) / 16 for name in ("x", "y", "width", "height")))
+        (use.get("href")[1:], *(int(use.get(name)) / 16 + 15 * (name == "y") for name in ("x", "y", "width", "height")))
         for use in find(svg, "use")
         if use.get("href").startswith(f"#{prefix}")
     ]

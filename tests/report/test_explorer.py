@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from msgspec import structs
 
-from mrin.levels.level import Object
+from mrin.levels.level import Box, Object
 from mrin.levels.overlap import match_patches
 from mrin.logs.final_level import FinalLevel, Stay
 from mrin.logs.study import ErrorExample
@@ -119,7 +119,7 @@ def test_the_page_pairs_patches_as_python_does(visit, contents):
 
     for size in 1, 2, 3, 4:
         action, level = scattered(25, range(25, 75)), scattered(30, range(100))
-        expected = match_patches(action, level, 100, start=30, size=size)
+        expected = match_patches(action, level, Box(0, 0, 100, 15), start=30, size=size)
         arguments = [{"objects": action, "start": 30, "width": 40}, {"objects": level, "width": 100}, size]
         found = page.evaluate("all => Patches.match(...all)", arguments)
         pairs = {(tuple(a), tuple(b)) for a, b in zip(found["inAction"], found["inLevel"], strict=True)}
@@ -237,7 +237,7 @@ def test_the_verdict_is_of_the_level_on_show(visit, contents):
 
     def overlap(action, source):
         level = contents.studies["tiny"].levels[source.level]
-        return match_patches(action, level.objects, level.width, start=instance.start).ratio
+        return match_patches(action, level.objects, level.area, start=instance.start).ratio
 
     def said():
         text = page.inner_text("#verdict")

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from mrin.levels.level import Object
-from mrin.levels.sprites import HEIGHT, SPRITES
 from mrin.logs.events import read_events
 from mrin.logs.replay import current_level
+from mrin.mario.sprites import HEIGHT, SPRITES
 from tests.serve.clients import read_records
 
 LAPTOP, TABLET, PHONE = ({"width": w, "height": h} for w, h in [(1366, 657), (768, 950), (390, 664)])
@@ -120,7 +120,7 @@ class Seat:
             return nodes.map(node => ['href', 'x', 'y', 'height'].map(name => node.getAttribute(name)));
         }""")
         return {
-            Object(SPRITES[int(href.split("-")[1])].name, int(x) // 16, HEIGHT - (int(y) + int(height)) // 16)
+            Object(SPRITES[int(href.split("-")[1])].name, int(x) // 16, -(int(y) + int(height)) // 16)
             for href, x, y, height in drawn
         }
 

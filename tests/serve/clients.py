@@ -12,8 +12,8 @@ from itertools import count
 from urllib.request import ProxyHandler, Request, build_opener
 
 from mrin.levels.level import Object, in_window
-from mrin.levels.sprites import SPRITES
 from mrin.logs.recording import read_recording
+from mrin.mario.sprites import SPRITES
 from mrin.serve.server import Addresses
 
 DIRECT = build_opener(ProxyHandler({}))
@@ -36,8 +36,9 @@ def server_process(results, logs, *options):
                 line = process.stdout.readline()
                 assert line, f"the server stopped after saying: {said}"
                 said += line
-            page, follow = re.findall(r"http://\S+", said)
-            yield Addresses(page, follow, int(re.search(r"agent +127.0.0.1:(\d+)", said)[1]))
+            page, follow = [*re.findall(r"http://\S+", said), ""][:2]
+            editor = re.search(r"agent +127.0.0.1:(\d+)", said)  # only Mario has one
+            yield Addresses(page, follow, editor and int(editor[1]))
         finally:
             process.kill()
 

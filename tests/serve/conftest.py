@@ -10,9 +10,9 @@ from mrin.explain.explainer import Explainer
 from mrin.finished import FinishedRun
 from mrin.layout import Results
 from mrin.levels.level import Level, Object
+from mrin.levels.structures import group_additions
 from mrin.logs.records import Asked, TurnRecord
 from mrin.serve.conditions import Allocation
-from mrin.serve.groups import group_additions
 from mrin.serve.live import LiveRun
 from mrin.serve.server import open_ports, serving
 from tests.serve.browsing import LAPTOP, OFFERS, Seat, Server

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from mrin.levels.level import Object
+from mrin.levels.structures import group_additions
 from mrin.logs.records import TurnRecord
-from mrin.serve.groups import group_additions
 from tests.serve.browsing import GOOMBA, OFFERS, ROW, STAIR
 
 TILE = Object("Ground", 3, 3)

@@ -4,10 +4,10 @@ from marionette_driver.keys import Keys
 
 from mrin.evaluation.conditions.sessions import read_session
 from mrin.levels.level import Object
-from mrin.levels.sprites import HEIGHT
 from mrin.logs.folder import name_log
 from mrin.logs.records import Opened
 from mrin.logs.replay import current_level
+from mrin.mario.sprites import HEIGHT
 from tests.serve.browsing import GOOMBA, OFFERS, STAIR
 from tests.serve.clients import read_records
 

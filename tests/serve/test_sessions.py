@@ -9,6 +9,7 @@ from urllib.request import Request
 import pytest
 
 from mrin.levels.level import Level, Object
+from mrin.levels.structures import find_stacks, group_additions
 from mrin.logs.events import read_events
 from mrin.logs.folder import find_logs
 from mrin.logs.recording import read_start
@@ -17,7 +18,6 @@ from mrin.logs.replay import current_level, replay_log
 from mrin.logs.source import Source
 from mrin.logs.study import read_study
 from mrin.serve import catalogue, folder, journal, session
-from mrin.serve.groups import find_stacks, group_additions
 from mrin.serve.guards import MAX_BODY_BYTES
 from mrin.serve.server import open_ports
 from mrin.serve.strength import strength

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from mrin.errors import InputError
 from mrin.levels.files import level_files, read_level
 from mrin.levels.level import Level, Object, in_window
-from mrin.levels.sprites import SPRITES
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE, labelling_errors
 from mrin.logs.replay import replay_log
+from mrin.mario.sprites import SPRITES
 from mrin.simulation.study import simulate_session, simulate_study
 from mrin.simulation.terrain import floor
 

@@ -12,7 +12,7 @@ from mrin.attribution.method import Method
 from mrin.errors import InputError
 from mrin.explain.teachers import Teachers
 from mrin.hdf5 import open_file
-from mrin.layout import MAIN, NAMES, Results, existing_run_folder
+from mrin.layout import MAIN, NAMES, Results, existing_run_folder, run_folder
 from mrin.logs.study import Study, read_study
 from mrin.settings import Settings
 from mrin.store.format_1 import FORMAT_1
@@ -120,3 +120,11 @@ class FinishedRun:
             if (study, instance) not in known:
                 problem = f"its studies lack {study}/{instance}, on which the agent was trained. Run `mrin run` again"
                 raise InputError(problem, self.results.root)
+
+
+def building_run(root: Path) -> str:
+    """The name of the first run in a folder of results that has a local agent, or else that of the main run."""
+    names = [MAIN, *sorted((each.name for each in root.glob("runs/*/")), key=lambda name: (name != "local", name))]
+    return next(
+        (name for name in names if read_manifest(run_folder(root, name)).settings.get("agent") == "local"), MAIN
+    )

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from mrin.blackbox.settings import BlackboxSettings
 from mrin.errors import InputError
+from mrin.game.definition import Game
 from mrin.text import fold
 
 _LETTER = r"\w\u0300-\u1dff"  # \w lacks the vowel signs of Indic and South-East Asian scripts
@@ -136,6 +137,7 @@ class Faithfulness(Section, frozen=True):
 class Settings(Section, frozen=True):
     """Of one run."""
 
+    game: Game | None = None  # None for Mario. The config has the path of its file.
     seed: Seed = 0
     training_seed: Seed | None = None
     studies: Annotated[tuple[StudySettings, ...], Meta(min_length=1, max_length=100)] = (
@@ -184,6 +186,8 @@ class Settings(Section, frozen=True):
     def some(self, *keys: str, **more: object) -> dict[str, Any]:
         """Those with the given top-level keys, as JSON would hold them. `training_seed` has its value in effect."""
         chosen = {key: self.agent_seed if key == "training_seed" else getattr(self, key) for key in keys}
+        if self.game is None:
+            chosen.pop("game", None)
         return msgspec.json.decode(msgspec.json.encode(chosen | more))
 
     def record(self, *keys: str, **more: object) -> dict[str, Any]:
@@ -193,7 +197,7 @@ class Settings(Section, frozen=True):
 
 # Those that a run's scores depend on, and that its settings.json holds.
 OF_A_RUN = (
-    *("seed", "training_seed", "studies", "exclude", "targets", "agent", "training", "local"),
+    *("game", "seed", "training_seed", "studies", "exclude", "targets", "agent", "training", "local"),
     *("suggestions", "mrin", "influence", "evaluation"),
 )
 

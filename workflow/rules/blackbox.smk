@@ -44,7 +44,7 @@ rule sprite_importance:
         mem_mb=memory,
         runtime=minutes,
     params:
-        settings=settings("agent", its_network, "seed", "suggestions", "studies"),
+        settings=settings("agent", its_network, "seed", "suggestions", "game", "studies"),
         code=code(the_agent),
     shell:
         "mrin sprite-importance {input:q}"

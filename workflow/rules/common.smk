@@ -6,6 +6,7 @@
 # - output_of(rule, *names, each=...) is another rule's output for the same run, perhaps once for each study or log.
 # - user_files(...) are files of the user's, which count by their contents.
 # - settings(...) are the settings that a job gets, and details(...) whatever else it is told, such as the split.
+#   A game other than Mario is always among the settings, but its jump only where they name "game", and never its art.
 # - code(...) is a digest of the code that it runs, without comments, docstrings or formatting.
 #
 # The functions that these take are in mrin/wiring/subjects.py. Each gets a job's run and wildcards.

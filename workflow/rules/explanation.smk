@@ -42,7 +42,7 @@ checkpoint activations:
         mem_mb=memory,
         runtime=minutes,
     params:
-        settings=settings("agent", its_network, "seed", "suggestions", the_tracked_layer),
+        settings=settings("agent", its_network, "seed", "suggestions", "game", the_tracked_layer),
         methods=details(lines_of(fitted_methods)),
         code=code(the_agent, modules_of(fitted_methods)),
     shell:

@@ -36,7 +36,7 @@ rule cocreate:
         mem_mb=memory,
         runtime=minutes,
     params:
-        settings=settings("agent", its_network, "seed", "suggestions", the_simulation),
+        settings=settings("agent", its_network, "seed", "suggestions", "game", the_simulation),
         code=code(the_agent),
     shell:
         "mrin cocreate {input:q} --settings {params.settings:q} --threads {threads} --output {output:q} 2> {log:q}"
@@ -61,14 +61,15 @@ rule replay:
         mem_mb=memory,
         runtime=minutes,
     params:
+        settings=settings(),
         log=details(the_simulated_log),
         code=code(),
     shell:
-        "mrin replay {input:q} --output {output:q} 2> {log:q}"
+        "mrin replay {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"
 
 
 rule study_tensors:
-    """Turn a study's replays, or its finished levels, into instances and their 40×15×34 tensors."""
+    """Turn a study's replays, or its finished levels, into instances and their tensors, which for Mario are 40×15×34."""
     input:
         replays=output_of("replay", each=log_of_the_study),
         levels_and_records=user_files(files_of_the_study),

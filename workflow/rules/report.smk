@@ -57,6 +57,7 @@ rule write_report:
     params:
         settings=settings(*OF_A_RUN),
         run=details(name_of_the_run),
+        art=details(the_games_art),
         code=code(),
     shell:
         "mrin report {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"

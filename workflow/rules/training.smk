@@ -53,7 +53,7 @@ rule train_agent:
 
 
 rule rank_data:
-    """Rank the training participants and levels by how much they help a local agent."""
+    """Rank the training participants and levels by how well a local agent that has not seen them foresees them."""
     input:
         instances=output_of("training_set", "instances"),
         network=user_files(the_network),

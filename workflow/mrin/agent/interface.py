@@ -22,16 +22,31 @@ class Forward(NamedTuple):
 
     layers: dict[str, np.ndarray]  # `state`, then each tracked layer's outputs, right after its inputs
     q: np.ndarray  # (n, outputs): a higher value is a better addition
+    added: np.ndarray | None = None  # like `q`: the turns that were taken, where an explanation is to allow for them
 
 
 class Agent(Protocol):
     def forward(self, states: np.ndarray) -> Forward:
-        """For states of shape (n, 40, 15, 34)."""
+        """For states of shape (n, x, y, sprites)."""
 
     def suggest(
-        self, q: np.ndarray, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()
+        self,
+        q: np.ndarray,
+        level: Level,
+        start: int,
+        settings: Suggestions,
+        *,
+        never: Collection[Object] = (),
+        seed: int | None = None,
+        nudges: np.ndarray | None = None,
     ) -> list[Suggestion]:
-        """Its turn, from its values `q` for the window at column `start`. It makes none of the additions `never`."""
+        """Its turn, from its values `q` for the window at `start`. It makes none of the additions `never`.
+
+        An agent that samples does so with the `seed`, and adds the `nudges` to its log-odds.
+        """
+
+    def values(self, forward: Forward) -> np.ndarray:
+        """What `queries` ask about. It is `q`, unless a placement's value depends on what was `added` before it."""
 
     def subject(self, examples: Callable[[], "Examples"], tracking: Path) -> Subject:
         """Itself with its training `examples` and its `tracking` file, for a method to be fitted on."""

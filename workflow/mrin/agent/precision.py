@@ -6,8 +6,8 @@ import numpy as np
 
 from mrin.agent.suggestions import suggest
 from mrin.data.examples import Examples
+from mrin.game.definition import current_game
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import ACTION_CHANNELS, BY_NAME
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.settings import Suggestions
@@ -28,7 +28,7 @@ def agent_scores(
     `examples` are the `instances` of a study, `levels` are their states, and `q` is for them.
     """
     targets = examples.targets.toarray()
-    to_the_left = np.zeros_like(states := examples.dense_states()[..., :ACTION_CHANNELS])
+    to_the_left = np.zeros_like(states := examples.dense_states()[..., : current_game().actions])
     to_the_left[:, 1:] = states[:, :-1]
     mean = np.broadcast_to(mean_target, targets.shape)
     predictions = {"agent": q, "baseline": mean, "repeat": mean + to_the_left.reshape(targets.shape)}
@@ -45,14 +45,14 @@ def agent_scores(
 
 
 def detail_precision(q: np.ndarray, level: Level, start: int, final: Collection[Object]) -> float:
-    """The share of the five best legal placements other than Ground that are in the `final` level."""
+    """The share of the five best legal placements other than the floor that are in the `final` level."""
     return len(set(best_details(q, level, start, DETAILS)).intersection(final)) / DETAILS
 
 
 def best_details(q: np.ndarray, level: Level, start: int, count: int) -> list[Object]:
-    """The best legal placements other than Ground. They fit each other too."""
-    details = q.reshape(-1, ACTION_CHANNELS).copy()
-    details[:, BY_NAME["Ground"].channel] = -np.inf
+    """The best legal placements other than the floor. They fit each other too."""
+    details = q.reshape(-1, current_game().actions).copy()
+    details[:, current_game().floor.channel] = -np.inf
     return [each.object for each in suggest(details.ravel(), level, start, Suggestions(-np.inf, count))]
 
 

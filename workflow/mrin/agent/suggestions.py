@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import chain, islice, takewhile
+from zlib import crc32
 
 import numpy as np
 from msgspec import Struct
@@ -19,16 +20,21 @@ class Suggestion(Struct):
 
 
 def suggest(
-    q: np.ndarray, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()
+    q: np.ndarray, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = (), **_: object
 ) -> list[Suggestion]:
     """Those above the threshold, up to the limit, or else the single best. They fit the level and each other.
 
-    `q` has the 19,200 values for the window that begins at column `start`.
+    `q` has the value of each placement in the window at `start`.
     """
     legal = _legal_placements(q, level.copy(), start, never)
     best = list(islice(legal, 1))
     good = takewhile(lambda each: each.q > settings.threshold, chain(best, legal))
     return list(islice(good, settings.limit)) or best
+
+
+def seed_of(state: np.ndarray) -> int:
+    """The seed of a turn for which none is given. The same state gets the same turn, and others are independent."""
+    return crc32(state.astype(np.uint8).tobytes())
 
 
 def _legal_placements(q: np.ndarray, level: Level, start: int, never: Collection[Object]) -> Iterator[Suggestion]:

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from mrin.attribution.method import Queries
 
 _NUDGE = 1e-4  # of the weights' length: large enough for float32, and small enough to be linear
 
@@ -41,6 +40,14 @@ class Differentiable:
         own = self._adapter.weights()
         return np.concatenate([own[place].ravel() for place in self._adapter.trainable])
 
+    def paired(self, inputs: sparse.csr_array, targets: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Some examples as the model itself takes them, which is what the methods below need."""
+        return inputs, targets
+
+    def of_queries(self, queries: Queries, weights: np.ndarray) -> np.ndarray:
+        """(queries, weights): the gradient of what each asks about."""
+        return self.of_outputs(queries.inputs(), queries.chosen, weights)
+
     def outputs(self, inputs: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """(n, outputs): the log-odds. Here and below, `inputs` may be flat, and `weights` are by default its own."""
         forward = partial(on_arrays, self._backend, partial(self._forward, self._or_own(weights)))
@@ -52,7 +59,12 @@ class Differentiable:
         return self._each(lambda rows: (each[rows], chosen[rows]), len(chosen), 0 * self.loss_weights, weights)
 
     def of_likelihoods(
-        self, inputs: "csr_array", targets: "csr_array", weights: np.ndarray | None = None, *, fisher: bool = False
+        self,
+        inputs: sparse.csr_array,
+        targets: sparse.csr_array,
+        weights: np.ndarray | None = None,
+        *,
+        fisher: bool = False,
     ) -> np.ndarray:
         """(examples, weights): the gradient of minus each one's loss.
 
@@ -105,3 +117,22 @@ class Differentiable:
             return ops.sum(factors * z - softplus * ops.softplus(z)), ()
 
         return self._backend.gradients(total, [flat])[0][0]
+
+
+class TeacherForced(Differentiable):
+    """A model that predicts its targets twice: each alone, and then each given those before it.
+
+    So its flat input ends in the targets, and then in a flag that is 1 for a query and 0 for a training example. Its
+    outputs are the two predictions end to end. A query is about the second if it says what was `given`, and otherwise
+    about the first.
+    """
+
+    def paired(self, inputs: sparse.csr_array, targets: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
+        flags = sparse.csr_array((inputs.shape[0], 1), dtype=np.float32)
+        return sparse.hstack([inputs, targets, flags], "csr"), sparse.hstack([targets, targets], "csr")
+
+    def of_queries(self, queries: Queries, weights: np.ndarray) -> np.ndarray:
+        inputs, none = queries.inputs(), np.zeros_like(queries.chosen)
+        given = none[: len(inputs)] if queries.given is None else queries.given
+        chosen = [queries.chosen, none] if queries.given is None else [none, queries.chosen]
+        return self.of_outputs(np.hstack([inputs, given, np.ones((len(inputs), 1), bool)]), np.hstack(chosen), weights)

@@ -51,6 +51,7 @@ class Queries(NamedTuple):
     chosen: np.ndarray  # (queries, outputs) of bool; for a user's model, each logit's weight in what is asked about
     epochs: Sequence[Any] = ()  # as in `Subject`; a `LastLayer` is of every output
     network: Callable[[], "Differentiable"] = _not_offered
+    given: np.ndarray | None = None  # for a model that samples: what it drew for each input, like `chosen`
 
     @classmethod
     def about(cls, layers: dict[str, np.ndarray], outputs: Sequence[Sequence[int]], size: int) -> "Queries":

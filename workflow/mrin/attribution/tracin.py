@@ -46,7 +46,10 @@ class DeepTracIn(Method):
 
     @classmethod
     def fit(cls, subject: Subject, **options: Any) -> Self:
-        weights, inputs, targets = np.stack(subject.epochs), subject.inputs(), subject.targets()
+        weights, (inputs, targets) = (
+            np.stack(subject.epochs),
+            subject.network().paired(subject.inputs(), subject.targets()),
+        )
         gradients = np.empty((len(weights), inputs.shape[0], weights.shape[1]), np.float32)
         for own, then in zip(gradients, weights, strict=True):
             own[:] = subject.network().of_likelihoods(inputs, targets, then)
@@ -57,7 +60,7 @@ class DeepTracIn(Method):
 
     def variants(self, queries: Queries) -> dict[str, np.ndarray]:
         """As `tracin_variants` gives them."""
-        asked = (queries.network().of_outputs(queries.inputs(), queries.chosen, each) for each in self.weights)
+        asked = (queries.network().of_queries(queries, each) for each in self.weights)
         return tracin_variants(
             (ours @ theirs.T, np.linalg.norm(theirs, axis=1))
             for ours, theirs in zip(asked, self.gradients, strict=True)

@@ -15,17 +15,20 @@ the gradient of that log-odds, however well it has been learned. That is the tar
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import h5py
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from mrin.attribution.method import Method, Queries, Subject
 from mrin.attribution.solver import Solver, mean_square
 from mrin.attribution.whitening import SAMPLE, Whitening
 
 DAMPING = 10.0  # λ, in mean diagonals of GGᵀ
+MAX_NUMBERS = 80_000_000  # in G. With more examples than that allows, each gradient is folded into a random sketch.
+_NARROWEST = 4096  # of such a sketch
 
 
 @dataclass(frozen=True)
@@ -33,16 +36,20 @@ class WhitenedInfluence(Method):
     weights: np.ndarray  # where the gradients are taken
     bases: np.ndarray  # of the whitening, like the next
     scales: np.ndarray
-    gradients: np.ndarray  # (examples, weights): G
+    gradients: np.ndarray  # (examples, weights or fewer): G
     factor: np.ndarray  # the fields of the `Solver` for G
     damping: float  # λ
     dual: bool
 
     @classmethod
     def fit(cls, subject: Subject, damping: float = DAMPING, **options: Any) -> Self:
-        network, inputs, weights = subject.network(), subject.inputs(), subject.mean_weights()
+        network, weights = subject.network(), subject.mean_weights()
+        inputs, targets = network.paired(subject.inputs(), subject.targets())
         whitening = Whitening.fit(network, inputs, weights)
-        gradients = whitening(network.of_likelihoods(inputs, subject.targets(), weights))
+        gradients = np.empty((inputs.shape[0], _width(inputs.shape[0], len(weights))), np.float32)
+        for rows in (slice(first, first + SAMPLE) for first in range(0, len(gradients), SAMPLE)):
+            whole = whitening(network.of_likelihoods(inputs[rows], targets[rows], weights))
+            gradients[rows] = _sketched(whole, gradients.shape[1])
         solver = Solver.fit(gradients, damping * mean_square(gradients) or 1.0)
         return cls(weights, whitening.bases, whitening.scales, gradients, solver.factor, solver.damping, solver.dual)
 
@@ -55,25 +62,30 @@ class WhitenedInfluence(Method):
         return cls(**values, factor=linalg.cholesky(group["mixing"][()] / np.float32(values["damping"])), dual=True)
 
     def scores(self, queries: Queries) -> np.ndarray:
-        return self._solver().effects(self._asked(queries), self.gradients)
+        return self._effects(self._asked(queries))
 
     def split(self, queries: Queries) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each query: its scores, and H⁻¹ ∇output, whose product with an example's gᵢ is that one's score."""
-        asked, solver = self._asked(queries), self._solver()
-        steps = self._whitening(queries).steps(solver.solve(asked, self.gradients))
-        return zip(solver.effects(asked, self.gradients), steps, strict=True)
+        scores = self._effects(asked := self._asked(queries))
+        shared = _unsketched(scores @ self.gradients, asked.shape[1])
+        return zip(scores, self._whitening(queries).steps((asked - shared) / np.float32(self.damping)), strict=True)
 
-    def parts(self, queries: Queries, direction: np.ndarray, inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def parts(
+        self, queries: Queries, direction: np.ndarray, inputs: sparse.csr_array, targets: sparse.csr_array
+    ) -> np.ndarray:
         """(examples, outputs): what some examples' scores owe to each target, for a `direction` that `split` gave."""
         network = queries.network()
-        return network.loss_weights * targets * network.along(inputs, self.weights, direction)
+        given, wanted = (each.toarray() for each in network.paired(inputs, targets))
+        parts = network.loss_weights * wanted * network.along(given, self.weights, direction)
+        return parts.reshape(len(parts), -1, targets.shape[1]).sum(axis=1)
 
-    def _solver(self) -> Solver:
-        return Solver(self.factor, self.damping, self.dual)
+    def _effects(self, asked: np.ndarray) -> np.ndarray:
+        solver = Solver(self.factor, self.damping, self.dual)
+        return solver.effects(_sketched(asked, self.gradients.shape[1]), self.gradients)
 
     def _asked(self, queries: Queries) -> np.ndarray:
         """Their whitened gradients, times λ."""
-        gradients = queries.network().of_outputs(queries.inputs(), queries.chosen, self.weights)
+        gradients = queries.network().of_queries(queries, self.weights)
         return np.float32(self.damping) * self._whitening(queries)(gradients)
 
     def _whitening(self, queries: Queries) -> Whitening:
@@ -82,4 +94,27 @@ class WhitenedInfluence(Method):
 
 def memory_needed(examples: int, weights: int) -> int:
     """Bytes to fit it: the gradients, copies of the sample's, and the matrix between examples as it is inverted."""
-    return 4 * (weights * (examples + 4 * min(examples, SAMPLE)) + 3 * examples**2)
+    width = _width(examples, weights)
+    return 4 * (examples * width + 4 * weights * min(examples, SAMPLE) + 3 * min(examples, width) ** 2)
+
+
+def _width(examples: int, weights: int) -> int:
+    return min(weights, max(MAX_NUMBERS // examples, _NARROWEST))
+
+
+def _sketched(rows: np.ndarray, width: int) -> np.ndarray:
+    """Narrower rows whose dot products are, on average, those of the `rows`."""
+    if (size := rows.shape[1]) == width:
+        return rows
+    return np.pad(rows * _signs(size), [(0, 0), (0, -size % width)]).reshape(len(rows), -1, width).sum(axis=1)
+
+
+def _unsketched(rows: np.ndarray, size: int) -> np.ndarray:
+    """The transpose of that map."""
+    return rows if rows.shape[1] == size else rows[:, np.arange(size) % rows.shape[1]] * _signs(size)
+
+
+@cache
+def _signs(count: int) -> np.ndarray:
+    # NumPy promises the same stream in every release only for this generator, and stored sketches depend on it.
+    return np.random.RandomState(0).choice(np.array([-1, 1], np.float32), count)

@@ -6,27 +6,36 @@ from pathlib import Path
 
 import click
 
-from mrin.agent.suggestions import Suggestion
-from mrin.attribution.methods import FITTED, METHODS
+from mrin.agent.suggestions import Suggestion, seed_of
+from mrin.attribution.methods import METHODS
 from mrin.cli.options import NEW_FILE, check_free, network_option, overwrite_option, results_option, run_option
 from mrin.explain.explainer import Explainer
-from mrin.explain.explanation import Answer, MrinAnswer, ScoredAnswer, read_explanation
-from mrin.explain.question import Question, file_question, instance_question
+from mrin.explain.explanation import Answer, Explained, MrinAnswer, ScoredAnswer, read_explanation
+from mrin.explain.question import Question, file_question, instance_question, parse_addition
+from mrin.explain.support import support
 from mrin.explain.why_not import MAX_EDITS, why_not
 from mrin.finished import FinishedRun
+from mrin.game.definition import using_game
 from mrin.layout import PICTURES
 from mrin.levels.level import Object
-from mrin.levels.tensors import output_of
+from mrin.levels.tensors import output_of, state_tensor
 from mrin.logs.source import Source
 from mrin.report.picture import describe_edit, draw_explanation, draw_why_not
 from mrin.store.signed import is_signed, write_signed
 from mrin.text import safe_name
 
 
+def _start(_context: click.Context, _option: click.Parameter, text: str | None) -> list[int]:
+    if text is not None and not re.fullmatch(r"\s*-?\d{1,9}\s*([,;]\s*-?\d{1,9}\s*)?", text):
+        raise click.BadParameter("give a column, or a column and a row as in 12,30")
+    return [int(each) for each in re.findall(r"-?\d+", text or "")]
+
+
 @click.command()
 @click.argument("source")
 @click.option("--turn", type=int, metavar="N", help="The AI turn of a log, as `mrin inspect` numbers them.")
-@click.option("--start", type=int, metavar="COLUMN", help="The window's first. Default: the editor's.")
+@click.option("--start", callback=_start, metavar="COLUMN[,ROW]", help="The window's first. Default: the editor's.")
+@click.option("--seed", type=click.IntRange(0), help="Another seed gives another turn from the local agent.")
 @click.option("--addition", metavar="ADDITION", help="List this one addition's supporters and opponents.")
 @click.option("--prevent", "--why-not", metavar="ADDITION", help="Find edits that stop this suggestion.")
 @click.option("--out", type=NEW_FILE, help="The picture's .svg file.")
@@ -37,7 +46,8 @@ from mrin.text import safe_name
 def command(
     source: str,
     turn: int | None,
-    start: int | None,
+    start: list[int],
+    seed: int | None,
     addition: str | None,
     prevent: str | None,
     out: Path | None,
@@ -49,24 +59,33 @@ def command(
     """Say what the agent suggests for a state and who taught it, and draw that.
 
     SOURCE is an instance's ID or STUDY/ID, a level (.csv or .txt), or a log with --turn.
-    An ADDITION is written like "Goomba at 23, 2".
+    An ADDITION is written like "Goomba at 23, 2". It can also be a tile that the level has, such as a generated one.
     """
     if addition is not None and prevent is not None:
         raise click.UsageError("give --addition or --prevent (--why-not), not both")
     if out and out.suffix.lower() != ".svg":
         raise click.BadParameter("its name must end in .svg", param_hint="--out")
     finished = FinishedRun.open(results, run, network=network)
-    if turn is not None or start is not None or Path(source).is_file():
+    click.get_current_context().with_resource(using_game(finished.settings.game))
+    if turn is not None or start or Path(source).is_file():
         if not Path(source).is_file():
             raise click.UsageError(f"--turn and --start need a file, and there is no file {source}")
         question = file_question(Path(source), turn=turn, start=start)
     else:
         question = instance_question(source, finished)
     text = addition if prevent is None else prevent
-    placed = None if text is None else question.addition(text)
+    placed = None if text is None else parse_addition(text)
+    if placed:
+        question = question.about(placed, may_move=not (prevent or start or turn))
     of_the_run = out is None
     if out is None:
-        parts = question.name, start is not None and f"from {start}", prevent and "prevent", placed
+        parts = (
+            question.name,
+            start and f"from {' '.join(map(str, start))}",
+            seed is not None and f"seed {seed}",
+            prevent and "prevent",
+            placed,
+        )
         name = "-".join(safe_name(word) for part in parts if part for word in re.findall(r"[^\s.,/]+", str(part)))
         out = finished.results.root / PICTURES / f"{name}.svg"
     check_free(out, overwrite=overwrite, is_ours=is_signed)
@@ -74,49 +93,44 @@ def command(
     for warning in question.warnings:
         click.echo(f"Warning: {warning}", err=True)
     question = question._replace(simulated=question.simulated or finished.teachers.simulated)
-    picture = _prevent(question, placed, finished) if prevent and placed else _explain(question, placed, finished)
+    picture = (_prevent if prevent else _explain)(question, placed, finished, seed)
     write_signed(out, picture, of_the_run=of_the_run)
     click.echo(f"\nWrote {out}")
 
 
-def _explain(question: Question, addition: Object | None, run: FinishedRun) -> str:
-    note = ""
-    if question.stored and not addition:
+def _explain(question: Question, addition: Object | None, run: FinishedRun, seed: int | None) -> str:
+    if question.stored and not addition and seed is None:
         stored = read_explanation(question.stored)
-        suggestions, answers, lesson = stored.suggestions, stored.answers, stored.lesson
+        found = Explained(stored.suggestions, stored.answers, stored.lesson)
     else:
-        explainer = Explainer(run)
-        action = explainer.act(question.level, question.start)
-        suggestions, asked = action.suggestions, [[addition] if addition else _objects(action.suggestions)]
-        answers = {method: explainer.answers(method, action, asked)[0] for method in ("mrin", *FITTED)}
-        lesson = explainer.lesson(action, asked[0][0], answers["influence"] if addition else None) if asked[0] else None
-        if addition:
-            q = action.forward.q[0, output_of(addition, question.start)]
-            note = f"{addition} (Q = {q:.4f}, {'' if addition in _objects(suggestions) else 'not '}suggested)"
-    _say_suggestions(question, suggestions)
-    for method, answer in answers.items():
-        _say_answer(method, answer, note or "these suggestions")
-    if lesson and not addition:
-        click.echo(f"\nInfluence, on its first suggestion, {lesson.addition}:")
-        _say_sources("Most responsible", lesson.teachers, "+.3g")
-    size = run.settings.evaluation.patch_size
-    return draw_explanation(
-        question, _objects(suggestions), answers, run.studies, addition=addition, lesson=lesson, patch_size=size
-    )
+        found = Explainer(run).explain(question, addition, seed=seed)
+    subject = "these suggestions"
+    if found.addition:
+        subject = f"{addition} (Q = {found.addition.q:.4f}, {'' if addition in found.objects else 'not '}suggested)"
+    _say_suggestions(question, found.suggestions, run)
+    for method, answer in found.answers.items():
+        _say_answer(method, answer, subject)
+    if found.lesson and not addition:
+        click.echo(f"\nInfluence, on its first suggestion, {found.lesson.addition}:")
+        _say_sources("Most responsible", found.lesson.teachers, "+.3g")
+    return draw_explanation(question, found, run.studies, run.settings.evaluation.patch_size)
 
 
-def _prevent(question: Question, addition: Object, run: FinishedRun) -> str:
+def _prevent(question: Question, addition: Object | None, run: FinishedRun, seed: int | None) -> str:
+    assert addition
     explainer, settings = Explainer(run), run.settings
     level, start = question.level, question.start
-    before = explainer.act(level, start)
-    _say_suggestions(question, before.suggestions)
-    found = why_not(explainer.agent, level, start, addition, settings.suggestions, seed=settings.seed)
+    seed = seed_of(state_tensor(level, start)) if seed is None else seed
+    before = explainer.act(level, start, seed=seed)
+    _say_suggestions(question, before.suggestions, run)
+    found = why_not(explainer.agent, level, start, addition, settings.suggestions, seed=settings.seed, turn_seed=seed)
     if found.after:
         click.echo(f"\nThe agent would not suggest {addition} if you were to:")
         for edit in found.edits:
             click.echo(f"  {describe_edit(edit)}")
         old, new = (each.forward.q[0, output_of(addition, start)] for each in (before, found.after))
-        click.echo(f"Its Q would go from {old:.5f} to {new:.5f}, in the same window.")
+        same = f"the same window and with --seed {seed}" if settings.hindsight else "the same window"
+        click.echo(f"Its Q would go from {old:.5f} to {new:.5f}, in {same}.")
         if len(found.edits) == 1:
             click.echo("One edit is the fewest possible, though others may work too.")
         else:
@@ -132,13 +146,16 @@ def _objects(suggestions: Sequence[Suggestion]) -> list[Object]:
     return [each.object for each in suggestions]
 
 
-def _say_suggestions(question: Question, suggestions: Sequence[Suggestion]) -> None:
+def _say_suggestions(question: Question, suggestions: Sequence[Suggestion], run: FinishedRun) -> None:
     click.echo(f"{question.name}, {question.columns()}")
     if question.simulated:
         click.echo("Simulated data: this state, or data that the agent was trained on, is not from people.")
-    click.echo("\nThe agent suggests:" if suggestions else "\nThe agent suggests nothing, as nothing fits.")
+    heading = "The agent suggests" if question.built is None else "The step that builds it adds"
+    click.echo(f"\n{heading}:" if suggestions else "\nThe agent suggests nothing, as nothing fits.")
     for each in suggestions:
-        click.echo(f"  {each.object!s:<24} Q = {each.q:.4f}")
+        click.echo(
+            f"  {each.object!s:<24} Q = {each.q:.4f}{f'  {support([each.q])}' if run.settings.hindsight else ''}"
+        )
 
 
 def _say_answer(method: str, answer: Answer, subject: str) -> None:

@@ -6,6 +6,7 @@ from mrin.agent.keras_file import write_keras
 from mrin.cli.options import check_free, decode_settings, network_option, overwrite_option, results_option, run_option
 from mrin.cli.steps import StepCommand, by_hand, do_job, output_option
 from mrin.finished import FinishedRun
+from mrin.game.definition import using_game
 from mrin.layout import NAMES, existing_run_folder
 from mrin.store.work import Work
 
@@ -39,7 +40,9 @@ def command(
         raise click.BadParameter("it is one name, which must end in .keras", param_hint="OUT")
     else:
         check_free(paths[0], overwrite=overwrite)
-        write_keras(paths[0], FinishedRun.open(results, run, network=network).agent.to_keras())
+        finished = FinishedRun.open(results, run, network=network)
+        with using_game(finished.settings.game):
+            write_keras(paths[0], finished.agent.to_keras())
         click.echo(f"Wrote {paths[0]}")
 
 

@@ -1,3 +1,5 @@
+import json
+import os
 from pathlib import Path
 
 import click
@@ -6,14 +8,67 @@ from mrin.config.runs import find_config
 from mrin.errors import InputError
 from mrin.paths import ROOT
 
+_STEPS = 7000  # of the local agent's training, which take about a minute
+_EPOCHS = 10, 40  # the fewest and the most
+_FEWEST_TO_TEST = 5  # levels
+
 
 @click.command()
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
-def command(folder: Path) -> None:
+@click.option(
+    "--levels",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Finished levels of any tile game, as text or CSV. Also write a game.yaml with their tiles.",
+)
+def command(folder: Path, levels: Path | None) -> None:
     """Write a commented config.yaml in FOLDER, by default this one."""
-    path = folder / "config.yaml"
-    folder.mkdir(parents=True, exist_ok=True)
-    if found := find_config(folder):
+    if folder.is_dir() and (found := find_config(folder)):
         raise InputError("the file is there already, and was left as it is", found)
-    path.write_bytes((ROOT / "config.yaml").read_bytes())
-    click.echo(f"Wrote {path}. Point its studies at your logs, then start with `mrin run`.")
+    config = (ROOT / "config.yaml").read_text(encoding="utf-8")
+    files, advice = (
+        _for_levels(config, levels, folder)
+        if levels
+        else ({"config.yaml": config}, "Point its studies at your logs, then start with `mrin run`.")
+    )
+    for name in files:
+        if os.path.lexists(folder / name):
+            raise InputError("the file is there already, and was left as it is", folder / name)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    click.echo(f"Wrote {' and '.join(str(folder / name) for name in files)}. {advice}")
+
+
+def _for_levels(config: str, levels: Path, folder: Path) -> tuple[dict[str, str], str]:
+    """The files by their names, and what to say. Each level is read now, so that a fault shows at once."""
+    from mrin.config.game_file import problem_with  # these bring NumPy
+    from mrin.game.definition import using_game
+    from mrin.game.discovery import discover_game, game_yaml
+    from mrin.levels.files import is_of_mario, level_files, read_level
+    from mrin.levels.stretches import stretches
+
+    paths = level_files(levels, of_any_game=True)
+    game = None if is_of_mario(paths) else discover_game(paths, levels)
+    if game and (problem := problem_with(game)):
+        raise InputError(problem, levels)
+    with using_game(game) as used:
+        cuts = sum(len(stretches(level.width, level.height)) for level in map(read_level, level_files(levels)))
+    test = 0.1 if len(paths) >= _FEWEST_TO_TEST else 0
+    place = levels.resolve() if levels.is_absolute() else os.path.relpath(levels, folder)
+    studies = (
+        "# One agent is trained on every study. A study can also be `logs: sessions`, which `mrin serve` records.\n"
+        f"studies:\n  - name: levels\n    levels: {json.dumps(str(place), ensure_ascii=False)}\n"
+        f"    test: {test}  # levels held out: a share (0 = none), or ids\n\n"
+    )
+    config = config[: config.index("# One agent is trained")] + studies + config[config.index("exclude: []") :]
+    epochs = min(max(round(_STEPS / (cuts * (1 - test))), _EPOCHS[0]), _EPOCHS[1])
+    config = config.replace(
+        "local agent\n  epochs: 10\n", f"local agent\n  epochs: {epochs}  # a few levels need more than many\n"
+    )
+    found = f"Found {len(paths):,} level{'s' * (len(paths) > 1)} of {used.name}, "
+    then = "start with `mrin run`, and go on with `mrin generate` or `mrin serve --run local`."
+    if not game:
+        return {"config.yaml": config}, f"{found}which is the built-in game. Now {then}"
+    files = {"game.yaml": game_yaml(game), "config.yaml": config.replace("\ngame:  #", "\ngame: game.yaml  #")}
+    return files, f"{found}with {len(game.tiles)} tiles. Check game.yaml, {then}"

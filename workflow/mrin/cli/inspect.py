@@ -4,10 +4,12 @@ from typing import Any
 import click
 import msgspec
 
+from mrin.game.definition import using_game
 from mrin.logs.history import LevelHistory, UnusedLevel
 from mrin.logs.instances import lay_windows
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE, labelling_errors
 from mrin.logs.origin import lies_as_simulated
+from mrin.logs.recording import recorded_game
 from mrin.logs.replay import replay_log
 from mrin.logs.undoing import Undoing, may_have_undone
 
@@ -17,6 +19,7 @@ from mrin.logs.undoing import Undoing, may_have_undone
 @click.option("--json", "as_json", is_flag=True, help="Print every object, addition and labelling error as JSON.")
 def command(log: Path, as_json: bool) -> None:
     """Say what a log holds: its levels, the AI's turns and the designer's labelling errors."""
+    click.get_current_context().with_resource(using_game(recorded_game(log)))
     replay = replay_log(log)
     if may_have_undone(log):
         replay.levels = list(map(Undoing.read(log).as_meant, replay.levels))
@@ -63,7 +66,7 @@ def _describe(level: LevelHistory) -> None:
         if turn.end is None:
             click.echo(f"  {turn.number:4}  {len(turn.additions):5}     -  0, as the designer never got to answer")
             continue
-        windows = len(list(lay_windows(turn, level.width)))
+        windows = len(list(lay_windows(turn, level)))
         click.echo(f"  {turn.number:4}  {len(turn.additions):5}  {len(level.kept(turn)):4}  {windows}")
     for error in labelling_errors(level):
         click.echo(f"  {error.kind.replace('_', ' ').capitalize()}: {error.object}, added in turn {error.turn.number}")

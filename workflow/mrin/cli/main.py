@@ -14,11 +14,12 @@ from mrin.errors import InputError, user_message
 from mrin.paths import KERAS_ENVIRONMENT
 
 COMMANDS = {
-    "init": "Write a commented config.yaml here.",
+    "init": "Write a commented config.yaml here, for logs or for any game's levels.",
     "run": "Run the workflow here. Arguments go to Snakemake.",
     "clean": "Delete earlier results and unused work, after asking.",
     "inspect": "Say what a log holds.",
     "explain": "Say what the agent suggests for a state, and who taught it.",
+    "generate": "Build whole levels with the local agent, and measure them.",
     "serve": "Be the editor's agent, and offer a level editor in the browser.",
     "analyse": "Compare the conditions of a study's live sessions.",
     "export": "Write the trained agent as a standard .keras file.",
@@ -62,7 +63,7 @@ def _prepare_process(command: str) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.update(KERAS_ENVIRONMENT)
     # oneDNN announces itself at any level. The workflow keeps it, since the Keras engine is far slower without.
-    if command in ("explain", "serve", "export"):
+    if command in ("explain", "generate", "serve", "export"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 

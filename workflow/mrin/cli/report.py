@@ -1,5 +1,8 @@
+import msgspec
+
 from mrin.cli.steps import step
 from mrin.finished import FinishedRun
+from mrin.game.definition import Game, using_game
 from mrin.report.checks import tables_in
 from mrin.report.document import write_report
 from mrin.store.manifest import Published
@@ -12,4 +15,5 @@ def command(work: Work, _threads: int) -> None:
     given = work.given
     tables = work.files or tables_in(given)
     name = given.manifest.run if isinstance(given, Published) else work.details["run"]
-    write_report(FinishedRun(given, work.settings, name=name), work.made, tables)
+    with using_game(msgspec.convert(work.details.get("game"), Game | None) or work.settings.game):
+        write_report(FinishedRun(given, work.settings, name=name), work.made, tables)

@@ -1,5 +1,5 @@
 import asyncio
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from mrin.attribution.methods import SHOWN
 from mrin.cli.options import network_option, results_option, run_option
 from mrin.errors import InputError
 from mrin.finished import FinishedRun
+from mrin.game.definition import using_game
 from mrin.serve.conditions import CONDITIONS, Allocation, Condition
 from mrin.serve.live import LiveRun
 from mrin.serve.open_sessions import SESSIONS, noted
@@ -81,8 +82,8 @@ def command(
             f"--learn needs the local agent, and the run {finished.name} has the paper's. "
             "Choose a run with `agent: local`; the default config has one: --run local"
         )
-    ports = open_ports(host, port, editor_port)
-    with ports.page, ports.editor, suppress(KeyboardInterrupt):
+    ports = open_ports(host, port, None if finished.settings.game else editor_port)
+    with using_game(finished.settings.game), ports.page, ports.editor or nullcontext(), suppress(KeyboardInterrupt):
         click.echo(f"Loading the agent from {finished.results.root}…")
         live = LiveRun(finished)
         if "random" in show:
@@ -103,6 +104,8 @@ def command(
 async def _until_stopped(server: "AbstractAsyncContextManager[Addresses]") -> None:
     async with server as addresses:
         click.echo(f"\n  Design in the browser    {addresses.page}")
-        click.echo(f"  The editor's agent       127.0.0.1:{addresses.editor_port}")
-        click.echo(f"  Follow the editor        {addresses.follow}\n\nCtrl-C stops the server.")
+        if addresses.editor_port:
+            click.echo(f"  The editor's agent       127.0.0.1:{addresses.editor_port}")
+            click.echo(f"  Follow the editor        {addresses.follow}")
+        click.echo("\nCtrl-C stops the server.")
         await asyncio.Event().wait()

@@ -10,6 +10,7 @@ from zlib import crc32
 
 import yaml
 
+from mrin.config.game_file import read_game
 from mrin.config.schema import MAX_RUNS, config_schema
 from mrin.config.typed_yaml import read_typed
 from mrin.errors import InputError
@@ -62,10 +63,19 @@ def runs_of_module(config: Mapping[str, Any]) -> list[RunSettings]:
 
 def _runs_in(config: dict[str, Any]) -> list[RunSettings]:
     entries = config.pop("runs", DEFAULT_RUNS)
+    if "game" in config:
+        config["game"] = read_game(Path(config["game"]))
     if sum(prod(map(len, flattened(each.get("sweep", {})).values())) for each in entries) > MAX_RUNS:
         raise InputError(f"the config is over the limit of {MAX_RUNS:,} runs")
     runs = [RunSettings(MAIN, checked_settings(config), MAIN)]
     runs += [run for entry in entries for run in _named_runs(config, entry)]
+    if (game := runs[0].settings.game) and (
+        made := [s.name for run in runs for s in run.settings.studies if s.simulate]
+    ):
+        raise InputError(
+            f"study {made[0]} is simulated, and only Mario has a simulator. For {game.name}, list studies of finished "
+            "levels or of logs under `studies`"
+        )
     for names in [run.name for run in runs], [MAIN, *(entry["name"] for entry in entries)]:
         if twice := _repeated(names):
             hint = ", which is the main run's" if fold(twice) == MAIN else ""
@@ -92,7 +102,9 @@ def check_left_behind(started_in: Path, files: Sequence[Path]) -> None:
     """
     left = None if files or find_config(Path()) else find_config(started_in)
     config = read_config(left) if left else {}
-    if left and (config.pop("runs", DEFAULT_RUNS) != DEFAULT_RUNS or checked_settings(config) != Settings()):
+    if left and (
+        config.pop("runs", DEFAULT_RUNS) != DEFAULT_RUNS or "game" in config or checked_settings(config) != Settings()
+    ):
         raise InputError(f"{Path.cwd()} has no config.yaml. To use {left} there, add: --configfile {left.name}")
 
 

@@ -5,24 +5,29 @@ from typing import Any
 
 import msgspec
 
-from mrin.settings import Name, Settings
+from mrin.settings import Name, Place, Settings
 
 Schema = dict[str, Any]
 MAX_RUNS = 1000
-_OF_THE_FOLDER = ("keep_earlier", "blackbox")  # so no named run has its own
+_OF_THE_FOLDER = ("game", "keep_earlier", "blackbox")  # so no named run has its own
 
 
 @cache
 def config_schema() -> Schema:
     """One run's settings, and `runs`: each a name, changes to those settings, and lists of values to sweep."""
-    generated = msgspec.json.schema(Settings)
-    settings = _plain(generated, generated["$defs"])
+    settings = schema_of(Settings)
+    settings["properties"]["game"] = msgspec.json.schema(Place)
     changes = {key: each for key, each in settings["properties"].items() if key not in _OF_THE_FOLDER}
     sweep = _swept(settings | {"properties": changes})
     entry = {"name": msgspec.json.schema(Name), "sweep": sweep, **changes}
     run = settings | {"properties": entry, "required": ["name"]}
     runs = {"type": "array", "items": run, "maxItems": MAX_RUNS}
     return settings | {"properties": settings["properties"] | {"runs": runs}}
+
+
+def schema_of(kind: type) -> Schema:
+    generated = msgspec.json.schema(kind)
+    return _plain(generated, generated["$defs"])
 
 
 def _plain(schema: Schema, definitions: Schema) -> Schema:

@@ -11,6 +11,7 @@ from mrin.console import failures
 from mrin.console.invocation import Invocation, options_for
 from mrin.console.logger import LogHandler
 from mrin.faithfulness.schedule import PARTS
+from mrin.game.definition import MARIO
 from mrin.layout import MAIN, NAMES, NEXT
 from mrin.report.wording import count, method, number, one_line
 from mrin.store.manifest import MANIFEST, Published, read_manifest
@@ -144,12 +145,12 @@ def _findings(told: Sequence[_Outcome], outcomes: Iterable[_Outcome]) -> Iterato
     from mrin.finished import FinishedRun
     from mrin.report.checks import read_checks
     from mrin.report.contents import read_contents
-    from mrin.report.finding import GAME, finding, first_of_each_agent, method_descriptions
+    from mrin.report.finding import finding, first_of_each_agent, method_descriptions, setting
 
     if [each.name for each in told] == [MAIN]:
         told = first_of_each_agent((each.run.settings.agent, each) for each in (*told, *outcomes) if each.is_evaluated)
     methods = (f"“{method(name)}” {about}" for name, about in method_descriptions(["mrin", *FITTED]).items())
-    yield textwrap.fill(" ".join([GAME, *methods]), _WIDTH)
+    yield textwrap.fill(" ".join([setting(told[0].run.settings.game or MARIO), *methods]), _WIDTH)
     for outcome in (each for each in told if each.is_evaluated):
         found = finding(read_contents(FinishedRun.open(outcome.root, outcome.name)), read_checks(outcome.checks()))
         whose = found.agent + f" (run {outcome.name})" * (outcome.name != MAIN)

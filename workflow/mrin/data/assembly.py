@@ -16,34 +16,37 @@ from mrin.logs.history import Replay
 from mrin.logs.replay import replay_log
 from mrin.logs.study import Intake, Study, assemble_study
 from mrin.logs.undoing import Undoing
-from mrin.settings import Settings, Targets
+from mrin.settings import Settings
 from mrin.tables import write_table
 
 
-def study_of(roster: Roster, given: Results, targets: Targets) -> Study:
+def study_of(roster: Roster, given: Results, settings: Settings) -> Study:
     if roster.of_levels:
-        return _study_of_levels(roster, targets.kept)
+        return _study_of_levels(roster, settings)
     replays = ((log, _replay(roster.study, log, given)) for log in roster.logs)
     meant = {log.id: Undoing.read(Path(log.path)).as_meant for log in roster.logs if log.id in roster.undoing}
     return assemble_study(
-        roster.study, replays, test=set(roster.test), scores=roster.scores, rewards=targets, as_meant=meant
+        roster.study, replays, test=set(roster.test), scores=roster.scores, rewards=settings.targets, as_meant=meant
     )
 
 
 def write_study(roster: Roster, given: Results, made: Results, settings: Settings) -> None:
     """Its instances and levels, its tensors, and its intake table."""
-    study = study_of(roster, given, settings.targets)
+    study = study_of(roster, given, settings)
     write_tensors(made.tensors(study.name), study, settings.record("agent", "targets"), hindsight=settings.hindsight)
     write_json(made.study(study.name), study)
     write_table(made.intake(study.name), Intake.__struct_fields__, map(asdict, study.intake))
 
 
-def _study_of_levels(roster: Roster, target: float) -> Study:
+def _study_of_levels(roster: Roster, settings: Settings) -> Study:
+    """The local agent builds whole levels, so it also has to learn how they begin."""
     study, test = Study(roster.study, simulated=False, of_levels=True), set(roster.test)
     for file in roster.logs:
         original, like = roster.repeats.get(file.id), roster.variants.get(file.id)
         level = Level() if original else read_level(Path(file.path))
-        final, instances = cut_level(level, file.id, test=file.id in test, target=target)
+        final, instances = cut_level(
+            level, file.id, test=file.id in test, target=settings.targets.kept, from_empty=settings.hindsight
+        )
         why = f"it is the same level as {original}" if original else "it has nothing that the agent could add"
         if instances:
             study.levels[final.id] = final

@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 from scipy import sparse
 
-from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, STATE_CHANNELS
-from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
+from mrin.game.definition import current_game
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,9 @@ class Examples:
     ids: np.ndarray
     studies: np.ndarray
     levels: np.ndarray  # the id of each one's final level
-    states: sparse.csr_array  # (n, width × 15 × 34)
-    targets: sparse.csr_array  # (n, width × 15 × 32)
-    starts: np.ndarray  # each window's first column in its level
+    states: sparse.csr_array  # (n, x × y × sprites)
+    targets: sparse.csr_array  # (n, x × y × sprites that the agent can add)
+    starts: np.ndarray  # of each window, in its level
     simulated: bool = False  # if any is
 
     def __len__(self) -> int:
@@ -32,7 +32,7 @@ class Examples:
 
     @property
     def width(self) -> int:
-        return self.targets.shape[1] // (HEIGHT * ACTION_CHANNELS)
+        return self.targets.shape[1] // prod(current_game().action_shape[1:])
 
     def outputs(self) -> np.ndarray:
         """The outputs that are ever a target."""
@@ -42,11 +42,12 @@ class Examples:
         return (slice(first, min(first + size, len(self))) for first in range(0, len(self), size))
 
     def dense_states(self) -> np.ndarray:
-        return self.states.toarray().reshape(len(self), self.width, HEIGHT, STATE_CHANNELS)
+        return self.states.toarray().reshape(len(self), self.width, *current_game().state_shape[1:])
 
     def example(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         state, target = (_dense_row(table, index) for table in (self.states, self.targets))
-        return state.reshape(-1, HEIGHT, STATE_CHANNELS), target.reshape(-1, HEIGHT, ACTION_CHANNELS)
+        game = current_game()
+        return state.reshape(-1, *game.state_shape[1:]), target.reshape(-1, *game.action_shape[1:])
 
     def digest(self) -> str:
         digest = hashlib.sha256("\n".join([*self.ids, *self.studies, *self.levels]).encode())
@@ -57,8 +58,8 @@ class Examples:
 
 
 def no_examples(*, simulated: bool = False) -> Examples:
-    none = np.array([], object)
-    states, targets = (sparse.csr_array((0, np.prod(shape)), dtype=np.float32) for shape in (STATE_SHAPE, ACTION_SHAPE))
+    none, shapes = np.array([], object), (current_game().state_shape, current_game().action_shape)
+    states, targets = (sparse.csr_array((0, prod(shape)), dtype=np.float32) for shape in shapes)
     return Examples(none, none, none, states, targets, np.array([], int), simulated)
 
 

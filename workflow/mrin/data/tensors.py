@@ -8,9 +8,9 @@ from scipy import sparse
 
 from mrin.data.examples import Examples, joined, no_examples
 from mrin.errors import InputError
+from mrin.game.definition import current_game
 from mrin.hdf5 import create_file, open_file, read_texts, row_blocks, text_array
-from mrin.levels.sprites import ACTION_CHANNELS
-from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE, state_tensor, target_tensor
+from mrin.levels.tensors import state_tensor, target_tensor
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 
@@ -19,7 +19,7 @@ _BLOCK = 128  # instances that are dense at a time
 
 def write_tensors(path: Path, study: Study, attributes: Mapping[str, object], *, hindsight: bool = False) -> None:
     """With `hindsight`, the targets are what the final level holds and the state lacks, in place of the rewards."""
-    count = len(study.instances)
+    count, game = len(study.instances), current_game()
     with create_file(path) as file:
         file.attrs.update(attributes, hindsight=hindsight, study=study.name, simulated=study.simulated)
         file["ids"] = text_array(each.id for each in study.instances)
@@ -28,7 +28,7 @@ def write_tensors(path: Path, study: Study, attributes: Mapping[str, object], *,
         file["test"] = np.array([each.test for each in study.instances], bool)
         states, targets = (
             file.create_dataset(name, (count, *shape), kind, maxshape=(None, *shape), chunks=(1, *shape), compression=1)
-            for name, shape, kind in (("states", STATE_SHAPE, "u1"), ("targets", ACTION_SHAPE, "f4"))
+            for name, shape, kind in (("states", game.state_shape, "u1"), ("targets", game.action_shape, "f4"))
         )
         for row, each in enumerate(study.instances):
             states[row], targets[row] = _tensors(study, each, hindsight)
@@ -76,7 +76,7 @@ def _tensors(study: Study, instance: Instance, hindsight: bool) -> tuple[np.ndar
     if not hindsight:
         return state, target_tensor(instance.additions, instance.targets, instance.start)
     final = state_tensor(study.levels[instance.level].objects, instance.start)
-    return state, (final > state)[..., :ACTION_CHANNELS].astype(np.float32)
+    return state, (final > state)[..., : current_game().actions].astype(np.float32)
 
 
 def _sparse(study: str, ids: np.ndarray, levels: np.ndarray, starts: np.ndarray, *dense: np.ndarray) -> Examples:

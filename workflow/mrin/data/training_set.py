@@ -54,7 +54,7 @@ def read_training_set(path: Path) -> Examples:
 
 
 def _of_one_study(roster: Roster, given: Results, settings: Settings) -> Examples:
-    study = study_of(roster, given, settings.targets)
+    study = study_of(roster, given, settings)
     if unknown := [level for level in roster.without_levels if level not in study.levels]:
         log = unknown[0].rpartition("_")[0]
         known = ", ".join(level for level in study.levels if level.rpartition("_")[0] == log) or "none"

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from mrin.levels.level import Object
+from mrin.levels.level import Object, window_at
 from mrin.levels.overlap import Patches, patches
-from mrin.levels.sprites import WINDOW
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.settings import Evaluation
@@ -29,7 +28,7 @@ def explainability_cases(study: Study, settings: Evaluation, *, test: bool = Tru
             yield Case(
                 instance,
                 action,
-                patches(action.additions, WINDOW, start=action.start, size=settings.patch_size),
+                patches(action.additions, window_at(action.start), size=settings.patch_size),
             )
 
 
@@ -38,7 +37,7 @@ def labelling_error_cases(study: Study, settings: Evaluation) -> Iterator[Case]:
     instances = {each.id: each for each in study.instances}
     for error in study.errors:
         instance = instances[error.instance]
-        d_state = patches(study.d_state(error), study.levels[instance.level].width, size=settings.patch_size)
+        d_state = patches(study.d_state(error), study.levels[instance.level].area, size=settings.patch_size)
         yield Case(instance, None, d_state, error.kind, error.object)
 
 

@@ -43,7 +43,7 @@ def write_comparison(path: Path, runs: Iterable[tuple[Mapping[str, object], Resu
 def write_rankings(path: Path, runs: Iterable[tuple[str, Results]]) -> None:
     """Some runs' rankings, one after the other."""
     rows = [{"run": name} | row for name, results in runs for row in read_table(results.ranking())]
-    numbers = ({key: _number(row[key]) for key in ("help", "fit")} for row in rows)
+    numbers = ({"fit": _number(row["fit"])} for row in rows)
     write_table(path, list(rows[0]) if rows else ["run"], map(dict.__or__, rows, numbers))
 
 

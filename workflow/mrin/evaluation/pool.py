@@ -23,7 +23,7 @@ class Pool:
         for study in studies:
             for level in dict.fromkeys(each.level for each in study.instances if not each.test):
                 final = study.levels[level]
-                self.patches[study.name, level] = patches(final.objects, final.width, size=patch_size)
+                self.patches[study.name, level] = patches(final.objects, final.area, size=patch_size)
         self._keys = list(self.patches)
         self.positions = {key: at for at, key in enumerate(self._keys)}
         self._rows: dict[bytes, int] = {}  # of each patch in `_copies`

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import numpy as np
 
+from mrin.agent.action import after_turns
 from mrin.agent.interface import Forward
 from mrin.agent.precision import agent_scores
 from mrin.agent.suggestions import Suggestion
@@ -57,6 +58,8 @@ def _scores(
     chosen = [
         [output_of(one.object, each.start) for one in action] for action, each in zip(actions, batch, strict=True)
     ]
+    turns = [(each.start, [one.object for one in action]) for action, each in zip(actions, batch, strict=True)]
+    forward = after_turns(forward, turns)
     for name in FITTED:
         yield name, run.method(name).scores(run.agent.queries(forward, chosen))
     if isinstance(method := run.method("influence"), Splitting):

@@ -1,7 +1,7 @@
 """An explanation, as it is stored and shown."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -41,6 +41,19 @@ class Lesson(Struct):
 
     addition: Object
     teachers: list[Source]
+
+
+class Explained(NamedTuple):
+    """The answers to a user's question."""
+
+    suggestions: list[Suggestion]
+    answers: dict[str, Answer]  # by method
+    lesson: Lesson | None
+    addition: Suggestion | None = None  # if they asked about just one
+
+    @property
+    def objects(self) -> list[Object]:
+        return [each.object for each in self.suggestions]
 
 
 class InstanceExplanation(Struct, omit_defaults=True):

@@ -11,8 +11,8 @@ from mrin.blackbox.model import BlackBox
 from mrin.blackbox.results import Importance
 from mrin.errors import InputError
 from mrin.finished import FinishedRun
+from mrin.game.definition import current_game
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import SPRITES, STATE_CHANNELS, WINDOW
 from mrin.levels.tensors import output_of
 from mrin.settings import Suggestions
 from mrin.tables import write_table
@@ -53,21 +53,22 @@ def sprite_importance(
     channels = np.ascontiguousarray(np.moveaxis(states, -1, 0), np.uint8)  # (channels, n, x, y)
 
     def values(donors: np.ndarray) -> np.ndarray:
-        mixed = channels[np.arange(STATE_CHANNELS)[:, None], donors.T]
+        mixed = channels[np.arange(len(channels))[:, None], donors.T]
         changed = (mixed != channels).any(axis=(0, 2, 3))
         found = unshuffled.copy()
         if changed.any():
             found[changed] = few.forward(np.moveaxis(mixed[:, changed], 0, -1)).q[:, outputs]
         return found * counted
 
-    own = np.repeat(np.arange(len(states))[:, None], STATE_CHANNELS, axis=1)
-    box = BlackBox(values, own, names=[sprite.name for sprite in SPRITES])
+    own = np.repeat(np.arange(len(states))[:, None], len(channels), axis=1)
+    box = BlackBox(values, own, names=list(current_game().by_name))
     return permutation_importance(box, loss=_relative_change, repeats=repeats, seed=seed)
 
 
 def _level(state: np.ndarray) -> Level:
-    objects = (Object(SPRITES[channel].name, x, y) for x, y, channel in np.argwhere(state).tolist())
-    return Level(objects, 2 * WINDOW)  # with room for objects that reach past the window
+    game = current_game()
+    objects = (Object(game.sprites[channel].name, x, y) for x, y, channel in np.argwhere(state).tolist())
+    return Level(objects, game.window.width + game.overhang[0], max(game.window.height, game.grid.height))
 
 
 def _relative_change(before: np.ndarray, after: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""Down to the object: which thing in a teaching instance's final level did most of the teaching."""
+"""Down to the object: which object in a teaching instance's final level did most of the teaching."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
@@ -11,6 +11,8 @@ from mrin.explain.teachers import Teachers
 from mrin.levels.tensors import object_of
 
 if TYPE_CHECKING:  # slow to import
+    from scipy.sparse import csr_array
+
     from mrin.data.examples import Examples
 
 
@@ -20,18 +22,20 @@ class Splitting(Protocol):
 
     def split(self, queries: Queries) -> Iterator[tuple[np.ndarray, np.ndarray]]: ...
 
-    def parts(self, queries: Queries, direction: np.ndarray, inputs: np.ndarray, targets: np.ndarray) -> np.ndarray: ...
+    def parts(
+        self, queries: Queries, direction: np.ndarray, inputs: "csr_array", targets: "csr_array"
+    ) -> np.ndarray: ...
 
 
 def with_objects(
-    method: Splitting, queries: Queries, teachers: Teachers, training: "Examples", top_k: int
+    method: Splitting, queries: Queries, teachers: Teachers, training: "Examples", top_k: int, named: int | None = None
 ) -> Iterator[tuple[ScoredAnswer, np.ndarray]]:
-    """For each query: an answer whose supporters have their `object`, and every instance's score."""
+    """For each query: an answer, and every instance's score. The first `named` supporters have an `object`."""
     for scores, direction in method.split(queries):
         answer = teachers.scored(scores, top_k)
-        if best := training[np.argsort(-scores, kind="stable")[: len(answer.instances)]]:
-            parts = method.parts(queries, direction, best.dense_states(), best.targets.toarray())
-            for source, own, start in zip(answer.instances, parts, best.starts, strict=True):
+        if best := training[np.argsort(-scores, kind="stable")[: len(answer.instances[:named])]]:
+            parts = method.parts(queries, direction, best.states, best.targets)
+            for source, own, start in zip(answer.instances[:named], parts, best.starts, strict=True):
                 # Else it teaches by what its level lacks.
                 source.object = object_of(own.argmax(), int(start)) if own.max() > 0 else None
         yield answer, scores

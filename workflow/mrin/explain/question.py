@@ -1,16 +1,20 @@
 """The state that a user asks about: an instance of the run, a saved level, or a turn of a log."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from mrin.errors import InputError
 from mrin.finished import FinishedRun
+from mrin.game.definition import current_game
 from mrin.layout import NAMES
 from mrin.levels.files import read_level
-from mrin.levels.level import Level, Object, checked_object
-from mrin.levels.sprites import ACTION_CHANNELS, WINDOW
+from mrin.levels.level import Level, Object, checked_object, corner, in_window, start_at, window_at, window_within
+from mrin.levels.stretches import stretches, turned
 from mrin.logs.instances import Instance
 from mrin.logs.origin import lies_as_simulated
 from mrin.logs.replay import replay_log
@@ -24,28 +28,49 @@ _MAX_ADDITION_LENGTH = 100
 class Question(NamedTuple):
     name: str
     level: Level
-    start: int  # the window's first column
+    start: int  # of its window
     simulated: bool = False
     stored: Path | None = None  # a test instance's explanation
     warnings: tuple[str, ...] = ()
+    whole: Sequence[Object] = ()  # for pictures, where `level` has only what is near the window
+    built: Sequence[Object] | None = None  # the additions, where they are known and are not the agent's turn
 
-    def addition(self, text: str) -> Object:
-        """The addition that a user means by `Goomba at 23, 2`. It must be one of the agent's outputs."""
-        match = len(text) <= _MAX_ADDITION_LENGTH and _ADDITION.fullmatch(text.strip())
-        if not match:
-            raise InputError(f'{text[:40]!r} is not an addition, which is written like "Goomba at 23, 2"')
-        try:
-            placed = checked_object(match[1], int(match[2]), int(match[3]))
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        if placed.sprite.channel >= ACTION_CHANNELS:
-            raise InputError(f"the agent never adds a {placed.name}")
-        if not self.start <= placed.x < self.start + WINDOW:
-            raise InputError(f"{placed} is outside the agent's window, {self.columns()}")
-        return placed
+    def about(self, addition: Object, *, may_move: bool) -> "Question":
+        """For one addition. If the level has it, the window `may_move` to the step of `mrin generate` for it."""
+        if may_move and addition in self.level and not self.whole:
+            return self._before(addition)
+        if not in_window([addition], self.start):
+            raise InputError(f"{addition} is outside the agent's window, {self.columns()}")
+        return self
 
     def columns(self) -> str:
-        return f"columns {self.start} to {min(self.start + WINDOW, self.level.width) - 1}"
+        x, y, width, height = window_at(self.start)
+        rows = f", rows {y} to {min(y + height, self.level.height) - 1}" * (self.level.height > height)
+        return f"columns {x} to {min(x + width, self.level.width) - 1}{rows}"
+
+    def _before(self, addition: Object) -> "Question":
+        level, earlier = self.level, Level((), self.level.width, self.level.height)
+        for stretch in stretches(level.width, level.height):
+            if addition in (built := stretch.box.anchored(level)):
+                break
+            for placed in built:
+                earlier.add(placed)
+        return self._replace(level=earlier, start=stretch.start, built=[each for each in built if each.is_action])
+
+
+def parse_addition(text: str) -> Object:
+    """What a user means by `Goomba at 23, 2`. It must be of a sprite that the agent can add."""
+    match = len(text) <= _MAX_ADDITION_LENGTH and _ADDITION.fullmatch(text.strip())
+    if not match:
+        example = "Goomba" if current_game().is_mario else current_game().floor.name
+        raise InputError(f'{text[:40]!r} is not an addition, which is written like "{example} at 23, 2"')
+    try:
+        placed = checked_object(match[1], int(match[2]), int(match[3]))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if not placed.is_action:
+        raise InputError(f"the agent never adds a {placed.name}")
+    return placed
 
 
 def instance_question(name: str, run: FinishedRun) -> Question:
@@ -63,18 +88,27 @@ def instance_question(name: str, run: FinishedRun) -> Question:
     study, instance = known[found[0]]
     explained = run.results.has(NAMES.explanation(study.name, instance.id))
     stored = run.results.explanation(study.name, instance.id) if explained else None
-    return Question(found[0], study.state(instance), instance.start, study.simulated, stored)
+    whole = study.levels[instance.level].objects_at(instance.moment)
+    return Question(found[0], study.state(instance), instance.start, study.simulated, stored, whole=whole)
 
 
-def file_question(path: Path, *, turn: int | None = None, start: int | None = None) -> Question:
-    """From a level, or a turn of a log. The window is the editor's unless `start` is given."""
+def file_question(path: Path, *, turn: int | None = None, start: Sequence[int] = ()) -> Question:
+    """From a level, or a turn of a log. The window is the editor's, unless `start` has its first column and row."""
     question = _level_question(path) if turn is None else _turn_question(path, turn)
-    if start is None:
-        return question
-    last = max(question.start, question.level.width - WINDOW)  # the editor's own may overhang a narrow level
-    if not 0 <= start <= last:
-        raise InputError(f"the level is {question.level.width} wide, so --start must be 0 to {last}", path)
-    return question._replace(start=start)
+    return moved(question, start, path) if start else question
+
+
+def moved(question: Question, start: Sequence[int], source: Path | None = None) -> Question:
+    """With the window from a column and a row. A single number is along the game's axis."""
+    x, y = start if len(start) > 1 else turned(start[0], 0)
+    width, height = question.level.width, question.level.height
+    last = np.maximum(corner(window_within(width, height, width, height)), corner(question.start)).tolist()
+    if not (0 <= x <= last[0] and 0 <= y <= last[1]):
+        limits = f"0 to {last[0]}" if not last[1] else f"a column from 0 to {last[0]} and a row from 0 to {last[1]}"
+        raise InputError(
+            f"the level is {width} wide{f' and {height} high' * bool(last[1])}, so --start must be {limits}", source
+        )
+    return question._replace(start=start_at(x, y))
 
 
 def _level_question(path: Path) -> Question:
@@ -93,7 +127,7 @@ def _turn_question(path: Path, number: int) -> Question:
     for history in replay.levels:
         for turn, state in history.states():
             if turn.number == number:
-                name, level = f"{path.name}, turn {number}", Level(state, history.width)
+                name, level = f"{path.name}, turn {number}", Level(state, history.width, history.height)
                 return Question(name, level, turn.start, simulated, warnings=tuple(replay.warnings))
     if replay.status == "empty":
         raise InputError("--turn needs a log, and this file has none of the editor's lines", path)

@@ -14,10 +14,11 @@ import numpy as np
 
 from mrin.agent.action import Action, act
 from mrin.agent.interface import Agent
-from mrin.agent.suggestions import Suggestion, suggest
+from mrin.agent.suggestions import Suggestion, seed_of, suggest
 from mrin.errors import InputError
+from mrin.game.definition import current_game
 from mrin.levels.level import Level, Object, in_window
-from mrin.levels.tensors import ACTION_SHAPE, object_of, output_of, state_tensor
+from mrin.levels.tensors import object_of, output_of, state_tensor
 from mrin.logs.history import Edit
 from mrin.settings import Suggestions
 
@@ -43,17 +44,20 @@ def why_not(
     settings: Suggestions,
     *,
     seed: int = 0,
+    turn_seed: int | None = None,
     max_edits: int = MAX_EDITS,
 ) -> WhyNot:
     """Grow the edits one at a time, then drop any that are not needed. Only one edit is surely the fewest.
 
-    An edit adds or removes one object in the window, and leaves the addition's own cells free.
+    An edit adds or removes one object in the window, and leaves the addition's own cells free. An agent that samples
+    has the same `turn_seed` before and after the edits, by default that of the level as it is.
     """
-    before = act(agent, level, start, settings)
+    turn_seed = seed_of(state_tensor(level, start)) if turn_seed is None else turn_seed
+    before = act(agent, level, start, settings, seed=turn_seed)
     if not _holds(before.suggestions, addition):
         why = "" if level.fits(addition) else ": it does not fit the level"
         raise InputError(f"the agent does not suggest {addition} as it is{why}")
-    search = _Search(agent, level, before, addition, settings)
+    search = _Search(agent, level, before, addition, settings, turn_seed)
     random = np.random.default_rng(seed)
     edits: list[Edit] = []
     q = before.forward.q[0]
@@ -74,12 +78,14 @@ def why_not(
 class _Search:
     """Screens every edit by its effect on the addition and its rivals, and puts the best to the agent."""
 
-    def __init__(self, agent: Agent, level: Level, before: Action, addition: Object, settings: Suggestions) -> None:
+    def __init__(
+        self, agent: Agent, level: Level, before: Action, addition: Object, settings: Suggestions, seed: int
+    ) -> None:
         self.agent, self.level, self.addition, self.settings = agent, level, addition, settings
         self.start = start = before.start
-        self.checked = 0
+        self.seed, self.checked = seed, 0
         q, own_cells = before.forward.q[0], set(addition.cells())
-        placements = [object_of(output, start) for output in range(np.prod(ACTION_SHAPE))]
+        placements = [object_of(output, start) for output in range(np.prod(current_game().action_shape))]
         overlapping = {each for each in placements if not own_cells.isdisjoint(each.cells())}
 
         wide = Suggestions(threshold=-np.inf, limit=min(settings.limit + _SPARE_RIVALS, _MAX_RIVALS))
@@ -92,7 +98,7 @@ class _Search:
         self.candidates = [Edit(False, each) for each in in_window(level, start)]
         self.candidates += [Edit(True, e) for e in placements if e not in overlapping and level.fits(e)]
         self._position = {edit: index for index, edit in enumerate(self.candidates)}
-        cells = np.array([(o.x - start, o.y, o.sprite.channel) for _, o in self.candidates], int)
+        cells = np.array([(*o.shifted(-start)[1:], o.sprite.channel) for _, o in self.candidates], int)
         effects = agent.toggle_effects(state_tensor(level, start), self.watched)
         self._effects = effects[tuple(cells.reshape(-1, 3).T)]
 
@@ -129,9 +135,9 @@ class _Search:
     def first_success(self, trials: list[list[Edit]], values: np.ndarray) -> tuple[list[Edit], Action] | None:
         for edits, q in zip(trials, values, strict=True):
             level = self._edited(edits)
-            if not _holds(self.agent.suggest(q, level, self.start, self.settings), self.addition):
+            if not _holds(self.agent.suggest(q, level, self.start, self.settings, seed=self.seed), self.addition):
                 # A batch rounds otherwise than the agent's own turn does, so that turn has the last word.
-                after = act(self.agent, level, self.start, self.settings)
+                after = act(self.agent, level, self.start, self.settings, seed=self.seed)
                 if not _holds(after.suggestions, self.addition):
                     return edits, after
         return None

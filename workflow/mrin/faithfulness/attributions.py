@@ -11,7 +11,7 @@ from mrin.agent.suggestions import suggest
 from mrin.attribution.methods import METHODS
 from mrin.explain.lessons import Splitting, with_objects
 from mrin.explain.teachers import Teachers
-from mrin.faithfulness.retraining import trained, trial_file
+from mrin.faithfulness.retraining import asked_of, trained, trial_file
 from mrin.faithfulness.trials import Trial
 from mrin.hdf5 import ordered_group
 from mrin.levels.tensors import output_of
@@ -27,12 +27,12 @@ def write_attributions(path: Path, trial: Trial, studies: Mapping[str, Study], s
     ) as done:
         agent, tracking = done
         seen, asked = zip(*snapshots, strict=True)
-        forward = agent.forward(trial.queries.dense_states())
+        forward = asked_of(agent, trial)
         queries = agent.queries(forward, list(_asked_outputs(trial, studies, forward.q, settings)))._replace(
             epochs=asked
         )
         subject = agent.subject(lambda: trial.training, tracking)._replace(epochs=seen, seed=trial.seed)
-        with trial_file(path, forward.q, queries.chosen, settings) as file:
+        with trial_file(path, agent.values(forward), queries.chosen, settings) as file:
             file.create_dataset("chosen", data=queries.chosen, compression=1)
             scores = ordered_group(file, "scores")
             for name, listed in ((each, AGENTS[settings.agent].method(each)) for each in METHODS):

@@ -8,12 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from mrin.data.examples import Examples
-from mrin.levels.level import Object
-from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, SPRITES, STATE_CHANNELS, WINDOW
+from mrin.errors import InputError
+from mrin.game.definition import current_game
+from mrin.levels.level import Object, corner
+from mrin.levels.stretches import turned
 
 QUERIES = 8
 _LENGTH = 4  # objects in the cue, and in the response
 _PERIOD = 10  # columns from one planting to the next: a convolution does not learn a pattern that it sees once
+_ROWS = 9  # that the patterns and their decoys need
 _DECOYS = 3  # other levels that get the same sprites
 
 
@@ -30,14 +33,18 @@ def plant(
 
     Other levels get both rows too, far apart. Each query has the cue, and asks about one object of the response. For an
     agent that knows a pattern `anywhere`, the rows recur along the level, and the queries have them in another place.
-    Else they stand still in the window.
+    Else they stand still in the window. In a game that scrolls upwards, all this is turned on its side.
     """
-    details = [each.channel for each in SPRITES[:ACTION_CHANNELS] if each.name != "Ground"]
-    cue, response = random.choice(details, (2, _LENGTH), replace=False)
+    game, (length, breadth) = current_game(), turned(*current_game().state_shape[:2])
+    if length < _PERIOD or breadth < _ROWS:
+        raise InputError(f"planting a pattern needs a window of at least {_PERIOD} by {_ROWS}")
+    details = [channel for channel in range(game.actions) if channel != game.floor.channel] or [0]
+    cue, response = random.choice(details, (2, _LENGTH), replace=len(details) < 2 * _LENGTH)
     level = np.unique(training.studies + "/" + training.levels, return_inverse=True)[1]
     sizes = np.bincount(level)
     source, *decoys = sorted(random.permutation(len(sizes)), key=lambda each: sizes[each] < np.median(sizes))
-    starts = training.starts if anywhere else np.zeros(len(training), int)
+    corners = np.array([turned(*corner(start)) for start in training.starts.tolist()])
+    starts = corners[:, 0] if anywhere else np.zeros(len(training), int)
     states, targets = training.states.tolil(), training.targets.tolil()
 
     shifts = np.arange(-starts.max() // _PERIOD - 4, starts.max() // _PERIOD + 5) * _PERIOD if anywhere else [0]
@@ -45,29 +52,34 @@ def plant(
     def middle(chosen: int) -> int:
         return int(np.median(starts[level == chosen]))
 
-    x, y = random.integers((0, HEIGHT - 4), (WINDOW - _LENGTH, HEIGHT)).tolist()
+    x, y = random.integers((0, breadth - 4), (length - _LENGTH, breadth)).tolist()
     places = [(source, middle(source) + x, middle(source) + x, y)]
     for decoy in decoys[:_DECOYS]:
-        near, far = middle(decoy) + random.integers(WINDOW // 4, size=2) + (0, WINDOW * 5 // 8)
+        near, far = middle(decoy) + random.integers(length // 4, size=2) + (0, length * 5 // 8)
         near, far = random.permutation([near, far])
-        places.append((decoy, near, far, random.integers(HEIGHT - 9, HEIGHT - 4)))
+        places.append((decoy, near, far, random.integers(max(2, breadth - _ROWS), breadth - 4)))
     for chosen, of_cue, of_response, row in places:
         cues = [of_cue + shift for shift in shifts] if chosen == source else [of_cue]
         responses = [of_response + each for each in shifts if chosen == source or abs(of_response + each - of_cue) > 8]
         for at in np.flatnonzero(level == chosen):
-            states[at, _entries(cue, cues - starts[at], row, STATE_CHANNELS)] = 1
-            targets[at, _entries(response, responses - starts[at], row - 2, ACTION_CHANNELS)] = target
+            states[at, _entries(cue, cues - starts[at], row, len(game.tiles))] = 1
+            targets[at, _entries(response, responses - starts[at], row - 2, game.actions)] = target
 
     queries = queries[random.permutation(len(queries))[:QUERIES]]
-    columns = random.integers(WINDOW - _LENGTH, size=len(queries)) if anywhere else np.full(len(queries), x)
+    columns = random.integers(length - _LENGTH, size=len(queries)) if anywhere else np.full(len(queries), x)
     cued, asked = queries.states.tolil(), np.arange(len(queries)) % _LENGTH
     for query, column in enumerate(columns):
-        cued[query, _entries(cue, [column], y, STATE_CHANNELS)] = 1
+        cued[query, _entries(cue, [column], y, len(game.tiles))] = 1
+    bands = set(corners[level == source, 1].tolist())
     objects = [
-        {Object(SPRITES[response[each]].name, int(middle(source) + x + each + shift), y - 2) for shift in shifts}
+        {
+            Object(game.sprites[response[each]].name, *turned(int(middle(source) + x + each + shift), y - 2 + band))
+            for shift in shifts
+            for band in bands
+        }
         for each in asked
     ]
-    outputs = ((columns + asked) * HEIGHT + y - 2) * ACTION_CHANNELS + response[asked]
+    outputs = np.ravel_multi_index((*turned(columns + asked, y - 2), response[asked]), game.action_shape)
     return (
         replace(training, states=sparse.csr_array(states), targets=sparse.csr_array(targets)),
         replace(queries, states=sparse.csr_array(cued)),
@@ -78,4 +90,6 @@ def plant(
 def _entries(channels: np.ndarray, firsts: Sequence[int], y: int, depth: int) -> np.ndarray:
     """The flat indices of a row of sprites from each of the window's columns `firsts`, as far as they are in it."""
     xs = np.add.outer(np.array(firsts, int), np.arange(len(channels)))
-    return ((xs * HEIGHT + y) * depth + channels)[(xs >= 0) & (xs < WINDOW)]
+    window = current_game().state_shape[:2]
+    column, row = turned(xs, y)
+    return ((column * window[1] + row) * depth + channels)[(xs >= 0) & (xs < turned(*window)[0])]

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from msgspec.structs import replace
 
-from mrin.agent.interface import Agent
+from mrin.agent.interface import Agent, Forward
 from mrin.agent.kinds import AGENTS
 from mrin.agent.training import trained_aside
 from mrin.errors import InputError
@@ -26,9 +26,14 @@ def retrain(name: str, trial: Trial, given: Results, made: Results, settings: Se
     with open_file(given.trial(*needs(name))) as reference:
         chosen = reference["chosen"][:]
     with trained(trial, settings) as (agent, _):
-        q = agent.forward(trial.queries.dense_states()).q
+        q = agent.values(asked_of(agent, trial))
     with trial_file(made.trial(name), q, chosen, settings):
         pass
+
+
+def asked_of(agent: Agent, trial: Trial) -> Forward:
+    """The queries' states. An agent that samples is asked about a placement given the final level's earlier ones."""
+    return agent.forward(trial.queries.dense_states())._replace(added=(trial.queries.targets > 0).toarray())
 
 
 def trained(

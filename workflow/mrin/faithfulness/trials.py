@@ -36,7 +36,7 @@ def random_for(seed: int, purpose: str) -> np.random.Generator:
 
 def sessions_of(examples: Examples) -> np.ndarray:
     """A number for each instance's log, or its finished level."""
-    logs = (re.sub(r"_[tx]\d+(_w\d+)?$", "", each) for each in examples.ids)  # the turn and window, or frontier
+    logs = (re.sub(r"_[txy]\d+(_[wy]\d+)?$", "", each) for each in examples.ids)  # the turn and window, or frontier
     return np.unique(
         [f"{study}/{log}" for study, log in zip(examples.studies, logs, strict=True)], return_inverse=True
     )[1]

@@ -1,1 +1,1 @@
-"""Sprites, the level, its files, its tensors and the local overlap ratio."""
+"""The level, its files, its tensors, whether it can be crossed, and the local overlap ratio."""

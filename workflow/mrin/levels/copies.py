@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mrin.levels.files import read_level, read_tiles
+from mrin.game.definition import current_game
+from mrin.levels.files import mario_tiles, read_level
 from mrin.levels.level import Object
-from mrin.levels.notations import SOLID_TILES
-from mrin.levels.sprites import HEIGHT
+from mrin.mario.notations import SOLID_TILES
 
 # Of the edges of either level along the narrower, the share that both have. The Framework's version of Super Mario
 # Bros. 1-3 shares 0.79 with the corpus's, and unrelated levels of that game share less than 0.2.
@@ -22,8 +22,6 @@ ALIKE = 0.6  # the share of their edges that two copies have in common, lined up
 MIN_EDGES = 20  # that they share: a flight of stairs has up to 16, and is in most levels
 _RUN = 6  # columns by which two levels are lined up
 _RUNS_TRIED, _PLACES_TRIED = 12, 8  # a level's rarest runs, and other levels with each; so time grows with the files
-_BITS = 16  # of a column
-_LOOSE = {"Koopa", "Koopa 2", "Coin", "Goomba", "Lakitu", "Hard Shell", "Plant", "Flag", "Mario"}
 _IS_SOLID = np.isin(np.arange(128), list(SOLID_TILES.encode()))
 _IN_THE_CORPUS = {
     **dict.fromkeys(["Stair", "Treetop"], "Ground"),
@@ -37,10 +35,11 @@ class Outline:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.columns = np.trim_zeros(
-            _solid_columns(path), "b"
-        )  # a bit for each row; a grid may be wider than its level
-        self.edges = int.from_bytes((self.columns[1:] ^ self.columns[:-1]).tobytes(), "little")
+        solid = _solid_cells(path)
+        # A number for each column, which is 0 if it is empty. A grid may be wider than its level.
+        self.columns = np.trim_zeros(solid @ 3 ** np.arange(solid.shape[1]), "b")  # overflow does no harm
+        self.edges = np.diff(solid[: len(self.columns)], axis=0)
+        self.is_telling = np.count_nonzero(self.edges) >= MIN_EDGES
 
     @cached_property
     def objects(self) -> frozenset[Object]:
@@ -66,26 +65,30 @@ def copies(outlines: Sequence[Outline]) -> Iterator[tuple[int, int]]:
     for group in _with_equal_outlines(outlines):
         seen: dict[frozenset[Object] | None, int] = {}
         for index in group:
-            telling = outlines[index].edges.bit_count() >= MIN_EDGES
+            telling = outlines[index].is_telling
             if (first := seen.setdefault(None if telling else _as_in_the_corpus(outlines[index]), index)) != index:
                 repeats.add(index)
                 yield first, index
-    rich = [i for i, each in enumerate(outlines) if i not in repeats and each.edges.bit_count() >= MIN_EDGES]
+    rich = [i for i, each in enumerate(outlines) if i not in repeats and each.is_telling]
     for one, other, shift in _lined_up([outlines[index].columns for index in rich]):
         if _are_alike(outlines[rich[one]], outlines[rich[other]], shift):
             yield rich[one], rich[other]
 
 
-def _solid_columns(path: Path) -> np.ndarray:
-    if rows := read_tiles(path):
-        solid = _IS_SOLID[np.frombuffer("".join(rows[:HEIGHT]).encode(), np.uint8)].reshape(-1, len(rows[0]))
-    else:
-        level = read_level(path)
-        solid = np.zeros((HEIGHT, level.width), bool)
-        for name, x, y in level:
-            if name not in _LOOSE and (sprite := Object(name, x, y).sprite).layer == "functional":
-                solid[y : y + sprite.height, x : x + sprite.width] = True
-    return ((1 << np.arange(len(solid))) @ solid).astype("<u2")
+def _solid_cells(path: Path) -> np.ndarray:
+    """(columns, rows). In a game that scrolls upwards, rows take the place of columns here and below."""
+    game = current_game()
+    if rows := mario_tiles(path):
+        return (
+            _IS_SOLID[np.frombuffer("".join(rows[: game.grid.height]).encode(), np.uint8)].reshape(-1, len(rows[0])).T
+        )
+    level = read_level(path)
+    solid = np.zeros((level.width, level.height), bool)
+    firm = {game.floor.name, *(tile.name for tile in game.tiles if tile.solid or tile.platform)}
+    for name, x, y in level:
+        if name in firm:
+            solid[x : x + game.by_name[name].width, y : y + game.by_name[name].height] = True
+    return solid.T if game.axis else solid
 
 
 def _with_equal_outlines(outlines: Sequence[Outline]) -> list[list[int]]:
@@ -98,6 +101,8 @@ def _with_equal_outlines(outlines: Sequence[Outline]) -> list[list[int]]:
 
 def _as_in_the_corpus(outline: Outline) -> frozenset[Object]:
     """Its objects, without the differences that only some notations can show."""
+    if not current_game().is_mario:
+        return outline.objects
     return frozenset(Object(kind, x, y) for name, x, y in outline.objects if (kind := _IN_THE_CORPUS.get(name, name)))
 
 
@@ -124,7 +129,7 @@ def _lined_up(levels: Sequence[np.ndarray]) -> Iterator[tuple[int, int, int]]:
 
 def _runs(columns: np.ndarray, index: int) -> np.ndarray:
     """(3, runs): a hash of each distinct run of columns, the level's `index`, and the run's first column."""
-    hashes = np.convolve(columns.astype(np.int64), 65_537 ** np.arange(_RUN), "valid")  # overflow does no harm
+    hashes = np.convolve(columns, 1_000_000_007 ** np.arange(_RUN), "valid")  # overflow does no harm
     distinct, places = np.unique(hashes, return_index=True)
     return np.stack([distinct, np.full(len(places), index), places])
 
@@ -133,6 +138,7 @@ def _are_alike(one: Outline, other: Outline, shift: int) -> bool:
     """`shift` is the column of `other` at which `one` begins."""
     if len(one.columns) > len(other.columns):
         one, other, shift = other, one, -shift
-    moved = other.edges >> shift * _BITS if shift >= 0 else other.edges << -shift * _BITS
-    moved &= (1 << (len(one.columns) - 1) * _BITS) - 1
-    return (moved & one.edges).bit_count() >= max(MIN_EDGES, ALIKE * (moved | one.edges).bit_count())
+    first, rows = max(0, -shift), min(one.edges.shape[1], other.edges.shape[1])
+    theirs = other.edges[max(0, shift) : max(0, shift + len(one.edges))]
+    shared = np.count_nonzero(one.edges[first : first + len(theirs), :rows] & theirs[:, :rows])
+    return bool(shared >= max(MIN_EDGES, ALIKE * (np.count_nonzero(one.edges) + np.count_nonzero(theirs) - shared)))

@@ -1,47 +1,90 @@
-"""Level files: finding them, and reading the editor's saved levels and levels as text."""
+"""Level files: finding them, and reading and writing grids of tiles and the editor's saved levels."""
 
+import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from io import StringIO
 from pathlib import Path
 
 from mrin.errors import InputError
-from mrin.levels.level import MAX_WIDTH, Level, checked_object
-from mrin.levels.notations import looks_like_a_level, tile_rows
-from mrin.levels.sprites import BY_NAME, HEIGHT
-from mrin.levels.tiles import level_of
+from mrin.game.definition import MAX_SIDE, current_game, using_game
+from mrin.levels.grids import MAX_LEVEL_BYTES, grid_of, is_grid, level_of_grid, read_grid
+from mrin.levels.level import Level, checked_object
+from mrin.mario.notations import looks_like_a_level, tile_rows
+from mrin.mario.tiles import corpus_rows, level_of
 from mrin.sheets import read_rows
 from mrin.text import fold, parse_number, read_lines, safe_name
 
-MAX_LEVEL_BYTES = 2 * 2**20  # twice the widest level, with both layers full
-_KINDS = "saved editor levels (.csv) or levels as text (.txt)"
+FORMATS = ("txt", "csv")
+_KINDS = "levels as text (.txt), or grids of tiles or saved editor levels (.csv)"
+_MARIO_ROWS = range(13, 18)
 _NOT_LEVELS = ("readme", "license", "licence", "changelog")
 _COLUMN_NAMES = (["width", "height"], ["name", "x", "y", "width", "height"])
-_SPRITE_NAMES = {name.casefold() for name in BY_NAME}
 
 
 def read_level(path: Path) -> Level:
-    """A saved editor level (.csv) or a level as text (.txt), at its full width."""
-    rows = read_tiles(path)
-    return level_of(rows) if rows else _read_saved(path)
+    """A level of the game in use, at its full size."""
+    if path.suffix.lower().lstrip(".") not in FORMATS:
+        raise InputError(f"levels must be {_KINDS}", path)
+    if current_game().is_mario:
+        return level_of(rows) if (rows := mario_tiles(path)) else _read_saved(path)
+    return (
+        _read_saved(path) if path.suffix.lower() == ".csv" and _is_saved(path) else level_of_grid(read_grid(path), path)
+    )
 
 
-def read_tiles(path: Path) -> list[str] | None:
-    """The rows of a level as text, from the bottom up, or None for a saved level."""
-    match path.suffix.lower():
-        case ".csv":
-            return None
-        case ".txt":
-            return tile_rows(read_lines(path, max_bytes=MAX_LEVEL_BYTES), path)
-    raise InputError(f"levels must be {_KINDS}", path)
+def mario_tiles(path: Path) -> list[str] | None:
+    """The rows of a Mario level as text, from the bottom up, or None for any other kind of file."""
+    is_text = current_game().is_mario and path.suffix.lower() == ".txt"
+    return tile_rows(read_lines(path, max_bytes=MAX_LEVEL_BYTES), path) if is_text else None
 
 
-def level_files(folder: Path) -> list[Path]:
+def is_of_mario(paths: Sequence[Path]) -> bool:
+    """Whether most of some level files read as Mario's. As text, they must have its height and its ground."""
+    count = 0
+    for path in paths:
+        with using_game(None), suppress(InputError):
+            rows = mario_tiles(path)
+            count += (
+                len(rows) in _MARIO_ROWS and "X" in "".join(rows)
+                if rows
+                else _is_saved(path) and bool(_read_saved(path))
+            )
+    return 2 * count > len(paths)
+
+
+def characters_of(level: Level) -> list[list[str]]:
+    """Its rows in the game's notation, from the top."""
+    return corpus_rows(level) if current_game().is_mario else grid_of(level)
+
+
+def default_format() -> str:
+    game = current_game()
+    return "txt" if all(len(each) == 1 for each in (game.empty, *(tile.character for tile in game.tiles))) else "csv"
+
+
+def level_text(level: Level, kind: str) -> str:
+    """The contents of its file in one of the `FORMATS`. For Mario, csv is the editor's saved level."""
+    game = current_game()
+    if kind not in FORMATS:
+        raise InputError(f"a level's format is {' or '.join(FORMATS)}, not {kind}")
+    if kind == "txt" and default_format() != "txt":
+        raise InputError(f"some tiles of {game.name} have ids of several characters, so its levels must be csv")
+    if kind == "txt":
+        return "".join("".join(row) + "\n" for row in characters_of(level))
+    saved = [(level.width, level.height), *((*each, each.sprite.width, each.sprite.height) for each in level)]
+    csv.writer(text := StringIO(), lineterminator="\n").writerows(saved if game.is_mario else characters_of(level))
+    return text.getvalue()
+
+
+def level_files(folder: Path, *, of_any_game: bool = False) -> list[Path]:
     """The level files anywhere under a folder, sorted. A single file stands for itself."""
     if folder.is_file():
         return [folder]
     if not folder.is_dir():
         raise InputError("there is no such folder of levels", folder)
-    found = [path for path in sorted(folder.rglob("*")) if _is_level(path, folder)]
+    found = [path for path in sorted(folder.rglob("*")) if _is_level(path, folder, of_any_game)]
     if not found:
         raise InputError(f"the folder holds no {_KINDS}", folder)
     return found
@@ -61,14 +104,22 @@ def level_ids(paths: Sequence[Path], folder: Path) -> list[str]:
     return ids
 
 
-def _is_level(path: Path, folder: Path) -> bool:
+def _is_level(path: Path, folder: Path, of_any_game: bool) -> bool:
     hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
     if hidden or path.name.casefold().startswith(_NOT_LEVELS) or not path.is_file():
         return False
     if path.suffix.lower() != ".txt":
         return path.suffix.lower() == ".csv"
     # Notes and logs end in .txt too. A level with a few bad rows must still be read, and refused.
-    return looks_like_a_level(read_lines(path))
+    if current_game().is_mario and not of_any_game:
+        return looks_like_a_level(read_lines(path))
+    return path.stat().st_size > MAX_LEVEL_BYTES or is_grid(read_grid(path))
+
+
+def _is_saved(path: Path) -> bool:
+    """Whether a .csv file is the editor's list of objects. Its first numbers are two, where a grid's row has more."""
+    sizes = (len(cells) for _, cells in _rows(path) if len(cells) > 1)
+    return next(sizes, 2) == 2
 
 
 def _read_saved(path: Path) -> Level:
@@ -96,15 +147,17 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def _empty_level(cells: list[str]) -> Level | None:
     """The grid that a width,height row describes, or None for a title above it."""
-    if len(cells) > 2 and cells[0].casefold() in _SPRITE_NAMES:
+    if len(cells) > 2 and cells[0].casefold() in map(str.casefold, current_game().by_name):
         raise ValueError("a line of width,height such as 100,15 must come before the objects")
     try:
         width, height = map(_whole_number, cells)
     except ValueError:
         return None
-    if not (0 < width <= MAX_WIDTH and height > 0):
-        raise ValueError(f"a level cannot be {width} by {height}: the limit is 1 to {MAX_WIDTH:,} columns")
-    return Level(width=width)
+    if current_game().is_mario:  # whose grid has 15 rows, whatever the file says
+        height = min(height, 1) * current_game().grid.height
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+        raise ValueError(f"a level cannot be {' by '.join(cells)}: the limit is 1 to {MAX_SIDE:,} columns and rows")
+    return Level((), width, height)
 
 
 def _add_row(level: Level, cells: list[str]) -> None:
@@ -117,7 +170,7 @@ def _add_row(level: Level, cells: list[str]) -> None:
     for layer, x, y in placed.cells():
         if other := level.at(x, y, layer):
             raise ValueError(f"{placed} overlaps {other}")
-    raise ValueError(f"{placed} leaves the grid, which is {level.width} by {HEIGHT}")
+    raise ValueError(f"{placed} leaves the grid, which is {level.width} by {level.height}")
 
 
 def _whole_number(text: str) -> int:

@@ -1,13 +1,22 @@
-"""A level under the editor's rules: two layers, and no overlap within one."""
+"""A level under the editor's rules: two layers, and no overlap within one.
+
+A window is known by its `start`, the number of its bottom-left cell. Cells are numbered along the rows of the widest
+level that there can be, so in a game that scrolls only sideways, the start is the window's first column.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mrin.levels.sprites import BY_NAME, GRID_WIDTH, HEIGHT, SPRITES, WINDOW, Sprite, find_sprite
+from mrin.game.definition import MAX_SIDE, Sprite, current_game
 
-MAX_WIDTH = 2_000
-_LAST_START = GRID_WIDTH - WINDOW - 1  # the editor takes every grid for one of the usual width
-_REACH = max(sprite.width for sprite in SPRITES) - 1
+
+def start_at(x: int, y: int) -> int:
+    return x + y * MAX_SIDE
+
+
+def corner(start: int) -> tuple[int, int]:
+    """The x and y of a window's bottom-left cell."""
+    return start % MAX_SIDE, start // MAX_SIDE
 
 
 class Object(NamedTuple):
@@ -19,33 +28,63 @@ class Object(NamedTuple):
 
     @property
     def sprite(self) -> Sprite:
-        return BY_NAME[self.name]
+        return current_game().by_name[self.name]
+
+    @property
+    def is_action(self) -> bool:
+        """Whether it is of a sprite that the agent can add."""
+        return self.sprite.channel < current_game().actions
 
     def cells(self) -> list[tuple[str, int, int]]:
         """The (layer, x, y) that it covers."""
         _, _, width, height, layer = self.sprite
         return [(layer, self.x + dx, self.y + dy) for dx in range(width) for dy in range(height)]
 
-    def shifted(self, dx: int) -> "Object":
-        return Object(self.name, self.x + dx, self.y)
+    def shifted(self, start: int) -> "Object":
+        """From a window's own coordinates to the level's, or with minus its `start`, the other way."""
+        (dx, dy), sign = corner(abs(start)), -1 if start < 0 else 1
+        return Object(self.name, self.x + sign * dx, self.y + sign * dy)
 
     def __str__(self) -> str:
         return f"{self.name} at {self.x}, {self.y}"
 
 
+class Box(NamedTuple):
+    """A rectangle of cells."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def start(self) -> int:
+        return start_at(self.x, self.y)
+
+    def anchored(self, objects: Iterable[Object]) -> list[Object]:
+        """Those whose anchors are in it."""
+        left, bottom, right, top = self.x, self.y, self.x + self.width, self.y + self.height
+        return [placed for placed in objects if left <= placed.x < right and bottom <= placed.y < top]
+
+    def grown(self, columns: int, rows: int) -> "Box":
+        return Box(self.x - columns, self.y - rows, self.width + 2 * columns, self.height + 2 * rows)
+
+
 def checked_object(name: str, x: int, y: int) -> Object:
     """An object from a person's file. Raises ValueError for an unknown sprite or a cell off any grid."""
-    placed = Object(find_sprite(name).name, x, y)
-    if not (0 <= x < MAX_WIDTH and 0 <= y < HEIGHT):
-        raise ValueError(f"{placed} is past the limits: x is 0 to {MAX_WIDTH - 1}, y is 0 to {HEIGHT - 1}")
+    game = current_game()
+    placed, rows = Object(game.find_sprite(name).name, x, y), game.grid.height if game.is_mario else MAX_SIDE
+    if not (0 <= x < MAX_SIDE and 0 <= y < rows):
+        raise ValueError(f"{placed} is past the limits: x is 0 to {MAX_SIDE - 1}, y is 0 to {rows - 1}")
     return placed
 
 
 class Level:
-    """Objects in the order of placing."""
+    """Objects in the order of placing. By default, it has the size of the editor's grid."""
 
-    def __init__(self, objects: Iterable[Object] = (), width: int = GRID_WIDTH) -> None:
-        self.width = width
+    def __init__(self, objects: Iterable[Object] = (), width: int | None = None, height: int | None = None) -> None:
+        grid = current_game().grid
+        self.width, self.height = width or grid.width, height or grid.height
         self._objects: dict[Object, None] = {}
         self._cells: dict[tuple[str, int, int], Object] = {}
         for placed in objects:
@@ -61,7 +100,7 @@ class Level:
         return placed in self._objects
 
     def copy(self) -> "Level":
-        twin = Level(width=self.width)
+        twin = Level((), self.width, self.height)
         twin._objects, twin._cells = self._objects.copy(), self._cells.copy()
         return twin
 
@@ -72,7 +111,7 @@ class Level:
     def fits(self, placed: Object) -> bool:
         """Whether the editor allows a placement: inside the grid, and on free cells of its layer."""
         sprite = placed.sprite
-        inside = 0 <= placed.x <= self.width - sprite.width and 0 <= placed.y <= HEIGHT - sprite.height
+        inside = 0 <= placed.x <= self.width - sprite.width and 0 <= placed.y <= self.height - sprite.height
         return inside and self._cells.keys().isdisjoint(placed.cells())
 
     def add(self, placed: Object) -> bool:
@@ -89,16 +128,37 @@ class Level:
             del self._cells[cell]
 
     def window_start(self) -> int:
-        """The first column of the window that the editor sends to the agent."""
-        last = next(reversed(self._objects), None)
-        return 0 if last is None else max(0, min(last.x - WINDOW // 2, _LAST_START))
+        """That of the window that the editor sends to the agent, which is around the last object."""
+        game = current_game()
+        if (last := next(reversed(self._objects), None)) is None:
+            return 0
+        # Morai Maker takes every grid for one of the usual width, and stops a column short of its end.
+        width = game.grid.width - 1 if game.is_mario else self.width
+        return window_around(last.x, last.y, width, self.height)
+
+
+def window_at(start: int) -> Box:
+    window = current_game().window
+    return Box(*corner(start), window.width, window.height)
+
+
+def window_within(x: int, y: int, width: int, height: int) -> int:
+    """The start of the window from a cell, moved as little as keeps it inside a level of some size."""
+    window = current_game().window
+    return start_at(max(0, min(x, width - window.width)), max(0, min(y, height - window.height)))
+
+
+def window_around(x: int, y: int, width: int, height: int) -> int:
+    """The same for the window that has a cell in its middle."""
+    window = current_game().window
+    return window_within(x - window.width // 2, y - window.height // 2, width, height)
 
 
 def in_window(objects: Iterable[Object], start: int) -> list[Object]:
-    """The objects anchored in the window that begins at column `start`."""
-    return [placed for placed in objects if start <= placed.x < start + WINDOW]
+    """The objects that are anchored in a window."""
+    return window_at(start).anchored(objects)
 
 
-def near_columns(start: int) -> range:
-    """A window's columns, and those outside it where a placement inside could collide with an object."""
-    return range(start - _REACH, start + WINDOW + _REACH)
+def near_window(start: int) -> Box:
+    """A window, and the cells outside it where a placement inside could collide with an object."""
+    return window_at(start).grown(*current_game().overhang)

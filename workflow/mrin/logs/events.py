@@ -39,7 +39,7 @@ class Event(NamedTuple):
 
 _MARKERS = {kind.value: kind for kind in Kind if kind not in (Kind.ADDED, Kind.REMOVE)}
 _EDIT = re.compile(r"(added|remove) (.+) at (-?\d{1,9}) ?[,;] ?(-?\d{1,9})")
-_WINDOW = re.compile(r"window at (\d{1,4})")
+_WINDOW = re.compile(r"window at (\d{1,7})")
 _TIME = re.compile(r"time ?= ?(\d[\d.,]*(?:e[+-]?\d+)?)")
 
 

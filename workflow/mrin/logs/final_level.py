@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from mrin.levels.level import Object, near_columns
+from mrin.levels.level import Box, Object, near_window
 from mrin.logs.history import LevelHistory
+from mrin.mario.sprites import HEIGHT
 
 
 class Stay(NamedTuple):
@@ -18,7 +19,7 @@ class Stay(NamedTuple):
     went: int | None  # None if it is in the final level
 
 
-class FinalLevel(Struct, frozen=True, dict=True):
+class FinalLevel(Struct, frozen=True, dict=True, omit_defaults=True):
     """A moment is a count of edits: at moment 0 the level is empty."""
 
     id: str
@@ -26,13 +27,18 @@ class FinalLevel(Struct, frozen=True, dict=True):
     width: int
     objects: list[Object]  # at the end
     stays: list[Stay] = []  # in the order of placing
+    height: int = HEIGHT
+
+    @property
+    def area(self) -> Box:
+        return Box(0, 0, self.width, self.height)
 
     def objects_at(self, moment: int, start: int | None = None) -> list[Object]:
         """The level at a moment, in the order of placing; with `start`, only what is near that window."""
         there = self._there(moment)
         if start is not None:
-            columns, x = near_columns(start), self._spans[0]
-            there &= (columns.start <= x) & (x < columns.stop)
+            near, (x, y) = near_window(start), self._spans[:2]
+            there &= (near.x <= x) & (x < near.x + near.width) & (near.y <= y) & (y < near.y + near.height)
         return self._chosen(there)
 
     def difference(self, one: int, other: int) -> list[Object]:
@@ -41,7 +47,7 @@ class FinalLevel(Struct, frozen=True, dict=True):
         return sorted(set(self._chosen(first & ~second)) ^ set(self._chosen(second & ~first)))
 
     def _there(self, moment: int) -> np.ndarray:
-        _, came, went = self._spans
+        came, went = self._spans[2:]
         return (came <= moment) & (moment < went)
 
     def _chosen(self, mask: np.ndarray) -> list[Object]:
@@ -49,10 +55,10 @@ class FinalLevel(Struct, frozen=True, dict=True):
 
     @cached_property
     def _spans(self) -> np.ndarray:
-        """(3, stays): x, came and went."""
+        """(4, stays): x, y, came and went."""
         never = np.iinfo(np.int32).max
-        rows = [(each.object.x, each.came, never if each.went is None else each.went) for each in self.stays]
-        return np.array(rows, np.int32).reshape(-1, 3).T.copy()
+        rows = [(*each.object[1:], each.came, never if each.went is None else each.went) for each in self.stays]
+        return np.array(rows, np.int32).reshape(-1, 4).T.copy()
 
 
 def final_level(name: str, participant: str, history: LevelHistory) -> FinalLevel:
@@ -62,4 +68,4 @@ def final_level(name: str, participant: str, history: LevelHistory) -> FinalLeve
         for moment, (added, placed) in enumerate(history.edits, 1)
         if added
     ]
-    return FinalLevel(name, participant, history.width, history.objects, stays)
+    return FinalLevel(name, participant, history.width, history.objects, stays, history.height)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from mrin.levels.level import Object
+from mrin.mario.sprites import HEIGHT
 
 
 class Edit(NamedTuple):
@@ -19,13 +20,13 @@ class Turn(Struct):
     """One AI turn. `begin` and `end` are moments: they count the edits of its level."""
 
     number: int  # from 1, across the whole log
-    start: int  # first column of the window that the editor sent
+    start: int  # of the window that the editor sent
     begin: int  # when the designer handed over
     additions: list[Object] = []
     end: int | None = None  # when the designer's next turn ended; None if they never got to answer
 
 
-class LevelHistory(Struct, dict=True):
+class LevelHistory(Struct, dict=True, omit_defaults=True):
     """A level from empty until a clear, a load or the end of the log."""
 
     number: int  # from 1, across the whole log
@@ -33,6 +34,7 @@ class LevelHistory(Struct, dict=True):
     edits: list[Edit] = []
     turns: list[Turn] = []
     objects: list[Object] = []  # the final level
+    height: int = HEIGHT
 
     def states(self) -> Iterator[tuple[Turn, list[Object]]]:
         """Each turn, with the level as the designer handed it over."""

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from mrin.levels.level import Object, in_window
-from mrin.levels.sprites import ACTION_CHANNELS, WINDOW
+from mrin.levels.level import Object, in_window, window_within
 from mrin.logs.history import LevelHistory, Turn
 from mrin.settings import Targets
 
@@ -18,7 +17,7 @@ class Instance(Struct):
     level: str  # the id of its final level
     turn: int
     test: bool
-    start: int  # the window's first column
+    start: int  # of its window
     moment: int  # of the hand-over, in its level's history; `Study.state` gives the state
     additions: list[Object]  # the action
     kept: list[bool]  # for each addition
@@ -38,7 +37,7 @@ def level_instances(
             continue
         still_there = level.kept(turn)
         bonus = rewards.discount ** (len(level.turns) - position) * score
-        for window, (start, additions) in enumerate(lay_windows(turn, level.width), 1):
+        for window, (start, additions) in enumerate(lay_windows(turn, level), 1):
             kept = [addition in still_there for addition in additions]
             yield Instance(
                 id=f"{log}_t{turn.number:02d}" + (f"_w{window}" if window > 1 else ""),
@@ -54,13 +53,13 @@ def level_instances(
             )
 
 
-def lay_windows(turn: Turn, width: int) -> Iterator[tuple[int, list[Object]]]:
+def lay_windows(turn: Turn, level: LevelHistory) -> Iterator[tuple[int, list[Object]]]:
     """The window that the editor sent if it holds every addition, else windows from the left."""
-    left: Sequence[Object] = [each for each in turn.additions if each.sprite.channel < ACTION_CHANNELS]
+    left: Sequence[Object] = [each for each in turn.additions if each.is_action]
     if left and in_window(left, turn.start) == left:
         yield turn.start, list(left)
         return
     while left:
-        start = min(min(each.x for each in left), width - WINDOW)
-        yield start, in_window(left, start)
-        left = [each for each in left if each.x >= start + WINDOW]
+        start = window_within(*min(each[1:] for each in left), level.width, level.height)
+        yield start, (inside := in_window(left, start))
+        left = [each for each in left if each not in inside]

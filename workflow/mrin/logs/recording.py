@@ -8,6 +8,7 @@ import msgspec
 
 from mrin.errors import InputError
 from mrin.files import check_stamp
+from mrin.game.definition import Game
 from mrin.levels.level import Object
 from mrin.logs.records import Decided, Opened, Receipt, Record, Resumed, Start, TurnRecord
 from mrin.text import MAX_FILE_BYTES
@@ -66,6 +67,12 @@ def read_start(log: Path) -> Start | None:
         return msgspec.json.decode(next(_lines(records_path(log)))[1], type=Start)
     except (StopIteration, InputError, msgspec.DecodeError):
         return None
+
+
+def recorded_game(log: Path) -> Game | None:
+    """The game of a session of `mrin serve`. It is None for Mario, and for any other log."""
+    start = read_start(log) if records_path(log).is_file() else None
+    return start.game if start else None
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from mrin.game.definition import Game
 from mrin.levels.level import Object
 from mrin.logs.source import Source
 
@@ -11,7 +12,7 @@ CANDIDATES = 4  # of a question, of which one is the real turn
 
 Index = Annotated[int, Meta(ge=0, lt=2**31)]
 EditCause = Literal["paint", "erase", "file", "undo", "redo"]
-DecisionCause = Literal["button", "key", "rest", "erase", "file", "undo", "redo"]
+DecisionCause = Literal["button", "key", "rest", "again", "erase", "file", "undo", "redo"]
 SelectionCause = Literal["list", "level", "key", "next", "undo", "redo"]
 
 
@@ -25,6 +26,7 @@ class Start(Struct, tag="start"):
     learns: bool = False  # whether the agent adapts to this session
     predicts: int = 0  # one in so many turns begins with a question; 0 for none
     placebo_of: str = "influence"  # the method that the condition `random` imitates
+    game: Game | None = None  # without its art; None for Mario
 
 
 class Resumed(Struct, tag="resumed"):
@@ -53,7 +55,7 @@ class Addition(Struct):
 
 class TurnRecord(Receipt, tag="turn"):
     number: int  # from 1, as the log's reader counts
-    start: int  # the window's first column
+    start: int  # of its window
     additions: list[Addition]
     groups: list[list[int]] = []  # the additions that are explained and decided as one; in format 1, each alone
     choice: int | None = None  # the candidate that the designer picked, if they were `Asked` about this turn

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mrin.errors import InputError
-from mrin.levels.level import MAX_WIDTH, Level, Object
-from mrin.levels.sprites import GRID_WIDTH, WINDOW
+from mrin.game.definition import MAX_SIDE, current_game
+from mrin.levels.level import Level, Object, corner, window_within
 from mrin.logs.events import Event, Kind, read_events
 from mrin.logs.history import Edit, LevelHistory, Replay, Turn, UnusedLevel
 from mrin.logs.origin import reads_as_simulated
@@ -92,14 +92,16 @@ class _Editor:
     def __init__(self, events: Sequence[Event], warnings: list[str]) -> None:
         added = [event.object for event in events if event.object and event.kind is Kind.ADDED]
         # Logs do not state the grid's width, but the editor never logs a placement outside it.
-        self.width = min(MAX_WIDTH, max([GRID_WIDTH, *(each.x + each.sprite.width for each in added)]))
+        grid = current_game().grid
+        self.width = min(MAX_SIDE, max([grid.width, *(each.x + each.sprite.width for each in added)]))
+        self.height = grid.height
         self.toggling = not any(event.kind is Kind.REMOVE for event in events)  # the 2018 form
         self.warnings = warnings
         self.levels: list[LevelHistory] = []
         self.unused: list[UnusedLevel] = []
         self.turns = 0
         self.level: Level | None = Level(width=self.width)  # None while its contents are unknown
-        self.history = LevelHistory(1, self.width)
+        self.history = LevelHistory(1, self.width, height=self.height)
         self.unanswered: list[Turn] = []
         self.pending = 0  # how far Ended Turns outnumber Player Turns
         self.loading = False
@@ -145,7 +147,7 @@ class _Editor:
             unused = UnusedLevel(len(self.levels), None if self.level is None else len(self.level))
             if self.level is not None or unused not in self.unused[-1:]:  # loads in a row count as one
                 self.unused.append(unused)
-        self.history = LevelHistory(len(self.levels) + 1, self.width)
+        self.history = LevelHistory(len(self.levels) + 1, self.width, height=self.height)
         self.unanswered = []
 
     def _change_level(self, level: Level | None) -> None:
@@ -166,7 +168,9 @@ class _Editor:
         if self.level is None:
             self.warn(event, f"turn {self.turns} is left out: after a load, the level's contents are unknown")
             return
-        start = self.level.window_start() if event.start is None else min(event.start, self.width - WINDOW)
+        start = self.level.window_start()
+        if event.start is not None:
+            start = window_within(*corner(event.start), self.width, self.height)
         turn = Turn(self.turns, start, len(self.history.edits))
         self.history.turns.append(turn)
         self.unanswered.append(turn)

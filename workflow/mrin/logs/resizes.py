@@ -7,8 +7,8 @@ nothing is placed over the earlier objects.
 from collections.abc import Iterable
 from itertools import takewhile
 
-from mrin.levels.level import MAX_WIDTH, Level, Object
-from mrin.levels.sprites import GRID_WIDTH
+from mrin.game.definition import MAX_SIDE, current_game
+from mrin.levels.level import Level, Object
 from mrin.logs.events import Event, Kind
 
 
@@ -29,11 +29,12 @@ class _Evidence:
         self.emptied: set[int] = set()
         self._may_be_wide = self._loading = self._loaded_since_run = False
         self._removed_at: float | None = None
+        self._usual_width = current_game().grid.width
         self._begin(loaded=False)
 
     def _begin(self, *, loaded: bool) -> None:
         self._loaded = loaded  # so the level may hold more than `_level` does
-        self._level = Level(width=MAX_WIDTH)
+        self._level = Level(width=MAX_SIDE)
         self._placed_on: dict[Object, int] = {}  # each one's line
         self._doubtful: list[int] = []  # lines of the clears that may have been resizes
 
@@ -59,10 +60,12 @@ class _Evidence:
 
     def _add(self, placed: Object, line: int) -> None:
         last_clear = self._doubtful[-1] if self._doubtful else 0
-        if not self._may_be_wide and placed.x + placed.sprite.width > GRID_WIDTH:
+        if not self._may_be_wide and placed.x + placed.sprite.width > self._usual_width:
             self._may_be_wide = True
             if last_clear:
-                self.widened[last_clear] = f"line {line} is the first to place an object past {GRID_WIDTH} columns"
+                self.widened[last_clear] = (
+                    f"line {line} is the first to place an object past {self._usual_width} columns"
+                )
         for layer, x, y in placed.cells() if last_clear else ():
             if (other := self._level.at(x, y, layer)) and self._placed_on[other] < last_clear:
                 self.emptied.add(last_clear)

@@ -55,7 +55,8 @@ class Study(Struct):
 
     def state(self, instance: Instance) -> Level:
         """The level around an instance's window, as the designer handed it over."""
-        return Level(self.state_objects(instance), self.levels[instance.level].width)
+        final = self.levels[instance.level]
+        return Level(self.state_objects(instance), final.width, final.height)
 
     def state_objects(self, instance: Instance) -> list[Object]:
         """All that is anchored in the window, or covers a cell that an addition could. Quicker than `state`."""

@@ -14,7 +14,7 @@ from mrin.levels.level import Object
 from mrin.logs.events import Event, Kind, read_events
 from mrin.logs.history import LevelHistory
 from mrin.logs.recording import Recording, read_recording, records_path
-from mrin.logs.records import Decided, Edited, Kept
+from mrin.logs.records import Decided, Edited, Kept, TurnRecord
 from mrin.text import MAX_FILE_BYTES
 
 _PUT_BACK = 0.5  # seconds within which format 1 wrote a `kept` record, after the edit that put the addition back
@@ -32,6 +32,7 @@ class Undoing:
     def __init__(self, events: Sequence[Event], recording: Recording) -> None:
         # No two actions share a time, so an edit's time leads to its record.
         actions = {each.time: each for each in recording.records if isinstance(each, Edited | Decided)}
+        offers = {each.time for each in recording.records if isinstance(each, TurnRecord)}
         approved = defaultdict(list)
         for record in recording.records:
             if isinstance(record, Kept) and not record.by:
@@ -42,7 +43,11 @@ class Undoing:
                 return (
                     action.by if action.by in ("undo", "redo") else "hand" if isinstance(action, Edited) else "decision"
                 )
-            return "decision" if any(abs(time - each) < _PUT_BACK for each in approved[placed]) else "hand"
+            return (
+                "decision"
+                if time in offers or any(abs(time - each) < _PUT_BACK for each in approved[placed])
+                else "hand"
+            )
 
         causes: dict[Object, list[str]] = defaultdict(list)  # of each edit of an object, in one level
         self._by_turn = []

@@ -35,7 +35,7 @@ class LoggedEditor:
     def partner_turn(self, additions: Iterable[Object], *, start: int | None = None) -> list[Object]:
         """End the designer's turn, place those additions that fit, and hand back.
 
-        `start` is the first column that the partner saw. It is logged if the editor would have sent another.
+        `start` is of the window that the partner saw. It is logged if the editor would have sent another.
         """
         window = [] if start in (None, self.level.window_start()) else [f"Window at {start}"]
         added = [placed for placed in additions if self.level.add(placed)]
@@ -47,7 +47,7 @@ class LoggedEditor:
         self._write("Player Turn")
 
     def clear(self) -> None:
-        self.level = Level(width=self.level.width)
+        self.level = Level((), self.level.width, self.level.height)
         self._write("Grid Cleared")
 
     def undo_clear(self, level: Level) -> None:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from mrin.attribution.methods import SHOWN
 from mrin.files import atomic
 from mrin.finished import FinishedRun
+from mrin.game.definition import current_game
 from mrin.layout import MAIN, NAMES, Results
 from mrin.logs.labelling import FALSE_NEGATIVE, FALSE_POSITIVE
 from mrin.report.charts import inline_svg, stacked, to_svg
@@ -21,7 +22,7 @@ from mrin.report.contents import Contents, grouped, kind_of, read_contents
 from mrin.report.example import draw_example, typical_explanation
 from mrin.report.excerpt import Excerpt, excerpt_of, read_excerpts
 from mrin.report.figures import evaluation_chart, loss_chart, notice
-from mrin.report.finding import GAME, first_of_each_agent, method_descriptions
+from mrin.report.finding import first_of_each_agent, method_descriptions, setting
 from mrin.report.held_out import held_out_sets
 from mrin.report.latex import latex_tables
 from mrin.report.pages import render
@@ -94,7 +95,7 @@ class Report:
             "report.html",
             run=contents,
             main_run=MAIN,
-            game=GAME,
+            setting=setting(current_game()),
             methods=method_descriptions(contents.methods),
             shown=SHOWN,
             study_kinds={name: kind_of([study]) for name, study in contents.studies.items()},

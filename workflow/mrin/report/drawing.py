@@ -1,13 +1,13 @@
-"""Levels as standalone SVG pictures. The look is in `resources/sprites.svg`; this only positions it."""
+"""Levels as standalone SVG pictures. The look is in game/art.py; this only positions it."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from html import escape
 from math import ceil
 
-from mrin.levels.level import Object
-from mrin.levels.sprites import HEIGHT, SPRITES, WINDOW
+from mrin.game.definition import current_game
+from mrin.levels.level import Box, Object, corner, start_at, window_at
 from mrin.report.pages import sprite_sheet
 from mrin.report.wording import one_line
 
@@ -17,20 +17,21 @@ MARGIN = 18  # this and the rest: pixels
 MAX_FIGURE_WIDTH = 1200
 MIN_FIGURE_WIDTH = 480
 ICON = 22
-STRIP = 125  # the most columns of a level in one line
+MAX_ROW_HEIGHT = 560
+STRIP, TOWER = 125, 50  # the most columns and rows of a level in one piece
+_TITLE_ROOM = 440
 LETTER_WIDTH = 0.6  # of the font's size; generous, as the viewer picks the font
-
-Box = tuple[int, int, int, int]  # x, y, width and height in cells
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The `width` columns of a level from column `start`, with marks. All positions are the level's own."""
+    """The cells of a level from the cell `start`, by default a window of them, with marks. Positions are its own."""
 
     objects: Collection[Object]
     _: KW_ONLY
     start: int = 0
-    width: int = WINDOW
+    width: int = field(default_factory=lambda: current_game().window.width)
+    height: int = field(default_factory=lambda: current_game().window.height)
     title: str = ""
     subtitle: str = ""
     added: Collection[Object] = ()  # drawn whether or not they are among `objects`
@@ -38,26 +39,40 @@ class Panel:
     selected: Object | None = None
     patches: Collection[Sequence[int]] = ()  # the bottom-left (x, y) of each
     patch_size: int = 3
-    frame: int | None = None  # the first column of the agent's window
+    frame: int | None = None  # the start of the agent's window
+
+    @property
+    def area(self) -> Box:
+        return Box(*corner(self.start), self.width, self.height)
 
     def visible(self, objects: Iterable[Object]) -> list[Object]:
         """Those that reach into the panel, each once, in the order of drawing."""
-        shown = {o for o in objects if self.start - o.sprite.width < o.x < self.start + self.width}
+        x, y, width, height = self.area
+        shown = {o for o in objects if x - o.sprite.width < o.x < x + width and y - o.sprite.height < o.y < y + height}
         return sorted(shown, key=lambda o: (o.sprite.layer == "functional", o.y, o.x, o.name))
 
-    def strips(self) -> list["Panel"]:
-        """A wide level as equal parts to show one below another, the first with the titles. levels.js does the same."""
-        width = ceil(self.width / ceil(self.width / STRIP))
-        first, *rest = (min(start, self.width - width) + self.start for start in range(0, self.width, width))
-        return [replace(self, start=first, width=width)] + [
-            replace(self, start=start, width=width, title="", subtitle="") for start in rest
+    def strips(self) -> list[list["Panel"]]:
+        """A large level in rows of equal parts, the first with the titles. levels.js does the same.
+
+        The parts of a wide level go one below another, and those of a tall and narrow one side by side.
+        """
+        (x, y), is_tower = corner(self.start), self.height > 2 * self.width
+        size, most = (self.height, TOWER) if is_tower else (self.width, STRIP)
+        each = ceil(size / ceil(size / most))
+        parts = [
+            replace(self, start=start_at(x, y + at), height=each)
+            if is_tower
+            else replace(self, start=self.start + at, width=each)
+            for at in (min(first, size - each) for first in range(0, size, each))
         ]
+        parts[1:] = [replace(part, title="", subtitle="") for part in parts[1:]]
+        return [parts] if is_tower else [[part] for part in parts]
 
     def marks(self) -> dict[str, list[Box]]:
         """The boxes of each kind of mark, lowest kind first."""
         return {
-            "patch": [(x, y, self.patch_size, self.patch_size) for x, y in self.patches],
-            "frame": [] if self.frame is None else [(self.frame, 0, WINDOW, HEIGHT)],
+            "patch": [Box(x, y, self.patch_size, self.patch_size) for x, y in self.patches],
+            "frame": [] if self.frame is None else [window_at(self.frame)],
             "removed": [_box(o) for o in self.visible(self.removed)],
             "added": [_box(o) for o in self.visible(self.added)],
             "selected": [_box(o) for o in self.visible([self.selected] if self.selected else [])],
@@ -72,15 +87,18 @@ def draw_figure(
     labels: Mapping[str, str] | None = None,
 ) -> str:
     """Rows of panels as an SVG document. `labels` rewords the legend's marks: `{"added": "Suggested"}`."""
-    natural = max(sum(panel.width * CELL + MARGIN for panel in row) + MARGIN for row in rows)
+    natural = max(
+        sum(max(panel.width * CELL, _TITLE_ROOM * bool(panel.title)) + _gap() for panel in row) + MARGIN for row in rows
+    )
     width = min(max(natural, MIN_FIGURE_WIDTH), MAX_FIGURE_WIDTH)
-    blocks = [(_text(title, 0, 16, size=18, room=width - 2 * MARGIN, bold=True), 20.0)] if title else []
-    blocks += [_row(row, width - 2 * MARGIN) for row in rows]
+    room = width - MARGIN - _gap()
+    blocks = [(_text(title, 0, 16, size=18, room=room, bold=True), 20.0)] if title else []
+    blocks += [_row(row, room) for row in rows]
     if legend:
         panels = [panel for row in rows for panel in row]
         marks = [kind for kind in _mark_labels() if any(panel.marks()[kind] for panel in panels)]
         names = {o.name for p in panels for o in p.visible([*p.objects, *p.added, *p.removed])}
-        blocks.append(_legend(names, marks, labels or {}, width - 2 * MARGIN))
+        blocks.append(_legend(names, marks, labels or {}, room))
     return _document(blocks, width, title or rows[0][0].title or "A level")
 
 
@@ -88,7 +106,7 @@ def _document(blocks: Iterable[tuple[str, float]], width: int, title: str) -> st
     """Stack blocks, each a drawing and its height."""
     body, top = [], float(MARGIN)
     for drawing, height in blocks:
-        body.append(_moved(drawing, MARGIN, top))
+        body.append(_moved(drawing, _gap(), top))
         top += height + MARGIN * 2 / 3
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top:.0f}" role="img" '
@@ -100,20 +118,30 @@ def _document(blocks: Iterable[tuple[str, float]], width: int, title: str) -> st
 
 def _row(panels: Sequence[Panel], room: int) -> tuple[str, float]:
     """Panels side by side, at one scale."""
-    cell = min(CELL, (room - MARGIN * (len(panels) - 1)) / sum(panel.width for panel in panels))
+    rows = max(panel.height for panel in panels)
+    cell = min(CELL, MAX_ROW_HEIGHT / rows, (room - _gap() * (len(panels) - 1)) / sum(panel.width for panel in panels))
+    # Narrow panels stand further apart, to leave room for their titles.
+    least = room / len(panels) - _gap() if all(panel.title for panel in panels) else 0
+    spread = max(panel.width for panel in panels) * cell <= least
     top = 22 * any(panel.title for panel in panels) + 18 * any(panel.subtitle for panel in panels)
     parts, left = [], 0.0
-    for panel in panels:
-        text_room = room - left if panel is panels[-1] else panel.width * cell
+    for at, panel in enumerate(panels):
+        taken = min(least, max(panel.width * cell, _TITLE_ROOM)) if spread else panel.width * cell
+        text_room = taken if any(each.title for each in panels[at + 1 :]) else room - left
         drawing = (
             _text(panel.title, 0, 13, size=14, room=text_room, bold=True)
             + _text(panel.subtitle, 0, top - 9, size=12, room=text_room)
             + f'<g transform="translate(0 {top}) scale({cell / CELL:g})">{_level(panel)}</g>'
-            + _moved(_numbers(panel, cell), 0, top + HEIGHT * cell)
+            + _moved(_numbers(panel, cell), 0, top + panel.height * cell)
         )
         parts.append(_moved(drawing, left, 0))
-        left += panel.width * cell + MARGIN
-    return "".join(parts), top + HEIGHT * cell + 18
+        left += taken + _gap()
+    return "".join(parts), top + rows * cell + 18
+
+
+def _gap() -> int:
+    """Between panels. It holds the rows' numbers, in a game that scrolls vertically."""
+    return MARGIN * (2 if current_game().scrolls[1] else 1)
 
 
 def _level(panel: Panel) -> str:
@@ -121,7 +149,7 @@ def _level(panel: Panel) -> str:
     removed, marks = panel.visible(panel.removed), panel.marks()
     present = panel.visible({*panel.objects}.difference(removed).union(panel.added))
     art = (
-        _use("level-sky", (panel.start, 0, panel.width, HEIGHT))
+        _use("level-sky", panel.area)
         + "".join(map(_sprite, present))
         + f'<g class="level-removed">{"".join(map(_sprite, removed))}</g>'
     )
@@ -130,10 +158,11 @@ def _level(panel: Panel) -> str:
 
 
 def _clipped(drawing: str, panel: Panel, bleed: int) -> str:
-    width, height = panel.width * CELL + 2 * bleed, HEIGHT * CELL + 2 * bleed
+    width, height = panel.width * CELL + 2 * bleed, panel.height * CELL + 2 * bleed
+    x, y = corner(panel.start)
     return (
         f'<svg x="{-bleed}" y="{-bleed}" width="{width}" height="{height}" '
-        f'viewBox="{panel.start * CELL - bleed} {-bleed} {width} {height}">{drawing}</svg>'
+        f'viewBox="{x * CELL - bleed} {-(y + panel.height) * CELL - bleed} {width} {height}">{drawing}</svg>'
     )
 
 
@@ -148,8 +177,12 @@ def _marks(kind: str, boxes: Sequence[Box]) -> str:
 def _numbers(panel: Panel, cell: float) -> str:
     step = next((step for step in (5, 10, 20, 50, 100) if step * cell >= 45), 200)
     parts = []
-    for column in range(panel.start + -panel.start % step, panel.start + panel.width, step):
-        x = (column - panel.start + 0.5) * cell
+    left, bottom = corner(panel.start)
+    for row in range(bottom + -bottom % step, bottom + panel.height, step) if _gap() > MARGIN else ():
+        y = (bottom - row - 0.5) * cell
+        parts.append(f'<text class="level-number" x="-14" y="{y + 4:g}" font-size="11">{row}</text>')
+    for column in range(left + -left % step, left + panel.width, step):
+        x = (column - left + 0.5) * cell
         parts.append(f'<path class="level-tick" d="M{x:g} 1v4"/>')
         parts.append(f'<text class="level-number" x="{x:g}" y="16" font-size="11">{column}</text>')
     return "".join(parts)
@@ -162,10 +195,10 @@ def _mark_labels() -> dict[str, str]:
 def _legend(names: Collection[str], marks: Sequence[str], labels: Mapping[str, str], room: int) -> tuple[str, float]:
     """Icons and their names, flowed into lines."""
     labels = {**_mark_labels(), **labels}
-    entries = [(_icon(_marks(kind, [(0, 0, 1, 1)]), 1, 1), labels[kind]) for kind in marks]
+    entries = [(_icon(_marks(kind, [Box(0, 0, 1, 1)]), 1, 1), labels[kind]) for kind in marks]
     entries += [
         (_icon(_sprite(Object(sprite.name, 0, 0)), sprite.width, sprite.height), sprite.name)
-        for sprite in SPRITES
+        for sprite in current_game().sprites
         if sprite.name in names
     ]
     parts, left, top = [], 0.0, 0
@@ -181,12 +214,12 @@ def _legend(names: Collection[str], marks: Sequence[str], labels: Mapping[str, s
 def _icon(drawing: str, width: int, height: int) -> str:
     """A drawing anchored at cell (0, 0), fitted to a small square. A very tall one shows only its top."""
     shown = min(height, width + 2)
-    view = f"-3 {(HEIGHT - height) * CELL - 3} {width * CELL + 6} {shown * CELL + 6}"
+    view = f"-3 {-height * CELL - 3} {width * CELL + 6} {shown * CELL + 6}"
     return f'<svg width="{ICON}" height="{ICON}" viewBox="{view}">{drawing}</svg>'
 
 
 def _box(placed: Object) -> Box:
-    return placed.x, placed.y, placed.sprite.width, placed.sprite.height
+    return Box(placed.x, placed.y, placed.sprite.width, placed.sprite.height)
 
 
 def _sprite(placed: Object) -> str:
@@ -195,7 +228,7 @@ def _sprite(placed: Object) -> str:
 
 def _use(symbol: str, box: Box) -> str:
     x, y, width, height = (int(cells) * CELL for cells in box)
-    return f'<use href="#{symbol}" x="{x}" y="{HEIGHT * CELL - y - height}" width="{width}" height="{height}"/>'
+    return f'<use href="#{symbol}" x="{x}" y="{-y - height}" width="{width}" height="{height}"/>'
 
 
 def _moved(drawing: str, x: float, y: float) -> str:

@@ -6,8 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
 from mrin.explain.explanation import Answer, InstanceExplanation, Lesson, ScoredAnswer
+from mrin.game.definition import MAX_SIDE, current_game
 from mrin.levels.level import Object
-from mrin.levels.sprites import HEIGHT, STATE_CHANNELS
 from mrin.logs.labelling import FALSE_POSITIVE
 from mrin.logs.source import Source
 from mrin.report.contents import Contents, Key
@@ -38,7 +38,10 @@ def pack(objects: Iterable[Object]) -> list[int]:
 
 def _code(placed: Object) -> int:
     """Its position in a flat level tensor."""
-    return (placed.x * HEIGHT + placed.y) * STATE_CHANNELS + placed.sprite.channel
+    game = current_game()
+    return (placed.x * (game.grid.height if game.is_mario else MAX_SIDE) + placed.y) * len(
+        game.tiles
+    ) + placed.sprite.channel
 
 
 def _gaps(numbers: Iterable[int]) -> list[int]:
@@ -149,6 +152,7 @@ class _Builder:
         return {
             "id": level.id,
             "width": level.width,
+            "height": level.height,
             "objects": pack(level.objects),
             # Each object's stay, in the order of placing. One that never went has stayed 0.
             "placed": _gaps(_code(stay.object) for stay in level.stays),

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from mrin.attribution.methods import METHODS, SHOWN
 from mrin.evaluation.columns import EXPLAINABILITY, NONE, PLANTED, SWAP_CHANCE
+from mrin.game.definition import Game
 from mrin.report.checks import Checked
 from mrin.report.contents import Contents
 from mrin.report.held_out import actions_in, leading_set
@@ -13,11 +14,6 @@ from mrin.report.wording import WINS, count, listing, method, number, points
 
 T = TypeVar("T")
 
-GAME = (
-    "A designer and an AI, called the agent, take turns adding objects to a level of the platform game Super Mario "
-    "Bros. An explanation of the agent’s turn shows the training example most responsible for it, and the level that "
-    "this example became."
-)
 _METHODS = {
     "mrin": "is the method of the paper Explainability via Responsibility. It names the example that most changed "
     "the most active filter of the agent’s network.",
@@ -34,6 +30,15 @@ class Finding(NamedTuple):
     about: str  # what that agent is
     headline: str
     evidence: list[str]
+
+
+def setting(game: Game) -> str:
+    """What a reader has to know first."""
+    return (
+        "A designer and an AI, called the agent, take turns adding objects to a level of the game "
+        f"{game.name.rstrip('.')}. An explanation of the agent’s turn shows the training example most "
+        "responsible for it, and the level that this example became."
+    )
 
 
 def method_descriptions(methods: Iterable[str]) -> dict[str, str]:

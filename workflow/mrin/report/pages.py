@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from mrin import __version__
 from mrin.attribution.methods import FITTED
-from mrin.levels.sprites import HEIGHT, SPRITES, WINDOW
-from mrin.paths import RESOURCES
+from mrin.game import art
+from mrin.game.definition import MAX_SIDE, current_game
 from mrin.report import wording
 
 FOLDER = Path(__file__).resolve().parent
@@ -23,7 +23,23 @@ def static(name: str) -> Markup:
 
 def sprite_sheet() -> Markup:
     """The art: an <svg> with a symbol for each sprite and mark."""
-    return Markup((RESOURCES / "sprites.svg").read_text(encoding="utf-8"))
+    return Markup(art.sprite_sheet(current_game()))
+
+
+def sprite_table() -> dict[str, object]:
+    """What levels.js knows of the game."""
+    game = current_game()
+    sprites = [
+        each._asdict() | {"character": tile.character} for each, tile in zip(game.sprites, game.tiles, strict=True)
+    ]
+    return {
+        "window": game.state_shape[:2],
+        "grid": (game.grid.width, game.grid.height),
+        "widest": MAX_SIDE,
+        "empty": game.empty,
+        "isMario": game.is_mario,
+        "sprites": sprites,
+    }
 
 
 def colour_name(method: str) -> str:
@@ -43,7 +59,8 @@ _ENVIRONMENT.globals.update(
     colour_name=colour_name,
     static=static,
     sprite_sheet=sprite_sheet,
-    sprite_table={"height": HEIGHT, "window": WINDOW, "sprites": [sprite._asdict() for sprite in SPRITES]},
+    sprite_table=sprite_table,
+    current_game=current_game,
     version=__version__,
 )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mrin.attribution.methods import METHODS
 from mrin.errors import InputError
-from mrin.explain.explanation import Answer, Lesson
+from mrin.explain.explanation import Answer, Explained
 from mrin.explain.question import Question
 from mrin.levels.level import Object
 from mrin.logs.history import Edit
@@ -17,20 +17,13 @@ from mrin.report.teaching import MARK_LABELS, lesson_row, teaching_rows
 from mrin.report.wording import count
 
 
-def draw_explanation(
-    question: Question,
-    suggested: Sequence[Object],
-    answers: Mapping[str, Answer],
-    studies: Mapping[str, Study],
-    *,
-    addition: Object | None = None,
-    lesson: Lesson | None = None,
-    patch_size: int = 3,
-) -> str:
-    """The paper's Figure 3 for each method. With an `addition`, the patches are that one's alone.
+def draw_explanation(question: Question, found: Explained, studies: Mapping[str, Study], patch_size: int = 3) -> str:
+    """The paper's Figure 3 for each method. For a single addition, the patches are that one's alone.
 
-    A `lesson` heads it, with the object that taught one addition.
+    The object that taught one addition heads it, if that is known.
     """
+    suggested, answers, lesson = found.objects, found.answers, found.lesson
+    addition = found.addition.object if found.addition else None
     state = replace(_state(question, suggested, addition), patch_size=patch_size)
     action = [addition] if addition else suggested
     rows = []
@@ -92,8 +85,14 @@ def _title(question: Question) -> str:
 
 
 def _state(question: Question, suggested: Sequence[Object], addition: Object | None) -> Panel:
-    subtitle = f"With the agent’s {count(len(suggested), 'suggestion')}"
-    return Panel(list(question.level), start=question.start, subtitle=subtitle, added=suggested, selected=addition)
+    subtitle = f"With the agent’s {count(len(suggested), 'suggestion' if question.built is None else 'addition')}"
+    return Panel(
+        question.whole or list(question.level),
+        start=question.start,
+        subtitle=subtitle,
+        added=suggested,
+        selected=addition,
+    )
 
 
 def _teacher(answer: Answer | Source, studies: Mapping[str, Study]) -> tuple[Study, Instance]:

@@ -11,7 +11,7 @@ from mrin.tables import TextRow, read_table
 
 class DataRanking(NamedTuple):
     run: str
-    kinds: dict[str, list[TextRow]]  # participants and levels, each with the most harmful first. Too few give none.
+    kinds: dict[str, list[TextRow]]  # participants and levels, each with the worst fit first. Too few give none.
     suspects: list[str]  # as `exclude:` takes them
     simulated: bool
 

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mrin.levels.level import Object
+from mrin.game.definition import current_game
+from mrin.levels.level import Object, start_at
 from mrin.levels.overlap import match_patches
 from mrin.logs.final_level import FinalLevel
 from mrin.logs.instances import Instance
 from mrin.logs.study import Study
 from mrin.report.drawing import Panel
 
-_AROUND = 10  # columns to either side of an addition and of the object that taught it; explanation.js has the same
+_AROUND = 10  # cells to each side of an addition and of the object that taught it; explanation.js has the same
 MARK_LABELS = {"added": "The action", "removed": "Deleted by the designer", "frame": "The training instance’s window"}
 
 
@@ -20,7 +21,7 @@ def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher:
     `asked` shows the state and gives the patches' size. `teacher` is the responsible instance, of `study`.
     """
     final, size = study.levels[teacher.level], asked.patch_size
-    matches = match_patches(action, final.objects, final.width, start=asked.start, size=size)
+    matches = match_patches(action, final.objects, final.area, start=asked.start, size=size)
     added, kept = len(teacher.additions), sum(teacher.kept)
     story = (
         f"The finished level has {added} more"
@@ -39,27 +40,31 @@ def teaching_rows(asked: Panel, action: Sequence[Object], study: Study, teacher:
     level = Panel(
         final.objects,
         width=final.width,
+        height=final.height,
         title=f"Its final level: {final.id}",
         subtitle=f"{counted}: a local overlap ratio of {matches.ratio:.2f}",
         patches=matches.in_level,
         patch_size=size,
         frame=teacher.start,
     )
-    return [[replace(asked, patches=matches.in_action), responsible], *([strip] for strip in level.strips())]
+    return [[replace(asked, patches=matches.in_action), responsible], *level.strips()]
 
 
 def lesson_row(asked: Panel, addition: Object, final: FinalLevel, teacher: Object) -> list[Panel]:
-    """An addition in the state `asked`, beside the object of a `final` level that taught it, in the same column."""
-    left = min(_AROUND, addition.x, teacher.x)
-    width = 2 * _AROUND + 1
+    """An addition in the level `asked`, beside the object of a `final` level that taught it.
+
+    Where the game scrolls, the two stand at the same place in their pictures.
+    """
+    game, size = current_game(), 2 * _AROUND + 1
+    width, height = (size if game.scrolls[axis] else game.state_shape[axis] for axis in (0, 1))
+    left, below = min(_AROUND, addition.x, teacher.x), min(_AROUND, addition.y, teacher.y)
+
+    def around(panel: Panel, placed: Object) -> Panel:
+        x = placed.x - left if game.scrolls[0] else 0
+        y = placed.y - below if game.scrolls[1] else 0
+        return replace(panel, start=start_at(x, y), width=width, height=height, selected=placed)
+
     return [
-        replace(asked, start=addition.x - left, width=width, selected=addition, title=f"This {addition}", subtitle=""),
-        Panel(
-            final.objects,
-            start=teacher.x - left,
-            width=width,
-            selected=teacher,
-            title=f"was taught by this {teacher}",
-            subtitle=f"in {final.id}",
-        ),
+        around(replace(asked, title=f"This {addition}", subtitle=""), addition),
+        around(Panel(final.objects, title=f"was taught by this {teacher}", subtitle=f"in {final.id}"), teacher),
     ]

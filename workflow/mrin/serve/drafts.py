@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from mrin.levels.level import Level, Object
+from mrin.game.definition import current_game
+from mrin.levels.level import Level, Object, in_window
+from mrin.levels.passage import passage
 from mrin.logs.events import Event, Kind
 from mrin.logs.recording import Recording
 from mrin.logs.records import Decided, Deleted, Kept, TurnRecord
@@ -16,6 +18,7 @@ class Draft:
     level: Level = field(default_factory=Level)
     seen: set[Object] = field(default_factory=set)  # all that has stood in it, which the agent never offers again
     turns: dict[int, TurnRecord] = field(default_factory=dict)  # by number
+    states: dict[int, list[Object]] = field(default_factory=dict)  # what the agent saw in each of those
     decisions: dict[tuple[int, int], Decided] = field(default_factory=dict)  # the last, by turn and addition
 
     def is_deleted(self, turn: int, addition: int) -> bool:
@@ -23,7 +26,7 @@ class Draft:
         return isinstance(self.decisions.get((turn, addition)), Deleted)
 
     def window_start(self) -> int:
-        """The first column that the agent will look at, which follows the designer's last object and not its own."""
+        """That of the agent's next window, which follows the designer's last object and not its own."""
         agents = {
             each.object
             for number, turn in self.turns.items()
@@ -31,6 +34,16 @@ class Draft:
             if not self.is_deleted(number, index)
         }
         return Level([each for each in self.level if each not in agents][-1:]).window_start()
+
+    def withdrawn(self) -> set[Object]:
+        """The additions that went only because the designer asked for another suggestion."""
+        last = {self.turns[turn].additions[at].object: each for (turn, at), each in sorted(self.decisions.items())}
+        return {placed for placed, decision in last.items() if decision.by == "again"}
+
+    def stuck(self) -> tuple[int, int] | None:
+        """The cell beyond which a player cannot get, if the game says how they jump."""
+        jump = current_game().jump
+        return passage(self.level, jump).stuck if jump else None
 
     def view(self) -> dict:
         return {
@@ -64,6 +77,7 @@ def drafts_in(events: Iterable[Event], recording: Recording) -> list[Draft]:
                 drafts, number = [draft], number + 1
                 if number in recording.turns:  # format 1 saved a turn's record after its lines
                     draft.turns[number] = recording.turns[number]
+                    draft.states[number] = in_window(draft.level, draft.turns[number].start)
     decided = (each for each in recording.records if isinstance(each, Decided) and each.turn in drafts[0].turns)
     drafts[0].decisions = {(each.turn, each.addition): each for each in decided}  # no later draft has a turn
     return drafts

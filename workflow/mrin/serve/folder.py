@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 from mrin import __version__
 from mrin.errors import InputError
 from mrin.files import FORMAT_VERSION, atomic, sync
+from mrin.game.definition import current_game
 from mrin.logs.folder import name_log
 from mrin.logs.records import Start
 from mrin.serve.catalogue import Catalogue, Entry, participant_key
@@ -68,6 +69,7 @@ class SessionFolder:
         date = datetime.now(UTC).isoformat(timespec="milliseconds")
         start = Start(condition, self._run.fingerprint, self._run.simulated, date, __version__, FORMAT_VERSION)
         start.learns, start.predicts, start.placebo_of = allocation.learn, allocation.predict, allocation.placebo_of
+        start.game = None if current_game().is_mario else current_game().without_art()
         Journal(log).save([start])
         self._hold(key, Session(log, self._runs))
         with atomic(self._key_file(key)) as scratch:

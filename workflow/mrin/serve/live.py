@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from random import Random
 from typing import TypeVar
 
@@ -11,11 +12,14 @@ from mrin.agent.local.learning import AdaptedAgent
 from mrin.attribution.methods import METHODS
 from mrin.attribution.threads import blas_threads
 from mrin.explain.explainer import Explainer
+from mrin.explain.question import Question
+from mrin.explain.support import support_sentence
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
+from mrin.levels.structures import find_stacks, group_additions
 from mrin.logs.records import Addition, Asked, TurnRecord
+from mrin.logs.source import Source
 from mrin.serve.conditions import Condition
-from mrin.serve.groups import find_stacks, group_additions
 from mrin.serve.holders import results_around
 from mrin.serve.other_states import OtherStates
 from mrin.serve.pictures import TrainingPictures, own_picture
@@ -38,7 +42,7 @@ class LiveRun:
             explainer.answers("influence", first, [[each.object for each in first.suggestions]])
         self._worker = ThreadPoolExecutor(1)  # turns queue here, and edits never wait behind them
         self.root, self.network = results_around(run.results.root), run.network  # to find and open other runs
-        self.simulated = run.teachers.simulated
+        self.simulated, self.samples = run.teachers.simulated, run.settings.agent == "local"
         self.fingerprint = explainer.agent.fingerprint()
         self._pictures = TrainingPictures(run.studies, self.fingerprint)
         levels = [level.objects for study in run.studies.values() for level in study.levels.values()]
@@ -65,16 +69,17 @@ class LiveRun:
     ) -> TurnRecord:
         """The agent's additions, each with its teachers. It learns first from the designer's `own` turns, if given.
 
-        `seed` tells designers apart in the random draw.
+        `seed` tells designers apart in the random draws.
         """
 
         def take() -> TurnRecord:
             explainer, settings = self._explainer, self._explainer.settings
             adapted = None if own is None else AdaptedAgent(explainer.agent, own)
+            drawn = Random(f"turn/{settings.seed}/{seed}/{number}").getrandbits(32)
             if adapted:
-                action = adapted.act(level, start, settings.suggestions, never=never)
+                action = adapted.act(level, start, settings.suggestions, never=never, seed=drawn)
             else:
-                action = explainer.act(level, start, never=never)
+                action = explainer.act(level, start, never=never, seed=drawn)
             additions = [Addition(each.object, each.q, {}) for each in action.suggestions]
             groups = group_additions([each.object for each in additions], self._stacks)
             objects = [[additions[at].object for at in group] for group in groups]
@@ -97,12 +102,28 @@ class LiveRun:
             return None
         return Asked(turn.number, turn.start, [sorted(each) for each in candidates], candidates.index(real))
 
-    def explanation(self, addition: Addition, show: Condition, own: Sequence[OwnTurn] = ()) -> list[dict]:
+    async def name_objects(self, turn: TurnRecord, index: int, state: Sequence[Object]) -> None:
+        """A turn names only each best teacher's object, to be quick. This adds the others', for one addition."""
+        group, teachers = next(each for each in turn.groups if index in each), turn.additions[index].teachers
+        if not self.samples or all(each.object or each.turn for each in teachers.get("influence", [])[1:]):
+            return
+        objects = [each.object for each in turn.additions]
+
+        def find() -> list[Source]:
+            action = self._explainer.answer_to(Question("", Level(state), turn.start, built=objects))
+            return self._explainer.answers("influence", action, [[objects[at] for at in group]])[0].instances
+
+        found = {(each.study, each.instance): each.object for each in await self._queued(find)}
+        for each in teachers["influence"]:
+            each.object = each.object or found.get((each.study, each.instance))
+
+    def explanation(self, turn: TurnRecord, index: int, show: Condition, own: Sequence[OwnTurn] = ()) -> list[dict]:
         """What the page is told of an addition: an answer for each method on show. `own` is as it was for its turn.
 
         In a study there is no method's name or score, so every condition's answer has the same form.
         """
-        answers = []
+        addition, answers = turn.additions[index], []
+        chances = [turn.additions[at].q for group in turn.groups if index in group for at in group]
         for method, sources in addition.teachers.items():
             pictures: list[dict] = [
                 (own_picture(each, own) if each.turn else self._pictures.of(each)) | {"object": each.object}
@@ -117,6 +138,11 @@ class LiveRun:
                 strengths = [strength(each, sources[0], addition.support.get(method)) for each in sources]
                 about = _ABOUT_OWN if own and method == "influence" else METHODS[method].about
                 answer |= {"method": method, "about": about, "strengths": strengths}
+                if self.samples:
+                    answer |= {
+                        "support": support_sentence(chances),
+                        "strengths": [each | {"word": ""} for each in strengths],
+                    }
             answers.append(answer)
         return answers
 
@@ -125,4 +151,4 @@ class LiveRun:
             with blas_threads(1):  # on a busy machine, more of them spin for one another and take four times as long
                 return work()
 
-        return await asyncio.get_running_loop().run_in_executor(self._worker, on_one_thread)
+        return await asyncio.get_running_loop().run_in_executor(self._worker, copy_context().run, on_one_thread)

@@ -11,9 +11,9 @@ import numpy as np
 from mrin.agent.interface import Forward
 from mrin.explain.explainer import Explainer
 from mrin.levels.level import Object
+from mrin.levels.structures import Stacks, group_additions
 from mrin.levels.tensors import state_tensor
 from mrin.logs.study import Study
-from mrin.serve.groups import Stacks, group_additions
 
 _SIZE = 1000  # with fewer, the placebo repeats itself often enough for a classifier to notice
 
@@ -22,7 +22,8 @@ class Offer(NamedTuple):
     """A group that the agent adds to one of the states."""
 
     state: int
-    group: list[Object]  # in the coordinates of its window
+    group: list[Object]  # in the coordinates of its window, like the next
+    turn: list[Object]  # that it is a part of
 
 
 class OtherStates:
@@ -51,7 +52,7 @@ class OtherStates:
             action = self._explainer.act(study.state(instance), instance.start)
             added = [each.object.shifted(-instance.start) for each in action.suggestions]
             for group in group_additions(added, self._stacks):
-                offers[added[group[0]].name].append(Offer(index, [added[at] for at in group]))
+                offers[added[group[0]].name].append(Offer(index, [added[at] for at in group], added))
         return dict(offers)
 
     def forward(self, indices: Sequence[int]) -> Forward:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from mrin.agent.local.experience import OwnTurn
-from mrin.levels.level import near_columns
-from mrin.levels.sprites import GRID_WIDTH
+from mrin.game.definition import current_game
+from mrin.levels.level import near_window
 from mrin.logs.source import Source
 from mrin.logs.study import Study
 from mrin.serve.pseudonyms import pseudonyms
@@ -27,6 +27,7 @@ class TrainingPictures:
             "cut": study.of_levels,
             "level": self._shown_as[study.name, level.id],
             "width": level.width,
+            "height": level.height,
             "objects": level.objects,
         }
 
@@ -37,11 +38,12 @@ def own_picture(source: Source, turns: Sequence[OwnTurn]) -> dict:
     return {
         "instance": source.instance,
         "start": turn.start,
-        "state": [each for each in turn.state if each.x in near_columns(turn.start)],
+        "state": near_window(turn.start).anchored(turn.state),
         "additions": turn.additions,
         "kept": [each not in turn.deleted for each in turn.additions],
         "cut": False,
         "level": source.level,
-        "width": GRID_WIDTH,
+        "width": current_game().grid.width,
+        "height": current_game().grid.height,
         "objects": turn.level,
     }

@@ -10,7 +10,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from mrin.agent.action import Action
+from mrin.agent.action import Action, after_turns
 from mrin.explain.explainer import Explainer, Groups
 from mrin.levels.level import Object
 from mrin.logs.source import Source
@@ -30,9 +30,9 @@ def placebo_teachers(
     else:
         offers = [_like(others, [each.shifted(-action.start) for each in group], rng) for group in groups]
         indices, asked = [each.state for each in offers], [each.group for each in offers]
-        forward = others.forward(indices)
+        forward = after_turns(others.forward(indices), [(0, each.turn) for each in offers])
     teachers = []
-    for index, answer in zip(indices, explainer.answers(method, Action(0, [], forward), asked), strict=True):
+    for index, answer in zip(indices, explainer.answers(method, Action(0, [], forward), asked, named=2), strict=True):
         # A live designer's level is never among the teachers, so the other state's own level must not be.
         foreign = [
             each for each in (*answer.instances, *answer.levels) if (each.study, each.level) != others.levels[index]
@@ -49,6 +49,6 @@ def _like(others: OtherStates, group: list[Object], rng: Random) -> Offer:
 
     offers = sorted(others.offers.get(group[0].name, []), key=distance)
     if len(offers) < _FEWEST:
-        return Offer(rng.randrange(len(others.levels)), group)
+        return Offer(rng.randrange(len(others.levels)), group, group)
     in_row = sum(each.group[0].y == group[0].y for each in offers)
     return rng.choice(offers[: max(_FEWEST, round(_NEAREST * in_row))])

@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from mrin.levels.level import Object
-from mrin.levels.sprites import GRID_WIDTH, HEIGHT, SPRITES, WINDOW
 from mrin.logs.records import TurnRecord
+from mrin.mario.sprites import GRID_WIDTH, HEIGHT, SPRITES, WINDOW
 
 MAX_REQUEST_BYTES = 16 * 2**10  # a window with both layers full is under 11 KiB
 STALL_SECONDS = 5.0

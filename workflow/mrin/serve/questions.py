@@ -45,7 +45,9 @@ def draw_candidates(
     rng.shuffle(similar)
     turns = [real]
     for q in others.forward(similar).q:
-        suggested = explainer.agent.suggest(q, level, start, explainer.settings.suggestions, never=never)
+        suggested = explainer.agent.suggest(
+            q, level, start, explainer.settings.suggestions, never=never, seed=rng.getrandbits(32)
+        )
         turn = [each.object for each in suggested]
         if turn and all(_differ(turn, other) for other in turns):
             turns.append(turn)

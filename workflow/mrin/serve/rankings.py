@@ -62,7 +62,7 @@ class Ranker:
         return self._of_training(method, action, groups)
 
     def _of_training(self, method: str, action: Action, groups: Groups) -> list[Ranking]:
-        answers = self._explainer.answers_and_scores(method, action, groups)
+        answers = self._explainer.answers_and_scores(method, action, groups, named=1)
         return [Ranking(answer.instances, float(scores.clip(min=0).sum())) for answer, scores in answers]
 
     def _with_own_turns(self, action: Action, groups: Groups, adapted: AdaptedAgent) -> Iterator[Ranking]:

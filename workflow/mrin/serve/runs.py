@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import chain
 
@@ -32,7 +33,9 @@ class LiveRuns:
         self._used[fingerprint] = time.monotonic()
         if run := self._others.get(fingerprint):
             return run
-        return await asyncio.get_running_loop().run_in_executor(self._loader, self._load, fingerprint)
+        return await asyncio.get_running_loop().run_in_executor(
+            self._loader, copy_context().run, self._load, fingerprint
+        )
 
     def _load(self, fingerprint: str) -> LiveRun:
         if fingerprint not in self._others:  # another session may have asked first

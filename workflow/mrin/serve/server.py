@@ -4,7 +4,7 @@ import asyncio
 import errno
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
@@ -26,22 +26,24 @@ LOOPBACK = "127.0.0.1"
 class Ports(NamedTuple):
     host: str
     page: socket.socket
-    editor: socket.socket
+    editor: socket.socket | None  # only Mario has the Unity editor
     public: bool  # whether other machines can reach the page
 
 
 class Addresses(NamedTuple):
     page: str
     follow: str
-    editor_port: int
+    editor_port: int | None
 
 
-def open_ports(host: str, port: int, editor_port: int) -> Ports:
+def open_ports(host: str, port: int, editor_port: int | None) -> Ports:
     """The editor's is always on loopback: it connects nowhere else, and its protocol has no keys."""
     page = _listen(host, port, "--port")
     try:
         public = not ip_address(page.getsockname()[0]).is_loopback
-        return Ports(host, page, _listen(LOOPBACK, editor_port, "--editor-port"), public)
+        return Ports(
+            host, page, None if editor_port is None else _listen(LOOPBACK, editor_port, "--editor-port"), public
+        )
     except InputError:
         page.close()
         raise
@@ -56,11 +58,13 @@ async def serving(run: LiveRun, ports: Ports, *, logs: Path, allocation: Allocat
     await runner.setup()
     try:
         await web.SockSite(runner, ports.page).start()
-        async with await asyncio.start_server(editor.answer, sock=ports.editor):
+        async with await asyncio.start_server(editor.answer, sock=ports.editor) if ports.editor else nullcontext():
             host = socket.gethostname() if ports.host in ("", "0.0.0.0", "::") else ports.host
             page = URL.build(scheme="http", host=host, port=ports.page.getsockname()[1], path="/")
             link = page.with_query(invite=invitation) if invitation else page
-            yield Addresses(str(link), f"{page}#follow={site.follow_key}", ports.editor.getsockname()[1])
+            yield Addresses(
+                str(link), f"{page}#follow={site.follow_key}", ports.editor.getsockname()[1] if ports.editor else None
+            )
     finally:
         await runner.cleanup()
 

@@ -13,7 +13,8 @@ from mrin import __version__
 from mrin.agent.local.experience import Experience
 from mrin.errors import InputError
 from mrin.files import FORMAT_VERSION
-from mrin.levels.level import Object, checked_object
+from mrin.game.definition import MARIO, Game, current_game
+from mrin.levels.level import Object, checked_object, in_window
 from mrin.logs import records
 from mrin.logs.events import Kind, read_events
 from mrin.logs.history import Replay
@@ -50,6 +51,8 @@ class Session:
         stored, start = recording.records, recording.start
         if not start or start.condition not in CONDITIONS:
             raise InputError(CHANGED)
+        if not _is_in_use(start.game):
+            raise InputError("this session is of another game than the server’s")
         self._journal.mend(stored)
         events, _ = read_events(self._journal.log)
         kinds = [event.kind for event in events]
@@ -88,6 +91,7 @@ class Session:
             "cleared": [each.view() for each in self._cleared],
             "played": self._turn_count,
             "start": self._draft.window_start(),
+            "stuck": self._draft.stuck(),
             "explained": self.condition != "nothing",
             "finished": self._finished,
             "question": question
@@ -100,9 +104,11 @@ class Session:
 
     async def explain(self, turn: int, index: int) -> list[dict]:
         """This records nothing: the page says when the answer is in view."""
-        addition = self._addition(turn, index)
+        self._addition(turn, index)  # which refuses one that is not there
         own = self._experience.own_turns_at(turn) if self._experience else []
-        return (await self._runs.find(self._start.run)).explanation(addition, self.condition, own)
+        run = await self._runs.find(self._start.run)
+        await run.name_objects(self._turn(turn), index, self._draft.states[turn])
+        return run.explanation(self._turn(turn), index, self.condition, own)
 
     async def perform(self, queue: Sequence[PageAction], arrived: float) -> list[str]:
         """Do and save those actions that are new, in order. Returns why any were refused.
@@ -224,7 +230,11 @@ class Session:
             raise InputError(f"this session is at its limit of {MAX_TURNS:,} turns; press Finish")
         run = await self._runs.find(self._start.run)
         level, number, seed = self._editor.level, self._turn_count + 1, self._journal.log.stem
-        start, never = self._draft.window_start(), self._draft.seen
+        # An agent that samples can make another turn with some of the same parts, such as its floor.
+        start, never = (
+            self._draft.window_start(),
+            self._draft.seen - (self._draft.withdrawn() if run.samples else set()),
+        )
         own = self._experience.own_turns(level) if self._experience else None
         take = partial(run.turn, number, level, start, never=never, seed=seed, own=own)
         if number > self._last_asked and is_asked(number, self._start.predicts, seed):
@@ -237,6 +247,7 @@ class Session:
         additions = [each.object for each in turn.additions]
         if self._experience:
             self._experience.add_turn(number, level, start, additions)
+        self._draft.states[number] = in_window(level, start)
         self._draft.seen.update(self._editor.partner_turn(additions, start=start))
         self._draft.turns[number], self._turn_count, self._cleared = turn, number, []
         return turn
@@ -258,6 +269,12 @@ class Session:
         self._unlogged.seek(0)
         self._unlogged.truncate()
         return text
+
+
+def _is_in_use(game: Game | None) -> bool:
+    """Whether a session's game has the tiles and the grid of the one that is served."""
+    own, served = game or MARIO, current_game()
+    return (own.sprites, own.window, own.grid) == (served.sprites, served.window, served.grid)
 
 
 def _checked(objects: Sequence[Object]) -> list[Object]:

@@ -26,7 +26,7 @@ class Memory:
     def __init__(self) -> None:
         self.level = Level()
         self.seen: set[Object] = set()  # all that has stood in it; what is gone was deleted
-        self.turns: deque[TurnRecord] = deque(maxlen=FOLLOWED_TURNS)
+        self.turns: deque[tuple[TurnRecord, list[Object]]] = deque(maxlen=FOLLOWED_TURNS)  # each with its state
         self._offered: set[Object] = set()
 
     def is_continued_by(self, window: Window) -> bool:
@@ -41,7 +41,7 @@ class Memory:
         self.seen.update(window.objects)
 
     def offer(self, turn: TurnRecord) -> None:
-        self.turns.append(turn)
+        self.turns.append((turn, in_window(self.level, turn.start)))
         for addition in turn.additions:
             self.level.add(addition.object)
             self.seen.add(addition.object)
@@ -69,15 +69,16 @@ class EditorAgent:
     def view(self) -> dict:
         return {
             "objects": list(self._memory.level),
-            "turns": [turn_view(turn) for turn in self._memory.turns],
+            "turns": [turn_view(turn) for turn, _ in self._memory.turns],
             "next": self._turn_count + 1,
             "explained": self._show != "nothing",
         }
 
-    def explain(self, number: int, index: int) -> list[dict]:
-        for turn in self._memory.turns:
+    async def explain(self, number: int, index: int) -> list[dict]:
+        for turn, state in self._memory.turns:
             if turn.number == number and 0 <= index < len(turn.additions):
-                return self._run.explanation(turn.additions[index], self._show)
+                await self._run.name_objects(turn, index, state)
+                return self._run.explanation(turn, index, self._show)
         raise InputError("the editor’s level has no such addition")
 
     async def _take_turn(self, window: Window) -> TurnRecord:

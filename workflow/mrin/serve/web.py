@@ -13,7 +13,6 @@ from aiohttp import web
 from markupsafe import Markup
 from msgspec import Meta, Struct
 
-from mrin.levels.sprites import GRID_WIDTH
 from mrin.logs.records import Index
 from mrin.report.pages import render_file
 from mrin.serve.actions import PageAction
@@ -70,7 +69,6 @@ class Site:
             _PAGE / "editor.html",
             own=lambda name: Markup((_PAGE / name).read_text(encoding="utf-8")),
             simulated=simulated,
-            grid_width=GRID_WIDTH,
             name_length=MAX_NAME_LENGTH,
             file_bytes=MAX_BODY_BYTES // 2,
         )
@@ -123,7 +121,7 @@ class Site:
 
     async def editor_explain(self, request: web.Request) -> web.Response:
         call = await _body(request, Explain)
-        return _reply(self._followed(call).explain(call.turn, call.addition))
+        return _reply(await self._followed(call).explain(call.turn, call.addition))
 
     def _check_invitation(self, call: Invited) -> None:
         if self._invitation and not secrets.compare_digest(call.invite.encode(), self._invitation.encode()):

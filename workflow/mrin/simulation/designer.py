@@ -5,8 +5,8 @@ from itertools import groupby
 from random import Random
 
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import BY_NAME
 from mrin.logs.writer import LoggedEditor
+from mrin.mario.sprites import BY_NAME
 from mrin.simulation.style import Style
 from mrin.simulation.terrain import SOLID, makes_sense
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from mrin.levels.level import Level, Object, in_window
-from mrin.levels.sprites import SPRITES, WINDOW
+from mrin.mario.sprites import SPRITES, WINDOW
 from mrin.simulation.terrain import BRICKS, CLOUDS, FLOOR, JUMP, SCENERY, SOLID, WALKERS, column, floor, row
 
 Idea = list[Object]

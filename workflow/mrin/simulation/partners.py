@@ -9,7 +9,7 @@ from random import Random
 from typing import NamedTuple
 
 from mrin.levels.level import Level, Object, in_window
-from mrin.levels.sprites import ACTION_CHANNELS, SPRITES
+from mrin.mario.sprites import ACTION_CHANNELS, SPRITES
 from mrin.simulation import ideas
 
 MAX_ADDITIONS = 30

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from random import Random
 
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import GRID_WIDTH
+from mrin.mario.sprites import GRID_WIDTH
 from mrin.simulation.features import BUILDERS
 from mrin.simulation.style import Style, pick
 from mrin.simulation.terrain import FLAG, FLOOR, MARIO, column, floor, makes_sense

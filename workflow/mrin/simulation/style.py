@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from random import Random
 from typing import NamedTuple
 
-from mrin.levels.sprites import BY_NAME
+from mrin.mario.sprites import BY_NAME
 from mrin.simulation.terrain import CLOUDS, WALKERS
 
 FEATURES = ("gap", "pipes", "stairs", "bricks", "coins", "plateau", "treetops", "bridge", "cannons", "lifts")

@@ -1,7 +1,7 @@
 """What designers and partners alike know of Mario levels: kinds of sprite, and what stands on what."""
 
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import GRID_WIDTH
+from mrin.mario.sprites import GRID_WIDTH
 
 FLOOR = 2  # the first row above the ground
 JUMP = 3  # empty rows under blocks that Mario can hit

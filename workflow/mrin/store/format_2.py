@@ -8,9 +8,19 @@ from msgspec.structs import replace
 
 from mrin.store.parts import Job, Part
 
-# These still compute what they did in that release, as tests/workflow/test_upgrade_2.py checks.
-_UNCHANGED = {"simulate", "cocreate", "replay", "tensors", "training-set", "train", "fit", "rank", "export"}
-_UNCHANGED |= {"activations", "explain-study"}
+# Except for a local agent, these compute what they did in that release, as tests/workflow/test_upgrade_2.py checks.
+_UNCHANGED = {
+    "simulate",
+    "cocreate",
+    "replay",
+    "tensors",
+    "training-set",
+    "train",
+    "fit",
+    "export",
+    "activations",
+    "explain-study",
+}
 _UNCHANGED |= {"retrain", "attribute", "measure", "faithfulness"}
 _ID = re.compile(r"[\w-]+/(\w+-)?[0-9a-f]{20}")
 
@@ -24,6 +34,6 @@ def taken_over(
 ) -> Iterator[tuple[Part, Path]]:
     """Those of the `earlier` parts that were made from the same as a job is, as its own, each with its folder."""
     read = [each.digest for each in inputs]
-    for part, folder in earlier:
+    for part, folder in earlier if job.settings.get("agent") != "local" else ():
         if replace(part.job, inputs=job.inputs, modules=job.modules, code=job.code) == job and {*read} <= {*part.read}:
             yield Part(identity, replace(job, code=part.job.code), read, part.files), folder

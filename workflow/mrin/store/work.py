@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from mrin.errors import InputError
+from mrin.game.definition import using_game
 from mrin.layout import BY_HAND, MAIN, Results
 from mrin.settings import OF_A_RUN, Settings, checked_settings, merged
 from mrin.store.digests import Code, source_digest, text_digest, value_digest
@@ -82,7 +83,8 @@ def do_ordered(inputs: Sequence[Path], settings: dict[str, Any], output: Path, s
         if text_digest(order.code_files) != order.text:
             raise InputError("mrin's code has changed since this run began; run it again")
         store.clear(job)
-        step(work)
+        with using_game(work.settings.game):
+            step(work)
         for path, digest in zip(order.paths, order.job.sources, strict=True):
             if source_digest(Path(path)) != digest:
                 raise InputError("the file has changed since this run began; run it again", path)
@@ -120,7 +122,8 @@ def work_by_hand(
     store, identity = Store(given.root), f"{BY_HAND}/{step}-{value_digest(job)}"
     store.clear(identity)
     try:
-        yield Work(subject, settings, given, Results(store.files(identity)), files, network)
+        with using_game(settings.game):
+            yield Work(subject, settings, given, Results(store.files(identity)), files, network)
         if given.used:
             _refuse_others(step, changed, given)
     except BaseException:

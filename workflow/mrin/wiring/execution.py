@@ -96,6 +96,8 @@ class Execution:
         def fill(order: Order, subject: Subject) -> str:
             for each in chosen:
                 order.job.settings |= subject.settings.some(each) if isinstance(each, str) else each(subject)
+            if game := subject.settings.game:
+                order.job.settings |= subject.settings.some(game=game.without_art(jump="game" in chosen))
             return msgspec.json.encode(order.job.settings | subject.settings.some(*besides)).decode()
 
         return self._term(fill)

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from mrin.agent.paper.needs import OUTPUTS, trained_rows, training_memory
+from mrin.agent.paper.needs import trained_rows, training_memory
 from mrin.data.size import TrainingSize
 from mrin.files import read_json
+from mrin.game.definition import MARIO
 from mrin.layout import Results
 from mrin.logs.folder import LogFile
 from mrin.memory import spare_memory
@@ -22,8 +23,9 @@ from mrin.wiring.runs import Run, Subject
 MAX_THREADS = 8
 _SNAKEMAKE_MB = 300  # on a cluster, a job runs inside up to two Snakemakes
 _SECONDS_PER_ROW = {"fused": 4e-5, "keras": 2e-4}  # of a step; about three times what one core takes
-_SECONDS_PER_LOCAL_STEP = 0.02
-_LOCAL_WEIGHTS = 60_000
+_SECONDS_PER_LOCAL_STEP = 0.03
+_LOCAL_WEIGHTS = 85_000
+_MOST_LOCAL_NUMBERS = 80_000_000  # of `influence`, which sketches larger gradients
 _EXCERPT_MB = 5  # what each named run adds to the main report's job
 _SIMULATED_LOG_MB = 0.04
 _LEVEL_AS_LOG = 20  # a level's file takes as much memory as a log that is this many times as long
@@ -41,6 +43,11 @@ class _Scale(NamedTuple):
     settings: Settings
     mb: float  # of the logs behind it
     size: TrainingSize
+
+    @property
+    def outputs(self) -> int:
+        """Of the agent. The paper's has as many features."""
+        return math.prod((self.settings.game or MARIO).action_shape)
 
 
 def hints_for(job: str, subject: Subject, inputs: Sequence[Order]) -> dict[str, Any]:
@@ -98,14 +105,14 @@ def _training(scale: _Scale, instances: int | None = None) -> Resources:
         steps = min(instances or size.instances, size.instances) * scale.settings.local.epochs
         return Resources(1400, 5 + math.ceil(steps * _SECONDS_PER_LOCAL_STEP / 60))
     steps = min(instances or size.instances, size.instances) * training.epochs
-    step = 0.01 + trained_rows(training, size.outputs) * _SECONDS_PER_ROW[training.engine]
-    memory = math.ceil(1.1 * training_memory(training, size.outputs) / 1e6)
+    step = 0.01 + trained_rows(training, size.outputs, scale.outputs) * _SECONDS_PER_ROW[training.engine]
+    memory = math.ceil(1.1 * training_memory(training, size.outputs, scale.outputs) / 1e6)
     return Resources(memory, 5 + math.ceil(steps * step / 60), 1 if instances else MAX_THREADS)
 
 
 def _ranking(scale: _Scale) -> Resources:
-    """Two trainings on half of the data or less, and a gradient for each level."""
-    return Resources(_with_agent(scale).mem_mb, _training(scale).runtime + scale.size.instances // 5000)
+    """Two short trainings, and a pass over the data."""
+    return Resources(_training(scale).mem_mb, 5 + scale.size.instances // 5000)
 
 
 def _retraining(scale: _Scale) -> Resources:
@@ -116,7 +123,7 @@ def _attribution(scale: _Scale) -> Resources:
     """TracIn keeps each instance's and each query's features and errors at every epoch."""
     own, settings = _retraining(scale), scale.settings
     rows = min(settings.faithfulness.instances, scale.size.instances) + 300
-    width = _LOCAL_WEIGHTS // 2 if settings.agent == "local" else OUTPUTS
+    width = _LOCAL_WEIGHTS // 2 if settings.agent == "local" else scale.outputs
     return own._replace(
         mem_mb=own.mem_mb + math.ceil(4 * width * rows * (4 * settings.agent_training.epochs + 6) / 1e6)
     )
@@ -125,10 +132,12 @@ def _attribution(scale: _Scale) -> Resources:
 def _with_agent(scale: _Scale) -> Resources:
     """For the agent, and the influence method's arrays. A small study's jobs are mostly start-up, so share no work."""
     instances, outputs = scale.size.instances, scale.size.outputs
-    rows = outputs if scale.settings.training.dense_init == "zeros" else OUTPUTS
-    numbers = OUTPUTS * (rows + 2 * instances) + instances * (3 * instances + 2 * outputs)
+    rows = outputs if scale.settings.training.dense_init == "zeros" else scale.outputs
+    numbers = scale.outputs * (rows + 2 * instances) + instances * (3 * instances + 2 * outputs)
     if scale.settings.agent == "local":
-        numbers = _LOCAL_WEIGHTS * (instances + 1600) + 3 * instances**2
+        numbers = (
+            min(_LOCAL_WEIGHTS * instances, _MOST_LOCAL_NUMBERS) + 1600 * _LOCAL_WEIGHTS + 3 * min(instances, 9000) ** 2
+        )
     minutes = 5 + math.ceil((instances / 3000) ** 2)
     return Resources(1400 + math.ceil(4 * numbers / 1e6), minutes, min(MAX_THREADS, 1 + instances // 2000))
 
@@ -146,7 +155,7 @@ _STEPS: dict[str, Callable[[_Scale], Resources]] = {
     "retrain": _retraining,
     "attribute": _attribution,
     **dict.fromkeys(["fit", "activations", "sprite-importance"], _with_agent),
-    "export": lambda scale: Resources(8000 + 4 * OUTPUTS * scale.size.outputs // 10**6, 10),
+    "export": lambda scale: Resources(8000 + 4 * scale.outputs * scale.size.outputs // 10**6, 10),
     "report": lambda scale: _reading(scale._replace(mb=scale.mb + 10)),
     "measure": lambda scale: _reading(scale._replace(mb=scale.mb + 10))._replace(runtime=15),
     "blackbox-tables": lambda scale: Resources(3300, 15 + 5 * len(scale.settings.blackbox.datasets), 4),

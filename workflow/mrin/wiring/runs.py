@@ -9,6 +9,7 @@ from mrin.config.runs import RunSettings
 from mrin.data.roster import Roster
 from mrin.data.splits import Rosters, session_files
 from mrin.errors import InputError
+from mrin.game.definition import using_game
 from mrin.layout import MAIN
 from mrin.levels.files import level_files
 from mrin.logs.folder import LogFile
@@ -22,11 +23,12 @@ class Run:
         self.config, self.name, self.settings = config, config.name, config.settings
         self.agent, studies = AGENTS[config.settings.agent], config.settings.studies
         try:
-            self.rosters = rosters.of(self.settings)
-            # The studies of live sessions. They are analysed even where nothing is left to train on.
-            self.recorded = [s.name for s in studies if s.logs and any(session_files(self.rosters[s.name].logs)[1])]
-            self.trains = not self.recorded or any(roster.training_logs() for roster in self.rosters.values())
-            self._training = rosters.training(self.settings) if self.trains else []
+            with using_game(self.settings.game):
+                self.rosters = rosters.of(self.settings)
+                # The studies of live sessions. They are analysed even where nothing is left to train on.
+                self.recorded = [s.name for s in studies if s.logs and any(session_files(self.rosters[s.name].logs)[1])]
+                self.trains = not self.recorded or any(roster.training_logs() for roster in self.rosters.values())
+                self._training = rosters.training(self.settings) if self.trains else []
         except InputError as error:
             raise error if self.name == MAIN else InputError(f"run {self.name}: {error}") from None
         self.before_training = [study.name for study in studies if not study.needs_agent]

@@ -178,6 +178,10 @@ def the_built_network(job: Subject) -> Values:
     return {"network": network_fingerprint(job.settings.local)} if the_network(job) else {}
 
 
+def the_games_art(job: Subject) -> Values:
+    return job.settings.some("game")
+
+
 def name_of_the_run(job: Subject) -> Values:
     return {"run": job.run.name}
 

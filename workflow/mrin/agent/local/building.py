@@ -12,7 +12,7 @@ import numpy as np
 
 from mrin.agent.local.network import build
 from mrin.errors import InputError
-from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
+from mrin.game.definition import current_game
 from mrin.settings import Local
 
 TRACKED = ("conv1", "conv2", "conv3")
@@ -33,7 +33,7 @@ def build_network(settings: Local, seed: int) -> keras.Model:
         _start(seed)
         model = names[function]()
         if isinstance(model, keras.Sequential) and not model.built:
-            model.build((None, *STATE_SHAPE))
+            model.build((None, *current_game().state_shape))
         if fault := _fault(model):
             raise InputError(f"{function}() {fault}", path)
         model.to_json()  # which saving will need
@@ -60,7 +60,7 @@ def probe(model: keras.Model, *, training: bool = False) -> np.ndarray:
 
 def _noise() -> np.ndarray:
     # NumPy promises the same stream in every release only for this generator.
-    return np.random.RandomState(0).standard_normal((1, *STATE_SHAPE)).astype(np.float32)
+    return np.random.RandomState(0).standard_normal((1, *current_game().state_shape)).astype(np.float32)
 
 
 def _start(seed: int) -> None:
@@ -95,16 +95,17 @@ def _layers_of(model: keras.Model) -> Iterator[keras.Layer]:
 def _fault(model: object) -> str | None:
     if not isinstance(model, keras.Sequential | keras.Function):
         return f"must return a Sequential or functional Keras model, not a {type(model).__name__}"
-    wanted = f"must return a model from {STATE_SHAPE} to {ACTION_SHAPE}"
+    takes, gives = current_game().state_shape, current_game().action_shape
+    wanted = f"must return a model from {takes} to {gives}"
     if len(model.inputs) != 1 or len(model.outputs) != 1:
         return f"{wanted}, with one input and one output"
-    if any(size not in (None, own) for size, own in zip(model.inputs[0].shape[::-1], STATE_SHAPE[::-1], strict=False)):
+    if any(size not in (None, own) for size, own in zip(model.inputs[0].shape[::-1], takes[::-1], strict=False)):
         return f"{wanted}, but it takes {model.inputs[0].shape[1:]}"
     try:
         outputs = model(_noise())
     except ValueError:
         return f"{wanted}, but it takes {model.inputs[0].shape[1:]}"
-    if outputs.shape[1:] != ACTION_SHAPE:
+    if outputs.shape[1:] != gives:
         return f"{wanted}, but it gives {tuple(outputs.shape[1:])}"
     if log_odds(outputs) is not outputs and not np.allclose(keras.ops.sigmoid(log_odds(outputs)), outputs, atol=1e-4):
         return "must end in a sigmoid or in no activation: several placements can be right at once"

@@ -5,7 +5,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from mrin.levels.level import Object, in_window
-from mrin.levels.sprites import ACTION_CHANNELS
 
 REMEMBERED = 30  # the latest turns, which are all that it learns from. So a late turn takes no longer than this one.
 
@@ -14,13 +13,14 @@ class OwnTurn(NamedTuple):
     """An earlier turn of the session, with what the designer has made of it."""
 
     number: int
-    start: int  # the window's first column
+    start: int  # of its window
     state: Sequence[Object]  # the level as it was handed over
     additions: Sequence[Object]
     level: Sequence[Object]  # as it is now, or as it was when it was cleared
     kept: list[Object]
     deleted: list[Object]
     placed: list[Object]  # in the window by the designer, before the next hand-over, and still there
+    age: int = 0  # the number of turns since
 
 
 class _Moment(NamedTuple):
@@ -35,7 +35,7 @@ class Experience:
         self._moments: list[_Moment] = []
 
     def add_turn(self, number: int, state: Iterable[Object], start: int, additions: Iterable[Object]) -> None:
-        """Note the level that was handed over, its window's first column, and what the partner added to it."""
+        """Note the level that was handed over, its window's start, and what the partner added to it."""
         self._moments.append(_Moment(tuple(state), number, start, tuple(additions)))
 
     def end_level(self, level: Iterable[Object]) -> None:
@@ -58,7 +58,7 @@ class Experience:
 
 
 def _remembered(moments: Sequence[_Moment], level: tuple[Object, ...]) -> list[OwnTurn]:
-    return list(islice(_latest_first(moments, level), REMEMBERED))[::-1]
+    return [turn._replace(age=age) for age, turn in enumerate(islice(_latest_first(moments, level), REMEMBERED))][::-1]
 
 
 def _latest_first(moments: Sequence[_Moment], level: tuple[Object, ...]) -> Iterator[OwnTurn]:
@@ -70,6 +70,6 @@ def _latest_first(moments: Sequence[_Moment], level: tuple[Object, ...]) -> Iter
         kept = [each for each in additions if each in standing and answered]
         deleted = [each for each in additions if each not in standing]
         new = in_window(standing.intersection(following).difference(objects, additions), start)
-        placed = sorted(each for each in new if each.sprite.channel < ACTION_CHANNELS)
+        placed = sorted(each for each in new if each.is_action)
         yield OwnTurn(number, start, objects, additions, level, kept, deleted, placed)
         following, answered = objects, True

@@ -1,13 +1,12 @@
 """The local agent as it learns from one designer.
 
 The network stays as it was trained. A session adds a layer of its own, from what the network sees at a cell to a change
-in each sprite's log-odds there. That layer is a logistic regression of whether the designer wanted a thing, with a
+in each sprite's log-odds there. That layer is a logistic regression of whether the designer wanted a structure, with a
 normal prior about 0. It has one best fit, so it follows from the session's turns alone, and a turn's part in a
 suggestion can be had by really fitting it without that turn.
 
-On the simulation's tuning seed, moving all the network's weights gained less, and taking the empty cells of built
-stretches for unwanted did harm. Learning from what the designer places costs a point of the share kept, and adds a
-twentieth to the number kept.
+A verdict fades with each turn. A sprite that is deleted once becomes rarer for a few turns, and one that is always
+deleted stays rare.
 """
 
 from collections import defaultdict
@@ -18,18 +17,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from mrin.agent.action import Action
+from mrin.agent.action import Action, action_of
 from mrin.agent.interface import Agent, Forward
 from mrin.agent.local.experience import Experience, OwnTurn
+from mrin.agent.suggestions import Suggestion
+from mrin.game.definition import current_game
 from mrin.levels.level import Level, Object
-from mrin.levels.sprites import ACTION_CHANNELS, BY_NAME
-from mrin.levels.tensors import STATE_SHAPE, state_tensor
+from mrin.levels.tensors import output_of, state_tensor
 from mrin.settings import Suggestions
 
 # The prior's standard deviations, in log-odds: of a liking for a sprite anywhere, and for it in one kind of place.
-_ANYWHERE, _HERE = 1.0, 2.5
+_ANYWHERE, _HERE = 1.0, 1.5
 # The weight of what the designer placed, beside a verdict's 1. The network already sees it in the level.
 _PLACED = 0.2
+_FADING = 0.8  # of an example's weight, with each later turn
 _STEPS, _TOLERANCE = 30, 1e-9  # Newton's
 
 
@@ -56,18 +57,28 @@ class AdaptedAgent:
                     self._examples[example.objects[0].sprite.channel].append(example)
         self._weights = {channel: _fit(examples, [None])[0] for channel, examples in self._examples.items()}
 
-    def act(self, level: Level, start: int, settings: Suggestions, *, never: Collection[Object] = ()) -> Action:
+    def act(
+        self,
+        level: Level,
+        start: int,
+        settings: Suggestions,
+        *,
+        never: Collection[Object] = (),
+        seed: int | None = None,
+    ) -> Action:
         """Its turn, with the arguments of `action.act`."""
         forward = self._agent.forward(state_tensor(level, start)[None])
-        if self._weights:
-            odds = np.exp(self.changes(forward)).reshape(forward.q.shape)
-            forward = forward._replace(q=(forward.q * odds / (1 + forward.q * (odds - 1))).astype(forward.q.dtype))
-        return Action(start, self._agent.suggest(forward.q[0], level, start, settings, never=never), forward)
+        changes = self.changes(forward)
+        turn = self._agent.suggest(forward.q[0], level, start, settings, never=never, seed=seed, nudges=changes)
+        odds = np.exp(changes).reshape(forward.q.shape)
+        q = (forward.q * odds / (1 + forward.q * (odds - 1))).astype(forward.q.dtype)
+        valued = [Suggestion(each.object, float(q[0, output_of(each.object, start)])) for each in turn]
+        return action_of(forward._replace(q=q), start, valued)
 
     def changes(self, forward: Forward) -> np.ndarray:
         """(x, y, sprites): what it has learned to add to the log-odds, for a batch of one."""
         features = _features(_hidden(forward)[0])
-        changes = np.zeros((*STATE_SHAPE[:2], ACTION_CHANNELS))
+        changes = np.zeros(current_game().action_shape)
         for channel, weights in self._weights.items():
             changes[..., channel] = features @ weights
         return changes
@@ -93,7 +104,7 @@ class AdaptedAgent:
 
     def sums(self) -> np.ndarray:
         """(turns, sprites, features): each turn's part of each weight. They add up to the weights."""
-        sums = np.zeros((len(self.turns), ACTION_CHANNELS, max(map(len, self._weights.values()), default=0)))
+        sums = np.zeros((len(self.turns), current_game().actions, max(map(len, self._weights.values()), default=0)))
         for channel, examples in self._examples.items():
             for each in examples:
                 sums[each.turn, channel] += self._pull(each) * each.features.mean(axis=0)
@@ -131,10 +142,10 @@ def learning_partner(agent: Agent, settings: Suggestions) -> Callable[[Level, in
 
 def _examples_of(index: int, turn: OwnTurn, hidden: np.ndarray) -> Iterator[_Example]:
     """An empty cell is no example: the designer may not have got there yet. Nor is their floor, which all need."""
-    details = [each for each in turn.placed if each.sprite is not BY_NAME["Ground"]]
+    details = [each for each in turn.placed if each.sprite != current_game().floor]
     for objects, wanted, weight in (turn.kept, True, 1.0), (turn.deleted, False, 1.0), (details, True, _PLACED):
         for alike in _by_channel(objects).values():
-            yield _Example(index, alike, _features_at(hidden, alike, turn.start), wanted, weight)
+            yield _Example(index, alike, _features_at(hidden, alike, turn.start), wanted, weight * _FADING**turn.age)
 
 
 def _by_channel(objects: Sequence[Object]) -> dict[int, list[Object]]:
@@ -147,11 +158,12 @@ def _by_channel(objects: Sequence[Object]) -> dict[int, list[Object]]:
 def _hidden(forward: Forward) -> np.ndarray:
     """(n, x, y, filters): the last inputs to a tracked layer that still have the window's cells."""
     fed = (values for name, values in reversed(forward.layers.items()) if name.startswith(("into_", "state")))
-    return next(values for values in fed if values.shape[1:-1] == STATE_SHAPE[:2])
+    return next(values for values in fed if values.shape[1:-1] == current_game().state_shape[:2])
 
 
 def _features_at(hidden: np.ndarray, objects: Sequence[Object], start: int) -> np.ndarray:
-    return _features(hidden[[each.x - start for each in objects], [each.y for each in objects]])
+    _, x, y = zip(*(each.shifted(-start) for each in objects), strict=True)
+    return _features(hidden[list(x), list(y)])
 
 
 def _features(hidden: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """The local agent once it is trained: its forward pass and its file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from math import prod
 from pathlib import Path
 
 import keras
@@ -14,27 +15,33 @@ from mrin.agent.identity import fingerprint_of
 from mrin.agent.interface import Forward, subject_of
 from mrin.agent.local.building import log_odds, tracked_layers
 from mrin.agent.local.files import read_agent, write_agent
-from mrin.agent.local.network import LOSS_WEIGHTS
-from mrin.agent.local.things import suggest_things
+from mrin.agent.local.head import Head, WithHead
+from mrin.agent.local.network import loss_weights
+from mrin.agent.local.turn import sampled_turn
+from mrin.agent.suggestions import Suggestion
 from mrin.attribution.adapters.keras_adapter import KerasAdapter
-from mrin.attribution.gradients import Differentiable, flat_weights
+from mrin.attribution.gradients import Differentiable, TeacherForced, flat_weights
 from mrin.attribution.layers import recording, wrapped
 from mrin.attribution.method import Queries, Subject
 from mrin.data.examples import Examples
-from mrin.levels.tensors import ACTION_SHAPE, STATE_SHAPE
+from mrin.game.definition import current_game
+from mrin.levels.level import Level, Object
+from mrin.settings import Suggestions
 
 
 class LocalAgent:
     """Its value for a placement is the chance that the final level holds it."""
 
-    suggest = staticmethod(suggest_things)
+    def __init__(self, model: keras.Model, head: Head | None, mean_weights: np.ndarray) -> None:
+        """`mean_weights` are the trainable ones of both, flat, as a mean over the ends of its epochs.
 
-    def __init__(self, model: keras.Model, mean_weights: np.ndarray) -> None:
-        """`mean_weights` are the trainable ones, flat, as a mean over the ends of its epochs."""
-        self.model, self._mean_weights = model, mean_weights
+        An agent from before release 0.3 has no `head`.
+        """
+        self.model, self.head, self._mean_weights = model, head, mean_weights
+        self.head_weights = head and head.arrays()
         self._tracked = tracked_layers(model)
         self._forward = tf.function(
-            self._all_outputs, input_signature=[tf.TensorSpec((None, *STATE_SHAPE))], autograph=False
+            self._all_outputs, input_signature=[tf.TensorSpec((None, *current_game().state_shape))], autograph=False
         )
 
     def forward(self, states: np.ndarray) -> Forward:
@@ -42,18 +49,44 @@ class LocalAgent:
         ordered = {key: layers[name][side] for name in self._tracked for side, key in enumerate((f"into_{name}", name))}
         return Forward({"state": states} | ordered, expit(z.reshape(len(z), -1)))
 
+    def suggest(
+        self,
+        q: np.ndarray,
+        level: Level,
+        start: int,
+        settings: Suggestions,
+        *,
+        never: Collection[Object] = (),
+        seed: int | None = None,
+        nudges: np.ndarray | None = None,
+    ) -> list[Suggestion]:
+        return sampled_turn(self.head_weights, q, level, start, settings, never=never, seed=seed, nudges=nudges)
+
+    def values(self, forward: Forward) -> np.ndarray:
+        if forward.added is None or not self.head:
+            return forward.q
+        inputs = np.hstack(
+            [forward.layers["state"].reshape(len(forward.q), -1), forward.added, np.ones((len(forward.q), 1))]
+        )
+        return expit(self.network.outputs(inputs)[:, forward.q.shape[1] :])
+
     def subject(self, examples: Callable[[], Examples], tracking: Path) -> Subject:
         return subject_of(examples, tracking)._replace(
             network=lambda: self.network, mean_weights=lambda: self._mean_weights
         )
 
     def queries(self, forward: Forward, outputs: Sequence[Sequence[int]]) -> Queries:
-        return Queries.about(forward.layers, outputs, forward.q.shape[1])._replace(network=lambda: self.network)
+        asked = Queries.about(forward.layers, outputs, forward.q.shape[1])
+        return asked._replace(network=lambda: self.network, given=forward.added)
 
     @cached_property
     def network(self) -> Differentiable:
-        loss_weights = np.resize(LOSS_WEIGHTS, np.prod(ACTION_SHAPE))
-        return Differentiable(KerasAdapter(self.model), STATE_SHAPE, log_odds, loss_weights)
+        states, outputs = current_game().state_shape, prod(current_game().action_shape)
+        weights = np.resize(loss_weights(), outputs)
+        if not self.head:
+            return Differentiable(KerasAdapter(self.model), states, log_odds, weights)
+        both = KerasAdapter(WithHead(self.model, self.head))
+        return TeacherForced(both, (prod(states) + outputs + 1,), log_odds, np.append(weights, np.ones_like(weights)))
 
     def snapshot(self, training: Examples, queries: Examples) -> tuple[np.ndarray, np.ndarray]:
         weights = self.network.weights()
@@ -79,7 +112,7 @@ class LocalAgent:
         return self.model
 
     def save(self, path: Path, **attributes: object) -> None:
-        write_agent(path, self.model, self._mean_weights, attributes | {"fingerprint": self.fingerprint()})
+        write_agent(path, self.model, self.head, self._mean_weights, attributes | {"fingerprint": self.fingerprint()})
 
     def _all_outputs(self, states: tf.Tensor) -> tuple[tf.Tensor, dict[str, tuple[tf.Tensor, tf.Tensor]]]:
         """It listens in as the model is traced, since a layer's own `output` may be of another graph."""

@@ -1,37 +1,42 @@
-"""The local agent's own network, which gives the log-odds of each placement, and the weights of its loss."""
+"""The local agent's own network, which gives the log-odds that the final level holds each placement."""
 
 import keras
 import numpy as np
 from keras import layers
 
-from mrin.levels.sprites import ACTION_CHANNELS, BY_NAME, STATE_CHANNELS
-from mrin.levels.tensors import STATE_SHAPE
+from mrin.game.definition import current_game
+from mrin.levels.stretches import turned
 
 FILTERS = 32
-DILATIONS = (1, 1, 2, 4)  # across, so that it sees 10 columns to either side
-_PRIOR = -6.0  # about one placement in 400 is in the final level
-# Of each sprite, in the loss. Most of what a level lacks is floor, which is easy, and would crowd out the rest.
-LOSS_WEIGHTS = np.where(np.arange(ACTION_CHANNELS) == BY_NAME["Ground"].channel, 0.1, 1).astype(np.float32)
+DILATIONS = (1, 1, 2, 4)  # along the game's axis, so that it sees 10 cells to either side
+PRIOR = -6.0  # about one placement in 400 is in the final level
 
 
 def build() -> keras.Model:
-    state = keras.Input(STATE_SHAPE, name="state")
+    game = current_game()
+    state = keras.Input(game.state_shape, name="state")
     hidden = layers.Conv2D(FILTERS, 3, padding="same", activation="relu", name="conv1")(state)
-    # A convolution cannot tell the floor's rows from the sky's. This one has a bias for each row.
-    rows = layers.EinsumDense("bxyc,cd->bxyd", (*STATE_SHAPE[:2], FILTERS), bias_axes="yd", activation="relu")
-    hidden = hidden + rows(hidden)
+    # A convolution cannot tell the floor's rows from the sky's. This one has a bias for each position across the axis.
+    shape, axes = (*game.state_shape[:2], FILTERS), turned("x", "y")[1] + "d"
+    hidden = hidden + layers.EinsumDense("bxyc,cd->bxyd", shape, bias_axes=axes, activation="relu")(hidden)
     present = layers.GlobalMaxPooling2D(keepdims=True)(state)
     for number, dilation in enumerate(DILATIONS, 2):
         if number == 4:  # the designer's style shows anywhere in the window
             anywhere = layers.Concatenate()([present, layers.GlobalMaxPooling2D(keepdims=True)(hidden)])
             hidden = hidden + layers.Conv2D(FILTERS, 1, activation="relu", name="style")(anywhere)
         convolution = layers.Conv2D(
-            FILTERS, 3, padding="same", dilation_rate=(dilation, 1), activation="relu", name=f"conv{number}"
+            FILTERS, 3, padding="same", dilation_rate=turned(dilation, 1), activation="relu", name=f"conv{number}"
         )
         hidden = hidden + convolution(hidden)
-    here = layers.Conv2D(ACTION_CHANNELS, 1, bias_initializer=keras.initializers.Constant(_PRIOR), name="here")
+    here = layers.Conv2D(game.actions, 1, bias_initializer=keras.initializers.Constant(PRIOR), name="here")
     # Designers use again the sprites that they have used.
-    again = layers.Conv2D(ACTION_CHANNELS, 1, use_bias=False, name="again")
+    again = layers.Conv2D(game.actions, 1, use_bias=False, name="again")
     model = keras.Model(state, here(hidden) + again(present), name="local")
-    again.set_weights([np.eye(STATE_CHANNELS, ACTION_CHANNELS)[None, None]])
+    again.set_weights([np.eye(len(game.tiles), game.actions)[None, None]])
     return model
+
+
+def loss_weights() -> np.ndarray:
+    """Of each sprite, in that network's loss. Most of what a level lacks is floor, which would crowd out the rest."""
+    game = current_game()
+    return np.where(np.arange(game.actions) == game.floor.channel, 0.1, 1).astype(np.float32)

@@ -53,6 +53,9 @@ class PaperAgent:
         q[:, self.outputs] = self._dense(features)
         return Forward(layers, q)
 
+    def values(self, forward: Forward) -> np.ndarray:
+        return forward.q
+
     def _dense(self, features: np.ndarray) -> np.ndarray:
         summed = features @ self.weights.T + self.biases
         return np.where(summed > 0, summed, np.float32(self.slope) * summed)
@@ -78,7 +81,7 @@ class PaperAgent:
 
     def last_layer(self, examples: Examples, *, of_loss: bool) -> LastLayer:
         """Its gradients: of minus the examples' loss, or else of each output."""
-        layers, q = self.forward(examples.dense_states())
+        layers, q, _ = self.forward(examples.dense_states())
         gains = np.where(q > 0, np.float32(1), np.float32(self.slope))  # LeakyReLU's derivative
         return LastLayer(layers["conv3"].reshape(len(q), -1), (examples.targets - q) * gains if of_loss else gains)
 

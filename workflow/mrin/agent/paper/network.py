@@ -5,29 +5,35 @@ from collections.abc import Iterator
 import keras
 import numpy as np
 
-from mrin.levels.sprites import ACTION_CHANNELS, HEIGHT, STATE_CHANNELS
+from mrin.game.definition import current_game
 from mrin.settings import Training
 
-CONVOLUTIONS = {"conv1": (8, 4), "conv2": (16, 3), "conv3": (32, 3)}  # filters, size
+CONVOLUTIONS = {
+    "conv1": (8, 4),
+    "conv2": (16, 3),
+    "conv3": (None, 3),
+}  # filters, size. The last has one for each action.
 LOSS = "mean_squared_error"
 NORMAL_SIGMA = 0.02
 
 
 def build_convolutions(width: int, slope: float, seed: int = 0) -> keras.Model:
     """A state to the outputs of each convolution. The last, flattened, is the features."""
-    state = keras.Input((width, HEIGHT, STATE_CHANNELS), name="state")
+    game = current_game()
+    state = keras.Input((width, *game.state_shape[1:]), name="state")
     outputs = [state]
     seeds = np.random.SeedSequence(seed).generate_state(len(CONVOLUTIONS)) // 2
     for (name, (filters, size)), layer_seed in zip(CONVOLUTIONS.items(), seeds, strict=True):
         first = keras.initializers.GlorotUniform(int(layer_seed))
-        summed = keras.layers.Conv2D(filters, size, padding="same", kernel_initializer=first, name=name)(outputs[-1])
+        layer = keras.layers.Conv2D(filters or game.actions, size, padding="same", kernel_initializer=first, name=name)
+        summed = layer(outputs[-1])
         outputs.append(keras.layers.LeakyReLU(slope)(summed))
     return keras.Model(state, outputs[1:], name="convolutions")
 
 
 def build_network(convolutions: keras.Model, slope: float) -> keras.Model:
     """The whole network on top of some convolutions, with a dense layer of zeros."""
-    shape = (convolutions.input_shape[1], HEIGHT, ACTION_CHANNELS)
+    shape = (convolutions.input_shape[1], *current_game().action_shape[1:])
     features = keras.layers.Flatten()(convolutions.outputs[-1])
     summed = keras.layers.Dense(int(np.prod(shape)), kernel_initializer="zeros", name="dense")(features)
     values = keras.layers.Reshape(shape, name="q")(keras.layers.LeakyReLU(slope)(summed))

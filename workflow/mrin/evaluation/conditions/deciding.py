@@ -34,7 +34,7 @@ def seconds_to_decide(
         turn, gap = act.turn or turn, round(act.time - last.time, 3)
         if act.object and (turn, act.object) in groups and (key := (turn, groups[turn, act.object])) not in decided:
             decided.add(key)
-            swept = act.by in ("rest", "file") or (act.by == last.by == "erase" and gap < _ONE_STROKE)
+            swept = act.by in ("rest", "again", "file") or (act.by == last.by == "erase" and gap < _ONE_STROKE)
             if gap > 0 and not swept:
                 seconds[key] = gap
         last = act

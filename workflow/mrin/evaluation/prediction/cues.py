@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mrin.levels.level import Object
-from mrin.levels.sprites import BY_NAME, HEIGHT
+from mrin.game.definition import current_game
+from mrin.levels.level import Box, Object, corner
+from mrin.levels.overlap import SPRITE_CODES
 
 _NEIGHBOURS = np.array([(dx, dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1) if dx or dy])
 # The columns of an object's description.
@@ -31,16 +32,16 @@ _WEIGHTS = _hash_weights()
 class Surroundings:
     """A level, in which objects have neighbours."""
 
-    def __init__(self, objects: Sequence[Object], width: int) -> None:
+    def __init__(self, objects: Sequence[Object], area: Box) -> None:
         channel, x, y = _columns(objects)
-        self._grid = np.zeros((width + 2, HEIGHT + 2), np.int64)  # a bit per channel, with an empty border
-        np.bitwise_or.at(self._grid, (x + 1, y + 1), 1 << channel)
+        self._grid = np.zeros((area.width + 2, area.height + 2), np.int64)  # with an empty border
+        np.add.at(self._grid, (x + 1, y + 1), SPRITE_CODES[channel])
 
     def keys(self, objects: Sequence[Object], start: int) -> np.ndarray:
-        """A row of keys for each object, in the window from column `start`. Equal keys mean a shared cue."""
-        channel, x, y = _columns(objects)
+        """A row of keys for each object, in the window at `start`. Equal keys mean a shared cue."""
+        (channel, x, y), (left, bottom) = _columns(objects), corner(start)
         beside = self._grid[x[:, None] + 1 + _NEIGHBOURS[:, 0], y[:, None] + 1 + _NEIGHBOURS[:, 1]]
-        return np.column_stack([np.ones_like(x), channel, x - start, y, beside]) @ _WEIGHTS
+        return np.column_stack([np.ones_like(x), channel, x - left, y - bottom, beside]) @ _WEIGHTS
 
 
 class Picture:
@@ -57,5 +58,6 @@ class Picture:
 
 def _columns(objects: Iterable[Object]) -> np.ndarray:
     """Their channels, x and y."""
-    flat = [number for name, x, y in objects for number in (BY_NAME[name].channel, x, y)]
+    sprites = current_game().by_name
+    flat = [number for name, x, y in objects for number in (sprites[name].channel, x, y)]
     return np.array(flat, np.int64).reshape(-1, 3).T

@@ -23,7 +23,7 @@ class Experience:
         self.keys = list(self._instances)
         levels = {study.name: study.levels for study in studies}
         self._finals = {(name, one.level): levels[name][one.level] for (name, _), one in self._instances.items()}
-        self._grids = {key: Surroundings(final.objects, final.width) for key, final in self._finals.items()}
+        self._grids = {key: Surroundings(final.objects, final.area) for key, final in self._finals.items()}
         self._adding: dict[Object, list[InstanceKey]] = {}  # who added each object, placed within the window
         for key, instance in self._instances.items():
             for each in instance.additions:

@@ -50,8 +50,8 @@ def prediction_rows(
 
 def _in_view(study: Study, turn: Turn) -> tuple[np.ndarray, list[Picture]]:
     """The keys of a turn's choices, and what its designer sees anyway: the state, and the agent's last action."""
-    objects, width = study.state_objects(turn.coming), study.levels[turn.coming.level].width
-    state, before = Surroundings(objects, width), Surroundings(study.state_objects(turn.last), width)
+    objects, area = study.state_objects(turn.coming), study.levels[turn.coming.level].area
+    state, before = Surroundings(objects, area), Surroundings(study.state_objects(turn.last), area)
     choices = state.keys([each for question in turn.questions for each in question], turn.coming.start)
     seen = state.keys(objects, turn.coming.start), before.keys(turn.last_action, turn.last.start)
     return choices, list(map(Picture, seen))

@@ -3,12 +3,12 @@
 function Explanation(records) {
   "use strict";
   const { data, unpack, testOf, sourcesOf, stateOf, statesOf, additionsOf, placeOf, kindOf } = records;
-  const AROUND = 10; // columns to either side of an addition and of the object that taught it
+  const AROUND = 10; // cells to each side of an addition and of the object that taught it
   const OUTCOMES = { win: "a win", loss: "a loss", tie: "a tie" };
 
   const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
   const rounded = (overlap) => overlap.toFixed(3);
-  const windowOf = (instance) => ({ objects: stateOf(instance), start: instance.start, width: Levels.WINDOW });
+  const windowOf = (instance) => ({ objects: stateOf(instance), start: instance.start });
   const isCut = (instance) => data.ofLevels.includes(instance.study);
   const answeredOf = (instance) => ({ ...windowOf(instance), added: additionsOf(instance), removed: unpack(instance.deleted) });
 
@@ -20,19 +20,19 @@ function Explanation(records) {
     const note = suggestions ? `with the agent’s ${counted(added.length, "suggestion")}` : `with ${logged}`;
     const state = { ...windowOf(instance), title: "The state", note: isCut(instance) ? "as cut from a finished level" : "as the designer handed it over" };
     const shown = { ...windowOf(acting), added, title: acting === instance ? "The state" : "The next turn", note };
-    const action = { objects: added, start: acting.start, width: Levels.WINDOW };
+    const action = { objects: added, start: acting.start };
     return { panels: acting === instance ? [shown] : [state, shown], matched: shown, action };
   }
 
   // The addition is only outlined where a state lacks it, so that the D-state is just what the two pictures differ in.
   function errorPanels({ example: error }) {
-    const { width } = data.levels[error.level];
+    const { width, height } = data.levels[error.level];
     const [before, after, added, removed] = statesOf(error);
-    const start = Math.max(0, Math.min(error.object[1] - Levels.WINDOW / 2, width - Levels.WINDOW));
-    const near = { start, width: Levels.WINDOW, selected: error.object };
+    const corner = error.object.slice(1).map((at, axis) => at - (Levels.WINDOW[axis] >> 1));
+    const near = { ...Levels.within(corner, Levels.WINDOW, [width, height]), selected: error.object };
     const [first, later] = error.kind === "false_positive" ? ["keeps", "deleted it"] : ["deletes", "put it back"];
     const note = `all that differs between the two in the whole level: ${counted(added.length, "object")} added and ${removed.length.toLocaleString("en")} removed`;
-    const dState = { objects: [...added, ...removed], added, removed, width, whole: true, title: "D-state", note };
+    const dState = { objects: [...added, ...removed], added, removed, width, height, whole: true, title: "D-state", note };
     const panels = [
       { ...near, objects: before, title: "I-state", note: `before the AI adds the ${error.object[0]}, which the designer ${first}` },
       { ...near, objects: after, title: "C-state", note: `later, when the designer has ${later}` },
@@ -43,8 +43,8 @@ function Explanation(records) {
 
   function sourcePanels({ example, method, opponent, rank }, [position, score], action) {
     const [test, teacher] = [testOf(example), data.instances[position]];
-    const { id, width, objects } = data.levels[teacher.level];
-    const level = { objects: unpack(objects), width };
+    const { id, width, height, objects } = data.levels[teacher.level];
+    const level = { objects: unpack(objects), width, height };
     const matches = Patches.match(action, level, data.patchSize);
     const weight = method === "mrin" ? `${score} of ${test.voters} votes in filter ${test.filter}` : `${method} ${score}`;
     const panels = [
@@ -63,10 +63,11 @@ function Explanation(records) {
     Object.assign(level, { title: "The level that this example became", note: `has ${matches.inAction.length} of the turn’s ${matches.total} patches of ${data.patchSize}×${data.patchSize} tiles, in yellow` });
   }
 
-  /** The agent's first suggestion beside the object that taught it, in the same column. teaching.py does the same. */
+  /** The agent's first suggestion beside the object that taught it, at the same place. teaching.py does the same. */
   function lessonPanels({ example: test }) {
     const [addition, level, teacher] = test.lesson;
-    const near = (object) => ({ start: object[1] - Math.min(AROUND, addition[1], teacher[1]), width: 2 * AROUND + 1, selected: object, close: true });
+    const cornerOf = (object) => [1, 2].map((at, axis) => Levels.SCROLLS[axis] * (object[at] - Math.min(AROUND, addition[at], teacher[at])));
+    const near = (object) => ({ ...Levels.within(cornerOf(object), Levels.closeUp(2 * AROUND + 1), [Infinity, Infinity]), selected: object, close: true });
     return [
       { ...near(addition), objects: stateOf(data.instances[test.instance]), added: [addition], title: "The agent’s first suggestion", note: placeOf(addition) },
       { ...near(teacher), objects: unpack(data.levels[level].objects), title: "The object that taught it most", note: `${placeOf(teacher)}, in ${data.levels[level].id}` },
@@ -105,12 +106,7 @@ function Explanation(records) {
     const caption = html("figcaption", {}, html("b", {}, panel.title), ` ${panel.note}`);
     const picture = html("div", { className: "scroll" });
     container.append(html("figure", { className: panel.whole ? "whole" : panel.close ? "close" : "" }, caption, picture));
-    for (const strip of Levels.strips(panel)) {
-      const svg = picture.appendChild(document.createElementNS("http://www.w3.org/2000/svg", "svg"));
-      svg.classList.add("level"); // so that it has its width before it is drawn
-      svg.style.setProperty("--columns", strip.width);
-      Levels.drawLevel(svg, { ...strip, patchSize: data.patchSize, label: caption.textContent });
-    }
+    Levels.drawStrips(picture, { ...panel, patchSize: data.patchSize, label: caption.textContent });
     const columns = (panel.patches ?? []).map(([x]) => x).sort((a, b) => a - b);
     const { width } = Levels.strips(panel)[0];
     picture.scrollLeft = (((columns[columns.length >> 1] ?? 0) % width) / width) * picture.scrollWidth - picture.clientWidth / 2;
@@ -119,7 +115,7 @@ function Explanation(records) {
   function drawKey(key, panels, { sprites, ofAnError }) {
     const has = (option) => panels.some((panel) => panel[option]?.length);
     const marks = { added: has("added"), removed: has("removed"), selected: has("selected"), patch: has("patches"), frame: panels.some((panel) => "frame" in panel) };
-    const shown = ({ objects, added = [], start = 0, width }) => [...objects, ...added].filter(([, x]) => start <= x && x < start + width);
+    const shown = (panel) => Levels.anchored([...panel.objects, ...(panel.added ?? [])], panel);
     Levels.legend(key, {
       names: sprites ? panels.flatMap(shown).map(([name]) => name) : [],
       marks: Object.keys(marks).filter((kind) => marks[kind]),

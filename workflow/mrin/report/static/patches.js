@@ -3,20 +3,19 @@
 const Patches = (() => {
   "use strict";
 
-  /** A map from each non-empty patch inside the `width` columns from `start` to its bottom-left cells. */
-  function locate({ objects, start = 0, width }, size) {
-    const grid = Array.from({ length: width }, () => Array(Levels.HEIGHT).fill(0)); // a bit per channel
-    for (const [name, x, y] of objects) {
-      if (start <= x && x < start + width) grid[x - start][y] += 2 ** Levels.sprites.get(name).channel;
-    }
+  /** A map from each non-empty patch in the area of some options of Levels.drawLevel to its bottom-left cells. */
+  function locate(options, size) {
+    const [left, bottom, width, height] = Levels.areaOf(options);
+    const grid = Array.from({ length: width }, () => Array(height).fill("")); // the names that are anchored in each cell
+    for (const [name, x, y] of Levels.anchored([...options.objects].sort(), options)) grid[x - left][y - bottom] += `${name};`;
     const found = new Map();
     for (let x = 0; x + size <= width; x++) {
-      for (let y = 0; y + size <= Levels.HEIGHT; y++) {
+      for (let y = 0; y + size <= height; y++) {
         const cells = grid.slice(x, x + size).flatMap((column) => column.slice(y, y + size));
         if (!cells.some(Boolean)) continue;
         const key = cells.join();
         if (!found.has(key)) found.set(key, []);
-        found.get(key).push([start + x, y]);
+        found.get(key).push([left + x, bottom + y]);
       }
     }
     return found;

@@ -8,7 +8,7 @@ function readRecords(run, levels) {
 
   function objectOf(code) {
     const cell = Math.floor(code / names.size);
-    return [names.get(code % names.size), Math.floor(cell / Levels.HEIGHT), cell % Levels.HEIGHT];
+    return [names.get(code % names.size), Math.floor(cell / Levels.MOST_ROWS), cell % Levels.MOST_ROWS];
   }
 
   function unpack(gaps) {

@@ -1,7 +1,7 @@
 // The grid, its tools, its cursor and its overview.
 "use strict";
 class Board {
-  brush = "Ground";
+  brush = [...Levels.sprites.keys()][0];
   tool = "paint";
   locked = false;
   over = false; // locked for good
@@ -21,6 +21,7 @@ class Board {
       const [{ left, width }, stage] = [$("map").getBoundingClientRect(), $("stage")];
       if (event.buttons) stage.scrollLeft = ((event.clientX - left) / width) * stage.scrollWidth - stage.clientWidth / 2;
     };
+    $("map").hidden = !Levels.SCROLLS[0] || Levels.SCROLLS[1]; // it only moves sideways
     $("stage").onscroll = () => this.#drawLens();
     $("board").onfocus = () => $("board").matches(":focus-visible") && this.step([0, 0]);
     $("board").onblur = () => this.point(null);
@@ -70,8 +71,8 @@ class Board {
   step([dx, dy]) {
     const [first, last] = this.#columnsInSight();
     const x = Math.max(first, Math.min(last, this.cell[0]));
-    this.point([Math.max(0, Math.min(WIDTH - 1, x + dx)), Math.max(0, Math.min(Levels.HEIGHT - 1, this.cell[1] + dy))]);
-    this.reveal([this.cell[0]]);
+    this.point([Math.max(0, Math.min(WIDTH - 1, x + dx)), Math.max(0, Math.min(HEIGHT - 1, this.cell[1] + dy))]);
+    this.reveal([[this.brush, ...this.cell]]);
   }
 
   /** Scroll by the columns in sight, in the direction ±1, and take the cursor along. */
@@ -120,16 +121,18 @@ class Board {
     this.changed();
   }
 
-  /** `start` is the AI's next window, or null. */
-  draw({ added, removed, selected, start }) {
+  /** `start` is the AI's next window, and `stuck` the cell beyond which a player cannot get. Either may be null. */
+  draw({ added, removed, selected, start, stuck }) {
     const { objects } = this;
     const present = this.stroke ? added.filter((object) => this.stroke.grid.has(object)) : added;
-    const picture = JSON.stringify([objects, present, removed, selected, start, $("level").clientWidth]);
+    const picture = JSON.stringify([objects, present, removed, selected, start, stuck, $("level").clientWidth]);
     if (picture !== this.#drawn) { // a full level takes long to draw, and most replies only confirm it
-      Levels.drawLevel($("level"), { objects, added: present, removed, width: WIDTH, label: "The level being designed" });
-      $("level").append(...(start === null ? [] : [windowMark(start)]), outline(selected, "selection"), this.#cursor);
+      const svg = $("level");
+      Levels.drawLevel(svg, { objects, added: present, removed, width: WIDTH, height: HEIGHT, label: "The level being designed" });
+      svg.append(...(start === null ? [] : [windowMark(svg, start)]), ...(stuck ? [stuckMark(svg, stuck)] : []), outline(svg, selected, "selection"), this.#cursor);
+      if (this.#drawn === null) $("stage").scrollTop = $("stage").scrollHeight; // a level begins at its bottom
     }
-    if (!this.stroke && picture !== this.#mapped) {
+    if (!this.stroke && picture !== this.#mapped && !$("map").hidden) {
       Levels.drawLevel($("overview"), { objects, added: present, width: WIDTH, numbers: false, label: "Overview" });
       this.#mapped = picture;
     }
@@ -138,13 +141,16 @@ class Board {
     this.#drawLens();
   }
 
-  /** Scroll as little as brings these columns into sight, or the first of them if not all fit. */
-  reveal(columns) {
+  /** Scroll as little as brings these objects into sight, or the first of their columns and rows if not all fit. */
+  reveal(objects) {
     const stage = $("stage");
-    const pixels = (column) => (column / WIDTH) * stage.scrollWidth;
-    if (!columns.length) return;
-    const [least, most] = [pixels(Math.max(...columns) + 3) - stage.clientWidth, pixels(Math.min(...columns) - 2)];
-    stage.scrollLeft = Math.min(most, Math.max(least, stage.scrollLeft));
+    if (!objects.length) return;
+    const nearest = (now, cells, count, whole, shown) => {
+      const pixels = (cell) => (cell / count) * whole;
+      return Math.min(pixels(Math.min(...cells) - 2), Math.max(pixels(Math.max(...cells) + 3) - shown, now));
+    };
+    stage.scrollLeft = nearest(stage.scrollLeft, objects.map(([, x]) => x), WIDTH, stage.scrollWidth, stage.clientWidth);
+    stage.scrollTop = nearest(stage.scrollTop, objects.map(([, , y]) => HEIGHT - 1 - y), HEIGHT, stage.scrollHeight, stage.clientHeight);
   }
 
   #touch(cell) {
@@ -174,11 +180,11 @@ class Board {
     if (!this.pointing) return this.#cursor.replaceChildren();
     const placed = [this.brush, ...this.cell];
     if (this.locked || this.tool !== "paint" || !(this.stroke?.grid ?? this.grid()).fits(placed)) {
-      return this.#cursor.replaceChildren(outline([["Ground", ...this.cell]], "cursor"));
+      return this.#cursor.replaceChildren(outlineOfCells($("level"), [this.cell], "cursor"));
     }
     const { channel, width, height } = Levels.sprites.get(this.brush);
-    const [x, y] = [this.cell[0] * CELL, (Levels.HEIGHT - this.cell[1] - height) * CELL];
+    const [x, y] = Levels.pointOf($("level"), [this.cell[0], this.cell[1] + height - 1]);
     const ghost = shape("use", { href: `#sprite-${channel}`, x, y, width: width * CELL, height: height * CELL });
-    this.#cursor.replaceChildren(ghost, outline([placed], "cursor"));
+    this.#cursor.replaceChildren(ghost, outline($("level"), [placed], "cursor"));
   }
 }

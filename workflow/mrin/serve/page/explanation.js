@@ -56,7 +56,7 @@ class Explanation {
       choose: (rank) => this.#choose(this.#method, rank),
     });
     const [teacher, strength] = [this.#teacher, answer.strengths?.[this.#rank]];
-    setText("strength", strength ? `${strength.word ? `${strength.word} teacher` : "This teacher"}: ${strength.percent} ${strength.of}.` : "");
+    setText("strength", answer.support ?? (strength ? `${strength.word ? `${strength.word} teacher` : "This teacher"}: ${strength.percent} ${strength.of}.` : ""));
     [$("taught").hidden, $("key").hidden, $("untaught").hidden] = [!teacher, !teacher, Boolean(teacher)];
     if (teacher) this.#drawTeacher(teacher), this.drawCloseUp();
     this.#report();
@@ -68,34 +68,37 @@ class Explanation {
     if (!turn) return;
     const [{ grid }, teacher] = [this.link.state, this.#teacher];
     const group = turn.groups.find((each) => each.includes(this.#subject.addition)).map((index) => turn.additions[index]);
-    const [start, theirs] = teacher.object ? Explanation.#linedUp(group, grid.objects, teacher) : [Explanation.#around(group)];
-    const width = teacher.object ? Explanation.PAIR : Explanation.CLOSE_UP;
+    const [own, theirs] = teacher.object ? Explanation.#linedUp(group, grid.objects, teacher) : [Explanation.#around(group)];
     const removed = group.filter((object) => !grid.has(object));
-    Levels.drawLevel($("close-up"), { objects: grid.objects, removed, start, width, label: "The addition in your level" });
-    $("close-up").append(outline(group.filter(([, x]) => start <= x && x < start + width), "selection", start));
+    Levels.drawLevel($("close-up"), { objects: grid.objects, removed, ...own, label: "The addition in your level" });
+    $("close-up").append(outline($("close-up"), Levels.anchored(group, own), "selection"));
     if (!teacher.object) return;
-    Levels.drawLevel($("teacher-turn"), { objects: teacher.objects, start: theirs, width, label: "What taught it, in its level" });
-    $("teacher-turn").append(outline([teacher.object], "selection", theirs));
+    Levels.drawLevel($("teacher-turn"), { objects: teacher.objects, ...theirs, label: "What taught it, in its level" });
+    $("teacher-turn").append(outline($("teacher-turn"), [teacher.object], "selection"));
   }
 
   get #teacher() { return this.#answers?.[this.#method]?.teachers[this.#rank]; }
 
-  /** The first column of a close-up of `group`. */
+  /** The area of a close-up of `group`. */
   static #around(group) {
-    const [columns, width] = [group.flatMap(Grid.cells).map(([x]) => x), Explanation.CLOSE_UP];
-    const centred = Math.round((Math.min(...columns) + Math.max(...columns) + 1 - width) / 2);
-    return Math.max(0, Math.min(centred, Math.min(...columns) - 1, WIDTH - width));
+    const [cells, size] = [group.flatMap(Grid.cells), Levels.closeUp(Explanation.CLOSE_UP)];
+    const corner = [0, 1].map((axis) => {
+      const [first, last] = [Math.min, Math.max].map((end) => end(...cells.map((cell) => cell[axis])));
+      return Math.min((first + last + 1 - size[axis]) / 2, first - 1);
+    });
+    return Levels.within(corner, size);
   }
 
-  /** The first columns of two pictures that have an addition and the teaching object in one column, as teaching.py's do.
+  /** The areas of two pictures that have an addition and the teaching object at one place, as teaching.py's do.
    * Of a row or a stair, it is the tile under which the two levels agree most. */
-  static #linedUp(group, own, { object: [, x, y], objects, width }) {
-    const [half, theirs] = [Explanation.PAIR / 2, new Set(objects.map(String))];
-    const near = [...own, ...group].filter(([, column]) => Math.abs(column - group[0][1]) <= half); // the group counts twice
+  static #linedUp(group, own, { object: [, x, y], objects, width, height }) {
+    const [half, theirs, size] = [Explanation.PAIR / 2, new Set(objects.map(String)), Levels.closeUp(Explanation.PAIR)];
+    const near = [...own, ...group].filter(([, column, row]) => Math.max(Math.abs(column - group[0][1]), Math.abs(row - group[0][2])) <= half + 1); // the group counts twice
     const agreement = ([, atX, atY]) => near.filter(([name, column, row]) => theirs.has(String([name, column - atX + x, row - atY + y]))).length;
-    const [, anchor] = group.reduce((best, each) => (agreement(each) > agreement(best) ? each : best));
-    const left = Math.min(anchor, x, Math.max(half - 1, Explanation.PAIR - (WIDTH - anchor), Explanation.PAIR - (width - x)));
-    return [anchor - left, x - left];
+    const [, ...anchor] = group.reduce((best, each) => (agreement(each) > agreement(best) ? each : best));
+    const before = [[x, width], [y, height]].map(([at, extent], axis) =>
+      Math.min(anchor[axis], at, Math.max(half - 1, Explanation.PAIR - (Levels.GRID[axis] - anchor[axis]), Explanation.PAIR - (extent - at))));
+    return [anchor, [x, y]].map((cell) => Levels.within(cell.map((at, axis) => Levels.SCROLLS[axis] * (at - before[axis])), size, [Infinity, Infinity]));
   }
 
   #choose(method, rank) {
@@ -103,15 +106,15 @@ class Explanation {
     this.draw();
   }
 
-  #drawTeacher({ instance, start, state, additions, kept, cut, level, width, objects, object }) {
+  #drawTeacher({ instance, start, state, additions, kept, cut, level, width, height, objects, object }) {
     const caption = (id, title, name) => $(id).replaceChildren(textNode("b", title), ` · ${name}`);
-    const whole = { objects, width, numbers: false, label: "The level that it learned from" };
+    const whole = { objects, width, height, numbers: false, label: "The level that it learned from" };
     $("lesson").classList.toggle("paired", Boolean(object));
     if (object) {
       caption("turn-caption", "What taught it", instance);
       caption("level-caption", "The whole level", level);
       Levels.drawLevel($("teacher-level"), whole);
-      $("teacher-level").append(outline([object], "selection"));
+      $("teacher-level").append(outline($("teacher-level"), [object], "selection"));
       return Levels.legend($("key"), { names: [], marks: ["selected"], labels: { selected: `The ${object[0]} that taught it most` } });
     }
     const [added, removed] = [true, false].map((fate) => additions.filter((_, index) => kept[index] === fate));

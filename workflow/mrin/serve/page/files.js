@@ -1,10 +1,23 @@
-// The level as a file, in the form that the Morai Maker editor saves.
+// The level as a file.
 "use strict";
+/** As the game's own grid of tiles where that loses nothing, and otherwise as the Morai Maker editor saves it. */
+function fileOf(objects) {
+  const sprites = [...Levels.sprites.values()];
+  if (Levels.isMario || sprites.some(({ layer, width, height }) => layer !== "functional" || width * height > 1)) {
+    const rows = objects.map((object) => [...object, Levels.sprites.get(object[0]).width, Levels.sprites.get(object[0]).height]);
+    return ["csv", [[WIDTH, HEIGHT], ...rows].map(String)];
+  }
+  const rows = Array.from({ length: HEIGHT }, () => Array(WIDTH).fill(Levels.empty));
+  for (const [name, x, y] of objects) rows[HEIGHT - 1 - y][x] = Levels.sprites.get(name).character;
+  const isText = [Levels.empty, ...sprites.map(({ character }) => character)].every((each) => [...each].length === 1);
+  return [isText ? "txt" : "csv", rows.map((row) => row.join(isText ? "" : ","))];
+}
+
 function saveLevel(name, objects) {
-  const rows = objects.map((object) => [...object, Levels.sprites.get(object[0]).width, Levels.sprites.get(object[0]).height]);
-  const text = [[WIDTH, Levels.HEIGHT], ...rows].map((row) => `${row}\n`).join("");
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: `${name}.csv` }).click();
+  const [ending, lines] = fileOf(objects);
+  const text = lines.map((line) => `${line}\n`).join("");
+  const href = URL.createObjectURL(new Blob([text], { type: ending === "csv" ? "text/csv" : "text/plain" }));
+  Object.assign(document.createElement("a"), { href, download: `${name}.${ending}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 

@@ -26,6 +26,7 @@ function listenToKeys(studio) {
     k: () => studio.decide("kept", "key"),
     d: () => studio.decide("deleted", "key"),
     m: () => review.explanation.nextMethod(),
+    a: () => studio.anotherTurn(),
     t: () => studio.endTurn(),
     "ctrl s": () => $("save").click(),
     "ctrl o": () => $("open").click(),

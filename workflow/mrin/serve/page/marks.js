@@ -13,12 +13,13 @@ function describe(objects) {
 const fromTheTop = (objects) => [...objects].sort((a, b) => b[2] - a[2]);
 const iconOf = (objects) => Levels.icon(fromTheTop(objects)[0][0]);
 
-/** One line around all of `objects`, in a picture that begins at column `start`. */
-function outline(objects, className, start = 0) {
-  const cells = objects.flatMap(Grid.cells);
+/** One line around all of `objects`, for the picture in `svg`. */
+const outline = (svg, objects, className) => outlineOfCells(svg, objects.flatMap(Grid.cells), className);
+
+function outlineOfCells(svg, cells, className) {
   const covered = new Set(cells.map(String));
   const edges = cells.flatMap(([x, y]) => {
-    const [left, top] = [(x - start) * CELL, (Levels.HEIGHT - 1 - y) * CELL];
+    const [left, top] = Levels.pointOf(svg, [x, y]);
     const sides = [
       [[x, y + 1], `M${left} ${top}h${CELL}`],
       [[x, y - 1], `M${left} ${top + CELL}h${CELL}`],
@@ -32,10 +33,26 @@ function outline(objects, className, start = 0) {
   return group;
 }
 
-function windowMark(start) {
+/** Nothing marks a window that is the whole level. */
+function windowMark(svg, start) {
+  const [x, y, width, height] = Levels.areaOf({ start });
+  const [left, top] = Levels.pointOf(svg, [x, y + height - 1]);
   const group = shape("g", { id: "window", "data-start": start });
-  const label = shape("text", { x: start * CELL + 5, y: 13 });
-  label.append("The AI will look at these columns");
-  group.append(shape("path", { d: `M${start * CELL + 1} 9V2h${Levels.WINDOW * CELL - 2}V9` }), label);
+  const label = shape("text", { x: left + 5, y: top + 13 });
+  label.append(`The AI will look at ${Levels.SCROLLS[1] ? "this part" : "these columns"}`);
+  const side = Levels.SCROLLS[1] ? height * CELL - 4 : 7;
+  const d = `M${left + 1} ${top + 2 + side}v${-side}h${width * CELL - 2}v${side}${Levels.SCROLLS[1] ? "Z" : ""}`;
+  if (Levels.SCROLLS.some(Boolean)) group.append(shape("path", { d }), label);
+  return group;
+}
+
+/** A flag in the last cell that a player can get to. */
+function stuckMark(svg, cell) {
+  const [left, top] = Levels.pointOf(svg, cell);
+  const group = shape("g", { id: "stuck", "data-cell": cell, transform: `translate(${left} ${top})` });
+  const toTheLeft = cell[0] > WIDTH - 7;
+  const label = shape("text", { x: toTheLeft ? CELL : 0, y: top ? -4 : CELL + 10, "text-anchor": toTheLeft ? "end" : "start" });
+  label.append("A player gets stuck here");
+  group.append(shape("circle", { cx: 8, cy: 8, r: 7 }), shape("path", { d: "M4.5 8h7" }), label);
   return group;
 }

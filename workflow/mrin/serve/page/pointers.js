@@ -27,12 +27,13 @@ function listenToPointers(board) {
     if (last) fingers.set(event.pointerId, event);
     if (last && (scrolling || board.over || board.tool === "select")) {
       $("stage").scrollLeft += (last.clientX - event.clientX) / fingers.size;
-      scrollBy(0, (last.clientY - event.clientY) / fingers.size);
+      (Levels.SCROLLS[1] ? $("stage") : window).scrollBy(0, (last.clientY - event.clientY) / fingers.size);
       travel += Math.hypot(last.clientX - event.clientX, last.clientY - event.clientY);
       if (travel > TAP) board.cancel();
     } else {
-      const { left, right } = $("stage").getBoundingClientRect(); // beyond it lie columns that nobody sees
-      board.point(left <= event.clientX && event.clientX < right ? Levels.cellAt($("level"), event) : null);
+      const { left, right, top, bottom } = $("stage").getBoundingClientRect(); // beyond it lie cells that nobody sees
+      const inside = left <= event.clientX && event.clientX < right && top <= event.clientY && event.clientY < bottom;
+      board.point(inside ? Levels.cellAt($("level"), event) : null);
     }
   };
   surface.onpointerup = surface.onpointercancel = (event) => {

@@ -22,15 +22,15 @@ class Question {
     if ((question?.turn ?? null) === this.#turn) return false;
     this.#turn = question?.turn ?? null;
     if (!question) return $("question").close(), true;
-    const columns = question.candidates.flat().flatMap(Grid.cells).map(([x]) => x);
-    const [first, last] = [Math.min(...columns), Math.max(...columns)];
-    const width = Math.max(Question.LEAST_WIDTH, last - first + 5);
-    const start = Math.max(0, Math.min(Math.round((first + last + 1 - width) / 2), WIDTH - width));
+    const cells = question.candidates.flat().flatMap(Grid.cells);
+    const spans = [0, 1].map((axis) => [Math.min(...cells.map((cell) => cell[axis])), Math.max(...cells.map((cell) => cell[axis]))]);
+    const size = Levels.closeUp(Math.max(Question.LEAST_WIDTH, ...spans.map(([first, last], axis) => Levels.SCROLLS[axis] * (last - first + 5))));
+    const area = Levels.within(spans.map(([first, last], axis) => (first + last + 1 - size[axis]) / 2), size);
     $("candidates").replaceChildren(...question.candidates.map((added, index) => {
       const [label, picture, name] = [document.createElement("label"), shape("svg", {}), `Turn ${"ABCDEFGH"[index]}`];
       const choice = Object.assign(document.createElement("input"), { type: "radio", name: "candidate", value: index });
       const description = `adds ${describe(added)}`;
-      Levels.drawLevel(picture, { objects: grid.objects, added, start, width, numbers: false, label: description });
+      Levels.drawLevel(picture, { objects: grid.objects, added, ...area, numbers: false, label: description });
       label.append(choice, textNode("b", name), picture);
       return label;
     }));

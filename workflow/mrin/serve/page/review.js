@@ -70,6 +70,7 @@ class Review {
     });
     rows.forEach((row, index) => (row.dataset.fate = this.#fateOf(this.groups[index])));
     $("delete-rest").disabled = locked || !this.with("undecided").length;
+    $("another").disabled = $("delete-rest").disabled || this.number !== this.#latest;
     [$("detail").hidden, $("unselected").hidden] = [this.index < 0, this.index >= 0];
     const invitation = `Select an addition, in the list or in the level${explained ? ", to see what the AI learned it from" : ""}.`;
     setText("unselected", this.groups.length ? `${invitation}${locked ? "" : " It stays unless you delete it."}` : "The AI had nothing to add.");
@@ -91,7 +92,7 @@ class Review {
     [this.number, this.index] = [number, -1];
     this.explanation.show(null);
     $("additions").scrollTo(0, 0);
-    if (!this.board.stroke) this.board.reveal(this.objects(this.groups.flat()).map(([, x]) => x)); // never under a hand
+    if (!this.board.stroke) this.board.reveal(this.objects(this.groups.flat())); // never under a hand
     this.#reportShown();
     this.changed();
   }
@@ -105,7 +106,7 @@ class Review {
   async #select(index, by) {
     const [again, subject] = [index === this.index, { turn: this.number, addition: this.groups[index][0] }];
     [this.index, this.board.aimed] = [index, false];
-    this.board.reveal(this.objects(this.selected).map(([, x]) => x));
+    this.board.reveal(this.objects(this.selected));
     if (!again) this.link.act({ type: "select", ...subject, by });
     this.changed({ now: true });
     this.#revealRow();

@@ -1,6 +1,6 @@
 // A session as the page shows it. It follows the server's rules, so that an action can show before it is confirmed.
 "use strict";
-const WIDTH = Number($("board").dataset.width);
+const [WIDTH, HEIGHT] = Levels.GRID;
 
 /** Objects in the order of placing, none overlapping within a layer. An object is [name, x, y]. */
 class Grid {
@@ -28,7 +28,7 @@ class Grid {
   }
 
   fits(object) {
-    const inside = Grid.cells(object).every(([x, y]) => x < WIDTH && y < Levels.HEIGHT);
+    const inside = Grid.cells(object).every(([x, y]) => x < WIDTH && y < HEIGHT);
     return inside && !Grid.#places(object).some((place) => this.#covered.has(place));
   }
 
@@ -54,8 +54,8 @@ class State {
   #draft; // the level on the screen
   #cleared; // those that an undo can bring back with their turns, the latest last
 
-  constructor({ name, start, explained, finished, played, question, cleared = [], ...draft }) {
-    Object.assign(this, { name, start, explained, finished, played, question });
+  constructor({ name, start, stuck, explained, finished, played, question, cleared = [], ...draft }) {
+    Object.assign(this, { name, start, stuck, explained, finished, played, question });
     [this.#draft, this.#cleared] = [State.#draftOf(draft), cleared.map(State.#draftOf)];
   }
 

@@ -32,6 +32,7 @@ class Studio {
     Press.once({ keep: () => this.decide("kept", "button"), delete: () => this.decide("deleted", "button") });
     Press.once({ end: () => this.endTurn() });
     $("delete-rest").onclick = () => this.#change(() => this.changes.decide(this.review.number, this.review.with("undecided"), "deleted", "rest"));
+    Press.once({ another: () => this.anotherTurn() });
     $("undo").onclick = () => this.retrace("undo");
     $("redo").onclick = () => this.retrace("redo");
     $("clear").onclick = () => this.#change(() => confirm("Empty the whole level?") && this.changes.clear());
@@ -60,13 +61,20 @@ class Studio {
       const actions = this.changes[way]();
       const decision = actions.find(({ type }) => type === "decide");
       if (decision) this.review.pick(decision, way);
-      else this.board.reveal(actions.flatMap(({ add = [], remove = [] }) => [...add, ...remove].map(([, x]) => x)));
+      else this.board.reveal(actions.flatMap(({ add = [], remove = [] }) => [...add, ...remove]));
     });
   }
 
   endTurn() {
     this.board.end(); // a key can come in mid-stroke
     this.#change(() => this.link.act({ type: "endturn" }));
+  }
+
+  /** Take away what is undecided of the AI's last turn, and let it try again. */
+  anotherTurn() {
+    const { review } = this;
+    if ($("another").disabled || $("review").hidden) return;
+    this.#change(() => this.changes.decide(review.number, review.with("undecided"), "deleted", "again") && this.link.act({ type: "endturn" }));
   }
 
   /** The locks and the status are true at once. The pictures are drawn once, however much comes before the next frame. */
@@ -98,7 +106,7 @@ class Studio {
     const { state, locked, review } = this;
     const focused = document.activeElement;
     setText("who", state.name ?? "Following the Morai Maker editor");
-    const advice = "Paint some ground and whatever else you like, then end your turn. The AI adds near what you placed last.";
+    const advice = "Paint whatever you like, then end your turn. The AI adds near what you placed last.";
     const idle = state.played ? "The AI has had no turn since this level was last cleared or opened." : "The AI has had no turn.";
     setText("waiting", this.link.watching ? "End a turn in the editor, and its additions appear here." : state.finished ? idle : advice);
     $("done").hidden = !state.finished;
@@ -108,6 +116,7 @@ class Studio {
       removed: review.objects(review.selected).filter((object) => !state.grid.has(object)),
       selected: review.objects(review.selected),
       start: this.over || this.link.status === "Not saved yet" ? null : state.start, // only the server knows it
+      stuck: this.link.status === "Not saved yet" ? null : state.stuck,
     });
     review.draw({ locked });
     this.#rescueFocus(focused);
@@ -139,7 +148,7 @@ class Studio {
       if (grid.objects.length && !confirm(level.earlier ? `Go back to this level as it is in ${file.name}?` : `Replace the whole level with ${file.name}?`)) return;
       this.changes.open(level);
       if (!level.earlier) $("stage").scrollLeft = 0;
-      if (level.beyond) Banner.set("action", `the grid has ${WIDTH} columns; objects beyond them are left out: ${level.beyond}`);
+      if (level.beyond) Banner.set("action", `the grid has ${WIDTH} columns${Levels.isMario ? "" : ` and ${HEIGHT} rows`}; objects beyond them are left out: ${level.beyond}`);
     });
   }
 }

@@ -62,7 +62,8 @@ async function welcome(enter) {
   const refusal = await insist("admit", () => ({ invite })).then(() => null, ({ message }) => message);
   [$("welcome").hidden, $("last-done").hidden] = [false, !history.state?.finished];
   [$("entry").hidden, $("uninvited").hidden] = [Boolean(refusal), !refusal];
-  Levels.drawLevel($("cover"), { objects: [...floor, ...scene], added, width: 30, numbers: false });
+  if (Levels.isMario) Levels.drawLevel($("cover"), { objects: [...floor, ...scene], added, width: 30, numbers: false });
+  else Levels.legend($("tiles")), $("cover").remove();
   $("name").focus();
   $("name").oninput = () => (Banner.set("entry", ""), offer(null));
   $("anew").onclick = () => busy(begin);

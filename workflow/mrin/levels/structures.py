@@ -1,11 +1,11 @@
-"""Which of a turn's additions a designer sees as one thing: a row, a stair, or a pipe with its body."""
+"""Which of a turn's additions a designer sees as one structure: a row, a stair, or a pipe with its body."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from mrin.levels.level import Object
 
-Stacks = Collection[tuple[str, str]]  # pairs of a lower and an upper sprite that are parts of one thing
+Stacks = Collection[tuple[str, str]]  # pairs of a lower and an upper sprite that are parts of one structure
 
 _USUALLY = 0.9  # how often a sprite must have another on one side, to count as a part of something
 _PARTNER = 0.25  # the least share of those cases that makes a sprite its partner
@@ -13,10 +13,11 @@ _MIN_CASES = 3
 
 
 def group_additions(additions: Sequence[Object], stacks: Stacks = ()) -> list[list[int]]:
-    """The indices of each thing, in order. It joins like sprites that touch, if only at a corner, and `stacks`."""
+    """The indices of each structure, in order. It joins like sprites that touch, if only at a corner, and `stacks`."""
 
     def joined(a: Object, b: Object) -> bool:
-        return _touch(a, b) or any((low.name, up.name) in stacks and _is_on(up, low) for low, up in [(a, b), (b, a)])
+        alike = a.name == b.name and touch(a, b)
+        return alike or any((low.name, up.name) in stacks and _is_on(up, low) for low, up in [(a, b), (b, a)])
 
     groups: list[list[int]] = []
     for index, placed in enumerate(additions):
@@ -59,8 +60,9 @@ def _ends(objects: Sequence[Object]) -> Iterable[tuple[str, bool, set[str]]]:
                 yield each.name, above, found
 
 
-def _touch(a: Object, b: Object) -> bool:
-    return a.name == b.name and abs(a.x - b.x) <= a.sprite.width and abs(a.y - b.y) <= a.sprite.height
+def touch(a: Object, b: Object) -> bool:
+    """Whether they overlap or adjoin, if only at a corner."""
+    return -a.sprite.width <= a.x - b.x <= b.sprite.width and -a.sprite.height <= a.y - b.y <= b.sprite.height
 
 
 def _is_on(upper: Object, lower: Object) -> bool:

@@ -5,8 +5,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from mrin.errors import InputError
-from mrin.levels.level import MAX_WIDTH
-from mrin.levels.sprites import HEIGHT
+from mrin.game.definition import MAX_SIDE
+from mrin.mario.sprites import HEIGHT
 
 CORPUS_TILES = "-XS?QoE<>[]Bb"
 FRAMEWORK_TILES = "MF#CLU@!12DtT*%|gGkKrRyY"  # beside the corpus's
@@ -87,8 +87,8 @@ def _check(rows: dict[int, str], tiles: str, path: Path) -> None:
                 path,
                 number,
             )
-        if len(row) > MAX_WIDTH:
-            raise InputError(f"the level is over the limit of {MAX_WIDTH:,} columns", path, number)
+        if len(row) > MAX_SIDE:
+            raise InputError(f"the level is over the limit of {MAX_SIDE:,} columns", path, number)
         if len(row) != len(rows[first]):
             raise InputError(f"this row has {len(row)} tiles, but line {first} has {len(rows[first])}", path, number)
 

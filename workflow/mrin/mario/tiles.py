@@ -1,10 +1,11 @@
-"""From rows of tiles to the editor's objects."""
+"""From rows of tiles to the editor's objects, and back."""
 
 import re
 
+from mrin.levels.grids import grid_of
 from mrin.levels.level import Level, Object
-from mrin.levels.notations import is_of_framework
-from mrin.levels.sprites import HEIGHT
+from mrin.mario.notations import is_of_framework
+from mrin.mario.sprites import HEIGHT
 
 FLOOR_DEPTH = 2
 _PLAIN = {
@@ -24,6 +25,9 @@ _PLAIN = {
 }
 _KOOPAS = {"k": "Koopa", "K": "Koopa", "r": "Koopa 2", "R": "Koopa 2"}
 _PIPE = re.compile("[tT]{1,2}")  # pipes side by side pair off from the left
+# The characters of objects that are larger than a cell, from the bottom row up.
+_PARTS = {"Pipe": ["[]", "<>"], "PipeBody": ["[]"], "Cannon": ["b", "B"], "Plant": ["-E"], "Bridge": ["X"]}
+_PARTS |= {name: ["E"] for name in ("Koopa", "Koopa 2", "Lakitu")}
 
 
 def level_of(rows: list[str]) -> Level:
@@ -41,6 +45,14 @@ def level_of(rows: list[str]) -> Level:
         if placed := _plant_or_flag(rows, drawn, x, y):
             level.add(placed)
     return level
+
+
+def corpus_rows(level: Level) -> list[list[str]]:
+    """The corpus's notation, from the top. Its floor is one row deep, and it has no scenery and one kind of enemy.
+
+    The editor has one kind of question block, so both of the corpus's come back as Q.
+    """
+    return grid_of(level, _PARTS)[:-1]
 
 
 def _with_parts(rows: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""A tile game as data: its definition, its file, and its art."""

@@ -1,0 +1,162 @@
+"""A first definition of a game, from a folder of its levels and the corpus's list of its tiles."""
+
+import colorsys
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from mrin.errors import InputError
+from mrin.game.definition import MAX_SIDE, MAX_TILES, Character, Game, Shape, Size, Tile
+from mrin.levels.grids import read_grid, without_title
+from mrin.text import fold
+
+_WHOLE = 36  # a side of the levels that is at most this long is shown to the agent whole
+_LONG, _SQUARE = 32, 24  # sides of a window that scrolls in one direction, and in both
+_USUALLY_EMPTY = ("-1", "0", "-", ".", " ")  # Tiled's, LDtk's, and those of text
+# The corpus's words for how a tile behaves. Its other words say what the tile is.
+_PROPERTIES = {"solid", "solidtop", "passable", "damaging", "climbable", "pickupable", "collectable", "openable"}
+_PROPERTIES |= {"moving", "breakable", "diggable"}
+# The first of these words that a tile has gives its shape and its colour.
+_LOOKS: dict[str, tuple[Shape, str]] = {
+    "ladder": ("ladder", "#b5651d"),
+    "rope": ("rope", "#5b6575"),
+    "door": ("door", "#2f9479"),
+    "enemy": ("enemy", "#9459c4"),
+    "damaging": ("spikes", "#d1495b"),
+    "spawn": ("player", "#1f6fd0"),
+    **dict.fromkeys(["pickupable", "collectable"], ("item", "#ffd23f")),
+    **dict.fromkeys(["solidtop", "platform"], ("platform", "#58a868")),
+    **dict.fromkeys(["diggable", "breakable"], ("bricks", "#d98e5f")),
+    "ground": ("block", "#6b7686"),
+}
+Tags = Mapping[str, Sequence[str]]
+
+
+class _TileList(msgspec.Struct):
+    tiles: dict[str, list[str]]
+
+
+def discover_game(paths: Sequence[Path], folder: Path) -> Game:
+    """From the level files in a `folder`. Its tiles come in the order of how common they are."""
+    counts: Counter[str] = Counter()
+    sizes = []
+    for path in paths:
+        rows = without_title(read_grid(path))
+        for number, cells in rows.items():
+            for cell in set(cells).difference(counts, [""]):
+                _check_character(cell, path, number)
+            counts.update(filter(None, cells))
+        sizes.append(
+            (
+                max((len("".join(c).rstrip()) if path.suffix == ".txt" else len(c) for c in rows.values()), default=0),
+                len(rows),
+            )
+        )
+    if not 2 <= len(counts) <= MAX_TILES + 1:
+        raise InputError(f"a game has 1 to {MAX_TILES} tiles beside the empty one, not {len(counts) - 1}", folder)
+    tags = _tags_beside(folder)
+    listed = [each for each in counts if "empty" in tags.get(each, ())]
+    empty = next((each for each in listed or _USUALLY_EMPTY if each in counts), counts.most_common(1)[0][0])
+    width, height = (min(MAX_SIDE, max(3, *side)) for side in zip(*sizes, strict=True))
+    scrolled = _SQUARE if min(width, height) > _WHOLE else _LONG
+    window = Size(*(side if side <= _WHOLE else scrolled for side in (width, height)))
+    tiles = _tiles([each for each, _ in counts.most_common() if each != empty], tags)
+    name = re.sub(r"[\W_]+", " ", _telling_name(folder)).strip().title()[:80] or "My game"
+    return Game(name, empty, window, Size(width, height), tiles)
+
+
+def game_yaml(game: Game) -> str:
+    """The file that reads as this game."""
+
+    def line(tile: Tile) -> str:
+        return ", ".join(
+            f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in msgspec.to_builtins(tile).items()
+        )
+
+    tiles = "".join(f"  - {{{line(tile)}}}\n" for tile in game.tiles)
+    return f"""\
+# A tile game, as `mrin init` found it in a folder of levels. Check the empty tile, and which tiles are solid.
+name: {json.dumps(game.name, ensure_ascii=False)}
+empty: {json.dumps(game.empty, ensure_ascii=False)}
+window: {{width: {game.window.width}, height: {game.window.height}}}  # what the agent sees at once
+grid: {{width: {game.grid.width}, height: {game.grid.height}}}  # of the editor
+
+# If the player crosses a level by jumping, say how many cells high and far. mrin then keeps levels passable.
+# jump: {{height: 4, distance: 9}}
+
+# The first solid tile counts as the floor, and all others as details. A tile can also have these keys:
+#   image: art/ladder.png   your own picture, in place of its colour and shape
+#   platform: true          the player can stand on it, and jump through it from below
+#   width: 2, height: 2     it is one object, whose character fills that many cells
+#   layer: decorative       it can stand behind other tiles
+#   suggested: false        the agent never adds it
+# The shapes are letter, block, bricks, platform, ladder, rope, item, enemy, player, door and spikes.
+tiles:
+{tiles}"""
+
+
+def _check_character(cell: str, path: Path, line: int) -> None:
+    try:
+        msgspec.convert(cell, Character)
+    except msgspec.ValidationError:
+        raise InputError(f"{cell[:30]!r} is no tile: a cell holds one character, or an id", path, line) from None
+
+
+def _tags_beside(folder: Path) -> Tags:
+    """The corpus keeps a game's list of tiles with its levels, or in the folder above them."""
+    for path in [*sorted(folder.glob("*.json")), *sorted(folder.resolve().parent.glob("*.json"))]:
+        try:
+            return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_TileList).tiles
+        except (msgspec.DecodeError, OSError, UnicodeDecodeError):
+            continue
+    return {}
+
+
+def _telling_name(folder: Path) -> str:
+    folder = folder.resolve()
+    return folder.parent.name if fold(folder.name) in ("processed", "levels") else folder.stem
+
+
+def _tiles(characters: Sequence[str], tags: Tags) -> tuple[Tile, ...]:
+    tiles: list[Tile] = []
+    for character in characters:
+        own = [fold(tag) for tag in tags.get(character, ())]
+        shape, colour = next((look for word, look in _LOOKS.items() if word in own), ("letter", ""))
+        if not colour or colour in [tile.colour for tile in tiles]:
+            colour = _colour(len(tiles))
+        others = [[fold(tag) for tag in tags.get(each, ())] for each in characters if each != character]
+        names = [*_names(own, others), _name_of_character(character), f"Tile number {len(tiles) + 1}"]
+        name = next(each for each in names if fold(each) not in [fold(tile.name) for tile in tiles])
+        solid = "solid" in own if tags else not tiles  # without a list, the commonest is taken for the floor
+        platform = not solid and not {"solidtop", "platform"}.isdisjoint(own)
+        tiles.append(Tile(name, character, solid=solid, platform=platform, colour=colour, shape=shape))
+    return tuple(tiles)
+
+
+def _names(own: Sequence[str], others: Sequence[Sequence[str]]) -> list[str]:
+    """What it is, and before that, a word that tells it from another tile of that kind."""
+    if not (nouns := [tag for tag in own if tag not in _PROPERTIES] or own):
+        return []
+    alike = [each for each in others if nouns[-1] in each]
+    telling = [tag for tag in own if alike and not any(tag in each for each in alike)]
+    name = " ".join(re.findall(r"[^\W_]+", " ".join([*telling[:1], nouns[-1]]))).capitalize()
+    return [name] if 0 < len(name) <= 40 else []
+
+
+def _name_of_character(character: str) -> str:
+    if character.lstrip("-").isalnum():
+        return (
+            f"{'Small' if character.islower() and len(character) == 1 else 'Tile'} {character.replace('-', 'minus ')}"
+        )
+    return unicodedata.name(character[0], "Tile").replace(" -", " ").capitalize()[:40].strip(" -")
+
+
+def _colour(index: int) -> str:
+    """Steps of the golden angle keep any number of hues far apart."""
+    parts = colorsys.hls_to_rgb((0.08 + 0.382 * index) % 1, (0.62, 0.74, 0.5)[index % 3], 0.6)
+    return "#" + "".join(f"{round(255 * part):02x}" for part in parts)

@@ -1,0 +1,1 @@
+"""Whole levels from the local agent, and their measures."""
