@@ -113,9 +113,9 @@ def test_a_saved_run_answers_alike_and_replaces_no_file_unasked(run, tmp_path):
     assert again.mislabelled(2)._repr_html_() == run.mislabelled(2)._repr_html_()
     with pytest.raises(InputError, match="overwrite=True"):
         run.save(tmp_path / "run.h5")
-    with pytest.raises(InputError, match="not those that were explained"):
+    with pytest.raises(InputError, match="weights differ from those that the run was made with"):
         mrin.load(tmp_path / "run.h5", model=two_layers())
-    with pytest.raises(InputError, match="not the inputs"):
+    with pytest.raises(InputError, match="must be the inputs"):
         mrin.load(tmp_path / "run.h5", x=X[::-1])
 
 
@@ -199,7 +199,7 @@ def test_a_subclassed_model_is_reopened_from_its_class_or_from_itself(tmp_path):
     [
         (lambda run: run.explain(X), "must be one example .* explain_many"),
         (lambda run: run.explain(X[0], method="shap"), "one of influence, mrin"),
-        (lambda run: run.explain(X[0], method="mrin"), "needs a training that mrin.track"),
+        (lambda run: run.explain(X[0], method="mrin"), "needs a run that was made by mrin.track"),
         (lambda run: run.scores(X, method="nearest_state"), "inputs that are 0 or 1"),
         (lambda run: run.explain(X[0], k=-1), "k must be"),
         (lambda run: run.explain(X[0], output=3), "from 0 to 2"),

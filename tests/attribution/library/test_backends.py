@@ -19,7 +19,7 @@ HEAVY = "tensorflow snakemake numba typst"  # what the light install lacks
 SAMPLED = (  # from files that would take minutes on every backend
     "test_losses.py::test_a_loss_is_known_without_its_name",
     "test_structured.py::test_a_fact_is_traced_to_its_text_and_to_its_very_token",
-    "test_structured.py::test_tuned_copies_differ_from_the_model_and_fit_its_data_better_than_noisy_ones",
+    "test_structured.py::test_tuned_members_differ_from_the_model_and_fit_its_data_better_than_noisy_ones",
     "test_structured.py::test_heads_are_matched_by_name_or_by_place_and_asked_about_one_by_one",
 )
 

@@ -55,7 +55,7 @@ def test_a_kernel_that_is_used_twice_gets_its_whole_gradient():
 
 def test_the_guard_refuses_gradients_that_are_not_the_frameworks(monkeypatch):
     monkeypatch.setattr(model_structure, "_factored", lambda adapter, batch, trial, places: (places, places))
-    with pytest.raises(InputError, match="not those that its framework takes"):
+    with pytest.raises(InputError, match="do not add up to the gradient that its framework computes"):
         mrin.attribute(tied(), X, Y)
 
 

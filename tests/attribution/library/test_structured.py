@@ -96,7 +96,7 @@ class Unpadded(keras.utils.PyDataset):
 
 @pytest.mark.parametrize("whitened", [True, False])
 def test_without_noise_the_scores_are_those_of_the_formula(whitened, monkeypatch):
-    monkeypatch.setattr(ensemble, "bearable_noise", lambda *_: 0)
+    monkeypatch.setattr(ensemble, "tolerated_noise", lambda *_: 0)
     monkeypatch.setattr(whitened_sketches, "_WIDEST", 4 if whitened else 3)
     x, y = RANDOM.normal(size=(20, 5, 4)).astype("f4"), RANDOM.integers(3, size=(20, 5))
     model = compiled(Dense(3, "softmax", use_bias=False), shape=(5, 4))
@@ -172,7 +172,7 @@ def test_loss_weights_are_a_factor_on_a_heads_loss():
     assert np.abs(weighted - mrin.attribute(two_heads(), X, labels, copies=1).scores(X, labels)).max() > 0.01
 
 
-def test_tuned_copies_differ_from_the_model_and_fit_its_data_better_than_noisy_ones(run):
+def test_tuned_members_differ_from_the_model_and_fit_its_data_better_than_noisy_ones(run):
     passes, held = run._influence.passes, run._inputs.data.examples(range(30), converted=True)
 
     def likelihood(changed):
@@ -220,7 +220,7 @@ def test_a_reopened_run_answers_alike_and_has_parts_once_it_has_its_data(run, tm
     assert bare.supporters[0].parts is None
     made = mrin.attribute(run.model, INPUTS, NEXT, copies=2, damping=5).scores(INPUTS[:2], NEXT[:2])
     assert_close(mrin.load(tmp_path / "run.h5", damping=5).scores(INPUTS[:2], NEXT[:2]), made)
-    with pytest.raises(InputError, match="not those that this run was made from"):
+    with pytest.raises(InputError, match="must be those that this run was made from"):
         mrin.load(tmp_path / "run.h5", x=INPUTS, y=NEXT[::-1])
     with pytest.raises(InputError, match="made with the loss sparse_categorical_crossentropy"):
         mrin.load(tmp_path / "run.h5", loss="mse")
@@ -230,8 +230,8 @@ def test_a_reopened_run_answers_alike_and_has_parts_once_it_has_its_data(run, tm
     ("ask", "message"),
     [
         (lambda run: run.explain(QUERY), "need labels to ask about"),
-        (lambda run: run.explain(QUERY, output=ANSWER, positions=[9]), r"indices into positions of the shape \(6,\)"),
-        (lambda run: run.explain(QUERY, output=ANSWER, positions=[5]), "no label counts at the chosen positions"),
+        (lambda run: run.explain(QUERY, output=ANSWER, positions=[9]), r"valid indices for the shape \(6,\)"),
+        (lambda run: run.explain(QUERY, output=ANSWER, positions=[5]), "no label that counts at the chosen positions"),
         (lambda run: run.explain(QUERY, output=ANSWER, positions={"tags": True, "more": 1}), "names the head 'tags'"),
         (lambda run: run.scores(INPUTS, NEXT, positions=NEXT[:, :4] > 0), r"shape \(4,\) for an example"),
         (lambda run: run.scores(INPUTS, NEXT[:, :4]), "does not take these labels"),

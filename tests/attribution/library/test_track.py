@@ -80,7 +80,7 @@ def test_a_reopened_run_answers_alike_until_its_weights_change(stored):
         assert_alike(again.explain(X[:1], **options), run.explain(X[0], **options))
     assert again.mislabelled(3) == run.mislabelled()[:3]
     again.model.layers[0].bias.assign(np.ones(3))
-    with pytest.raises(InputError, match=r"weights have changed; mrin\.load\(.*run\.h5"):
+    with pytest.raises(InputError, match=r"weights have changed; get the old ones with mrin\.load\(.*run\.h5"):
         again.explain(X[0])
 
 
@@ -90,7 +90,7 @@ def test_an_unbuilt_model_is_tracked_and_no_file_is_advised_where_there_is_none(
     run = mrin.track(model, X, X[:, 0] + 9 * (np.arange(12) == 7), epochs=3)
     assert run.mislabelled(1)[0].row == 7
     model.set_weights([np.ones((4, 1))])
-    with pytest.raises(InputError, match="weights have changed; put them back"):
+    with pytest.raises(InputError, match="weights have changed; restore them"):
         run.explain(X[0])
 
 
@@ -150,7 +150,7 @@ def test_a_training_that_ruins_a_trained_model_or_is_interrupted_is_undone(monke
     model.fit(x, y, epochs=10, verbose=0)
     before = state(model)
     monkeypatch.setattr(training.Tracker, "finish", lambda _: model.layers[0].kernel.assign(np.zeros((4, 3))))
-    with pytest.raises(InputError, match="diverged and is undone"):
+    with pytest.raises(InputError, match="diverged and was undone"):
         mrin.track(model, x, y)
     assert state(model) == before
 

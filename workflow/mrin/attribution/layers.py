@@ -1,4 +1,4 @@
-"""Finding a model's layers, wherever they are nested, and listening to them for the length of one call."""
+"""Finding a model's layers, wherever they are nested, and recording their calls."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager

@@ -80,7 +80,7 @@ class Refit:
     def scores(self, features: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(queries, examples): each example's effect on each query's logits, weighted by its row of `directions`."""
         scores = np.zeros((len(features), len(self.features)), np.float32)
-        for output in np.flatnonzero(directions.any(axis=0)):
+        for output in np.flatnonzero(directions.any(axis=0)).tolist():
             queries = np.flatnonzero(directions[:, output])
             asked = features[queries] * directions[queries, output, None].astype(np.float32)
             solved = self._solver(output).solve(asked, self._weighted(output))

@@ -65,6 +65,9 @@ class Loss(ABC):
         """(examples, values) of `labels` in the shape and type that it takes. The user's own are `given`."""
         return labels.astype(np.float32)
 
+    def not_separable(self) -> InputError:
+        return InputError(f"the loss {self.name} is not a sum over examples, so it cannot be attributed to single ones")
+
 
 class Adapter(ABC):
     """A model as a function of its weights, which are known by their places in `variables`. It is never changed."""
@@ -95,7 +98,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def tensors(self, changed: dict[int, np.ndarray]) -> list[Any]:
-        """The model's weights, but for those that are `changed`."""
+        """The model's weights as tensors, with the `changed` ones substituted."""
 
     @abstractmethod
     def call(self, weights: Sequence[Any] | None, batch: Any) -> list[Any]:
@@ -106,10 +109,10 @@ class Adapter(ABC):
         return self.backend.ops.cast(outputs == outputs, "float32")
 
     @abstractmethod
-    def listening(
-        self, layer: Any, heard: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
+    def hooked(
+        self, layer: Any, recorded: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
     ) -> AbstractContextManager[Any]:
-        """While it lasts, the layer is noted in `heard` with each of its calls, and its sums go through `change`."""
+        """A context in which the layer's calls are added to `recorded`, and its sums are passed through `change`."""
 
     def activate(self, dense: Dense, sums: Any) -> Any:
         return sums

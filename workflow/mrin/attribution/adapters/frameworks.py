@@ -10,7 +10,7 @@ from mrin.errors import InputError
 
 
 def adapter_of(model: Any) -> Adapter:
-    """On its torch backend, a Keras model is a torch module too."""
+    """Keras is checked first, because on its torch backend a Keras model is a torch module too."""
     if is_keras(model):
         from mrin.attribution.adapters.keras_adapter import KerasAdapter
 

@@ -102,5 +102,5 @@ class HuggingFaceAdapter(TorchAdapter):
                 continue
         close = [name for name, gap in gaps.items() if gap < (0.02 if self.narrow else 1e-4)]
         if not close:
-            raise InputError(f"the loss of {self.name} is not a usual one; pass loss=, a function of logits and labels")
+            raise InputError(f"mrin does not know the loss of {self.name}; pass loss=, a function of logits and labels")
         return min(close, key=gaps.__getitem__)

@@ -63,8 +63,8 @@ class KerasAdapter(Adapter):
         return kept * ops.ones_like(outputs, "float32")
 
     @contextmanager
-    def listening(
-        self, layer: Any, heard: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
+    def hooked(
+        self, layer: Any, recorded: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
     ) -> Iterator[None]:
         activates, sums = callable(getattr(layer, "activation", None)), list[Any]()
 
@@ -76,7 +76,7 @@ class KerasAdapter(Adapter):
             sums.clear()
             outputs = real(*arguments, **options)
             outputs = outputs if activates else changed(outputs)
-            heard.append(
+            recorded.append(
                 (layer, Call((*arguments, *options.values())[0], sums[0] if len(sums) == 1 else None, outputs))
             )
             return outputs
@@ -257,7 +257,7 @@ def archive(model: keras.Model) -> np.ndarray:
 
 
 def stored_model(group: h5py.Group, **keras_options: Any) -> keras.Model:
-    """The one that `KerasAdapter.save` stored."""
+    """The model that `KerasAdapter.save` stored."""
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "model.keras")
         group["model"][:].tofile(path)

@@ -62,12 +62,12 @@ class TorchAdapter(Adapter):
         return leaves(outputs)
 
     @contextmanager
-    def listening(
-        self, layer: Any, heard: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
+    def hooked(
+        self, layer: Any, recorded: list[tuple[Any, Call]], change: Callable[[Any], Any] | None = None
     ) -> Iterator[None]:
         def note(_: nn.Module, arguments: tuple, options: dict[str, Any], sums: Any) -> Any:
             sums = sums if change is None else change(sums)
-            heard.append((layer, Call(next(iter((*arguments, *options.values())), None), sums, sums)))
+            recorded.append((layer, Call(next(iter((*arguments, *options.values())), None), sums, sums)))
             return sums.clone() if torch.is_tensor(sums) else sums  # the next layer may work in place
 
         with layer.register_forward_hook(note, with_kwargs=True, prepend=True):

@@ -54,8 +54,8 @@ class Example(_Scored):
     def parts(self) -> Any:
         """What its score owes to each of its tokens or pixels, as an array, or a dict of them for several heads.
 
-        It is None unless the outputs are such, and the run has its training data. From `mislabelled`, it is the chance
-        that each one's label is wrong.
+        It is None unless the outputs are structured and the run has its training data. In an answer of `mislabelled`,
+        it is the probability that each position's label is wrong.
         """
         if self._marked is None or self.row not in (marked := self._marked([self.row])):
             return None
@@ -97,7 +97,7 @@ class ExampleList(list[Example]):
         return pd.DataFrame(rows, columns=["row", "id", "score", "label", "suspect", "suggested"])
 
     def plot(self, show: Any = None) -> "Figure":
-        """Draw them. Of more than 100 it draws the first, and says so; draw a slice for the others.
+        """Draw the examples. If there are more than 100, it draws the first 100; use a slice to see the others.
 
         Args:
             show: An image, text, list of tokens or row for each training example, to draw in place of its input.
@@ -215,8 +215,8 @@ def summed_by_group(scores: np.ndarray, groups: Any, ids: list[str]) -> pd.DataF
     # A shuffled table leaves its old row numbers in the index, and they look just like the default ids.
     if by_id and ids == list(map(str, range(len(ids)))) and list(map(str, groups.index[: len(ids)])) != ids:
         raise InputError(
-            "groups has row numbers in another order as its index; pass groups.to_numpy() if it is in the order of "
-            "the training examples, or groups.to_dict() if its index has their ids"
+            "the index of groups holds row numbers in another order, which is ambiguous; pass groups.to_numpy() if "
+            "it is in the order of the training examples, or groups.to_dict() if its index holds their ids"
         )
     if by_id or isinstance(groups, Mapping):
         known = {str(name): group for name, group in groups.items()}

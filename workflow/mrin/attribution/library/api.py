@@ -15,7 +15,7 @@ from mrin.attribution.adapters.adapter import Adapter, Loss
 from mrin.attribution.adapters.frameworks import adapter_of, is_keras, stored_adapter
 from mrin.attribution.library.curation import check_count
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.fitting import Effort
+from mrin.attribution.library.fitting import FitSettings
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.model_structure import try_out
 from mrin.attribution.library.network import Network
@@ -54,15 +54,15 @@ def attribute(
         x: Its training inputs: an array, a DataFrame, a list or dict of those, or a dataset of (x, y) batches.
         y: The labels, unless `x` holds them: classes, values, tokens or pixels, or a dict or list of them by head.
         checkpoints: A `Checkpoints` that was passed to `fit`, or weight files or `state_dict`s from first to last.
-        layers: The layers to go through, by name or object. By default, all that are trainable.
+        layers: The layers to take gradients of, by name or object. By default, all that are trainable.
         ids: A distinct name for each example, or the column or key of `x` that holds them.
         sample_weight: As it was given to `fit`.
-        class_weight: Likewise.
+        class_weight: As it was given to `fit`.
         loss: In place of the compiled loss. A torch module needs one, as a function of outputs and labels.
-        quick: Use one short sketch, which is less faithful.
+        quick: Use one network in place of an ensemble, which is faster but less accurate.
         copies: The size of the ensemble of noisy networks. By default 10 or 32, or fewer for a large job.
-        damping: λ of the refits.
-        folder: Where to keep the features, in place of the memory. The same call resumes from there if it is cut off.
+        damping: The ridge penalty. By default it is set from the data.
+        folder: A folder to keep the features in. If the call is interrupted, repeating it resumes from there.
         progress: Show bars during long work.
     """
     adapter = adapter_of(model)
@@ -70,12 +70,12 @@ def attribute(
     if copies is not None:
         check_count("copies", copies)
     data = Data(adapter, x, y, ids=ids, weights=sample_weight)
-    effort = Effort(copies, quick, damping, Workspace(folder, progress=progress))
+    settings = FitSettings(copies, quick, damping, Workspace(folder, progress=progress))
     batch = next(data.batches(4))
     trial = try_out(adapter, batch.x)
     kind = next(each for each in METHODS["influence"].library_kinds() if each.takes(batch, trial))
     options = {"layers": layers, "checkpoints": checkpoints, "loss": loss, "class_weight": class_weight}
-    return Run(kind.fit(adapter, data, batch, trial, effort, **options), data.ids, data)
+    return Run(kind.fit(adapter, data, batch, trial, settings, **options), data.ids, data)
 
 
 def track(
@@ -121,9 +121,9 @@ def track(
     _check_damping(damping)
     if is_stream(x):
         raise InputError("track takes one example at a time, so it needs arrays; mrin.attribute takes a dataset")
-    effort = Effort(damping=damping, workspace=Workspace(progress=progress))
+    settings = FitSettings(damping=damping, workspace=Workspace(progress=progress))
     return tracked_run(
-        model, x, y, ids, layers, path, overwrite, effort, epochs=epochs, seed=seed, keep_steps=keep_steps
+        model, x, y, ids, layers, path, overwrite, settings, epochs=epochs, seed=seed, keep_steps=keep_steps
     )
 
 
@@ -143,12 +143,12 @@ def load(
     Args:
         path: The file.
         x: The training inputs, if plots are to show them.
-        y: With them, the labels of a model whose outputs are sequences, images or several heads.
-        sample_weight: Likewise, if it had any.
+        y: The training labels, if the outputs are sequences, images or several heads and `x` is given.
+        sample_weight: The training weights, in the same case.
         model: The same model, in place of the stored one. A torch model is never stored.
-        loss: The one that `attribute` was given, for such outputs or for another damping.
-        damping: Another than the stored one, which takes a moment to work out.
-        options: They go to Keras's `load_model`, such as `custom_objects`.
+        loss: The loss that `attribute` was given. It is needed for such outputs, and to change the damping.
+        damping: A ridge penalty to use in place of the stored one.
+        options: Arguments for Keras's `load_model`, such as `custom_objects`.
     """
     _check_damping(damping)
     place = Path(path).expanduser()
@@ -181,7 +181,7 @@ def _stored_influence(
     large = Path(group.file.filename).stat().st_size > spare_memory() / 2
     fitted = read_record(group[kind.record], kind.stored, mapped=large)
     if adapter.checksum() != fitted.checksum:
-        raise InputError("this model's weights are not those that were explained")
+        raise InputError("this model's weights differ from those that the run was made with")
     adapter.interface = fitted.interface
 
     def same_loss() -> Loss:

@@ -27,7 +27,7 @@ def read_checkpoints(adapter: Adapter, given: Any, most: int) -> list[dict[int, 
             raise InputError("there is no such file", source)
         weights = adapter.checkpoint(source)
         if [np.shape(each) for each in weights] != [each.shape for each in own]:
-            raise InputError(f"checkpoint {at} is not of this model: its weights have other shapes")
+            raise InputError(f"checkpoint {at} does not match this model: its weights have other shapes")
         changed = {
             place: np.array(then, own[place].dtype) for place, then in enumerate(weights) if (then != own[place]).any()
         }

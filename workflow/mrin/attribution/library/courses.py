@@ -10,7 +10,7 @@ from mrin.attribution.library.data import Batch, Data
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.losses import example_weights
 from mrin.attribution.library.network import Network
-from mrin.attribution.library.passes import see
+from mrin.attribution.library.passes import predict
 from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.surrogate import Losses, losses
 from mrin.errors import InputError
@@ -34,7 +34,7 @@ class VectorCourse:
 
     def batches(self, data: Data, *, training: bool) -> Iterator[Batch]:
         head, on_top = self._fitted.head, self.network.adapter is not self._body.adapter
-        seen, targets, weights = see(self._body, data, on_top=on_top), self._fitted.targets, self._weights
+        seen, targets, weights = predict(self._body, data, on_top=on_top), self._fitted.targets, self._weights
         if not training:
             targets = head.targets(data.labels())
             weights = example_weights(head, targets, data.weights, None) * head.counts(data.labels()) * seen.counts

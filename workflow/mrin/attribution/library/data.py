@@ -14,11 +14,11 @@ from mrin.attribution.library.streams import is_stream, read_epoch
 from mrin.attribution.trees import count, joined, leaves, map_leaves, shapes, take
 from mrin.errors import InputError
 
-_GLANCE = 1000  # examples of a stream that are read twice, to see whether it reshuffles
+_PROBED = 1000  # examples of a stream that are read twice, to see whether it reshuffles
 _VARIED = 16  # examples that are read twice, to see whether they change
 _RESHUFFLES = (
-    "this source gives its examples in another order each time, so no row number or list of ids could say which is"
-    " which; pass it without shuffling, or put the ids in its dict of inputs and pass their key as ids"
+    "this dataset yields its examples in another order each time, so mrin cannot tell which is which;"
+    " pass it without shuffling, or add ids to its dict of inputs and pass their key as ids"
 )
 _NO_LABELS = "the labels are missing; pass y, or a dataset that yields (x, y)"
 
@@ -39,7 +39,7 @@ class Data:
     """Examples with fixed rows. A stream's `y`, `weights` and `ids` are known once it has been gone through.
 
     Attributes:
-        holds_labels: Set it to False before then if a stream's labels are large, or not of one shape.
+        holds_labels: Whether a stream's labels are kept in memory. They cannot be if they differ in shape.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Data:
         self._adapter, self._source, self.holds_labels = adapter, x if is_stream(x) else None, True
         if self._source is not None and y is not None:
             raise InputError("a dataset holds its own labels; leave y out")
-        first, y = own_labels(adapter, x, y) if self._source is None else next(self._read(), (None, None))[:2]
+        first, y = split_labels(adapter, x, y) if self._source is None else next(self._read(), (None, None))[:2]
         if first is None:
             raise InputError("x holds no examples")
         key = ids if isinstance(ids, str) and isinstance(first, Mapping | pd.DataFrame) else None
@@ -66,11 +66,11 @@ class Data:
         if self._source is None:
             self._x, self.y = self.form.arrange(first), self.form.arrange_labels(y)
             index = x.index if isinstance(x, pd.DataFrame | pd.Series) and x.index.is_unique else None
-            self._settle(count(self._x), x[self._key] if self._key else index if ids is None else ids)
+            self._set_ids(count(self._x), x[self._key] if self._key else index if ids is None else ids)
         elif not self._key:
             self._check_order()
         elif ids is not None and key is None:  # a stored run's, which give the rows
-            self._settle(len(ids), ids)
+            self._set_ids(len(ids), ids)
 
     @classmethod
     def pieces(cls, adapter: Adapter, x: Any, y: Any, weights: Any, form: Form) -> Iterator["Data"]:
@@ -87,7 +87,7 @@ class Data:
         return len(self.ids)
 
     def labels(self) -> np.ndarray:
-        """Those of a model with one vector of outputs."""
+        """The labels as one array, for a model with one vector of outputs."""
         return one_array(self.y)
 
     def batches(self, size: int) -> Iterator[Batch]:
@@ -107,13 +107,14 @@ class Data:
         prepare = self.converted if converted else lambda batch: batch._replace(x=map_leaves(dense, batch.x))
         return [prepare(found[row]) for row in rows]
 
-    def read_through(self) -> None:
-        """Go through a stream once, unless its examples are known."""
+    def read_through(self, *, hold_labels: bool = True) -> None:
+        """Read a stream once, unless its examples are already known."""
+        self.holds_labels &= hold_labels
         for _ in [] if self.ids else self._as_given():
             pass
 
     def converted(self, batch: Batch) -> Batch:
-        """As the model takes it."""
+        """The batch in the types that the model takes."""
         return Batch(batch.rows, *self._adapter.prepare(self.form.convert(batch.x, batch.rows), batch.y, batch.weights))
 
     def varies(self) -> bool:
@@ -123,9 +124,9 @@ class Data:
         return first != second
 
     def fingerprint(self) -> str:
-        """Of the examples with their ids, in any order. If they vary, it is of the ids alone."""
+        """A checksum of the examples and their ids that ignores their order. If they vary, it covers only the ids."""
         sums = [zlib.crc32(name.encode()) for name in self.ids]
-        for batch in [] if self.varies() else self.batches(_GLANCE // 4):
+        for batch in [] if self.varies() else self.batches(_PROBED // 4):
             for row, own in zip(batch.rows, _checksums(batch[1:], len(batch.rows)), strict=True):
                 sums[row] = zlib.crc32(own.to_bytes(4), sums[row])
         return f"{len(sums)} {sum(sums):x}"
@@ -135,10 +136,10 @@ class Data:
         if (names := _texts(ids)) == self.ids:
             return
         if self._source is None or not self._key or self._given_weights is not None:
-            raise InputError("the examples are in another order than when the folder was begun")
+            raise InputError("the examples are in another order than when the folder was created")
         order = [self._rows[name] for name in names]
         self.y, self.weights, self._label_sums = take((self.y, self.weights, self._label_sums), order)
-        self._settle(len(names), names)
+        self._set_ids(len(names), names)
 
     def _as_given(self) -> Iterable[Batch]:
         return [Batch(np.arange(len(self)), self._x, self.y, self.weights)] if self._source is None else self._stream()
@@ -156,12 +157,12 @@ class Data:
             else:
                 rows = np.array([self._rows.get(name, len(self)) for name in names]) if self._key else rows
                 if rows.max() >= len(self) or (self._label_sums is not None and (self._label_sums[rows] != sums).any()):
-                    raise InputError("the source's examples have changed" if self._key else _RESHUFFLES)
+                    raise InputError("the dataset's examples have changed" if self._key else _RESHUFFLES)
             if self._given_weights is not None and rows.max() < count(self._given_weights):
                 batch = batch._replace(weights=take(self._given_weights, rows))
             yield batch._replace(rows=rows)
         if known and done != len(self):
-            raise InputError(f"the source gave {len(self)} examples at first, and now {done}")
+            raise InputError(f"the dataset had {len(self)} examples when it was first read, but now has {done}")
         if not known:
             ids, label_sums, held = zip(*seen, strict=True)
             if len(set(map(shapes, held))) > 1:
@@ -170,11 +171,11 @@ class Data:
             self.weights = self._given_weights if weights is None else weights
             # Labels that are read anew with their inputs may be padded or augmented anew, so long as ids name them.
             self._label_sums = np.concatenate(label_sums) if self.holds_labels or not self._key else None
-            self._settle(done, [name for each in ids for name in each] if self._key else self._given_ids)
+            self._set_ids(done, [name for each in ids for name in each] if self._key else self._given_ids)
 
     def _read(self) -> Iterator[tuple[Any, Any, Any]]:
         for x, y, weights in read_epoch(self._source):
-            yield *own_labels(self._adapter, x, y), weights
+            yield *split_labels(self._adapter, x, y), weights
 
     def _arranged(self) -> Iterator[tuple[Batch, list[str]]]:
         """The stream's batches, with rows in the order in which they come, and the ids that they hold."""
@@ -188,22 +189,22 @@ class Data:
 
     def _check_order(self) -> None:
         """Random augmentation changes the inputs too, but keeps the labels in place and moves no input elsewhere."""
-        (inputs, labels), (again, relabelled) = self._glance(), self._glance()
+        (inputs, labels), (again, relabelled) = self._first_checksums(), self._first_checksums()
         moved = {each for each, other in zip(inputs, again, strict=False) if each != other} & set(again)
         if moved or labels != relabelled:
             raise InputError(_RESHUFFLES)
 
-    def _glance(self) -> tuple[list[int], list[int]]:
+    def _first_checksums(self) -> tuple[list[int], list[int]]:
         inputs: list[int] = []
         labels: list[int] = []
         for batch, _ in self._arranged():
             inputs += _checksums(batch.x, len(batch.rows))
             labels += _checksums(batch.y, len(batch.rows))
-            if len(inputs) >= _GLANCE:
+            if len(inputs) >= _PROBED:
                 break
         return inputs, labels
 
-    def _settle(self, examples: int, ids: Iterable[object] | None) -> None:
+    def _set_ids(self, examples: int, ids: Iterable[object] | None) -> None:
         names = _texts(range(examples) if ids is None else ids)
         _check_counts(examples, {"y": self.y, "sample_weight": self.weights, "ids": np.empty(len(names))})
         name, uses = Counter(names).most_common(1)[0]
@@ -213,7 +214,7 @@ class Data:
         self._rows = {name: row for row, name in enumerate(names)} if self._key else {}
 
 
-def own_labels(adapter: Adapter, x: Any, y: Any) -> tuple[Any, Any]:
+def split_labels(adapter: Adapter, x: Any, y: Any) -> tuple[Any, Any]:
     """The inputs and the labels, where a framework's batches hold the labels among the inputs."""
     if not has_key(x, adapter.label_key):
         return x, y

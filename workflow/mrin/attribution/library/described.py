@@ -30,7 +30,7 @@ def described(data: Data, describer: Describer, workspace: Workspace | None = No
         return describer(leaves(batch.x))
 
     size = max(16, _batch_size(data) // 4)
-    return Described(*(workspace or Workspace()).filled("Describing", data, size, describer.widths, describe))
+    return Described(*(workspace or Workspace()).compute_rows("Describing", data, size, describer.widths, describe))
 
 
 def _batch_size(data: Data) -> int:

@@ -11,13 +11,13 @@ import numpy as np
 
 from mrin.attribution.library.data import Batch
 from mrin.attribution.library.labelled_passes import LabelledPasses
-from mrin.attribution.library.members import NOISES, likeness
+from mrin.attribution.library.members import NOISES, correlation
 from mrin.attribution.library.progress import progress_bar
 from mrin.attribution.trees import joined
 
 STEPS, BATCH = 64, 32
 _TUNED_NOISES = (1.5, 0.8, 0.4, 0.2, 0.1)
-_LIKENESS = 0.7  # the least correlation of a member's outputs with the network's
+_MIN_CORRELATION = 0.7  # the least correlation of a member's outputs with the network's
 _TRIAL = 32  # examples that it is measured on
 _TRAVEL = 3.0  # the most that the steps can move a weight, in standard deviations of its noise
 
@@ -27,15 +27,15 @@ Weights = dict[int, np.ndarray]  # by place, where they are not the model's
 def draw_members(
     passes: LabelledPasses, held: list[Batch], starts: Sequence[Weights], count: int, *, tuned: bool, progress: bool
 ) -> list[Weights]:
-    """Around some `starts`, in pairs with opposite noise. `held` are training examples in a random order."""
+    """Draw members around some `starts`, in pairs with opposite noise. `held` are shuffled training examples."""
     draw = partial(_member, passes, held if tuned else [])
-    noise = bearable_noise(passes, held[:_TRIAL], partial(draw, {}, 0), _TUNED_NOISES if tuned else NOISES)
+    noise = tolerated_noise(passes, held[:_TRIAL], partial(draw, {}, 0), _TUNED_NOISES if tuned else NOISES)
     chosen = np.linspace(len(starts) - 1, 0, -(-count // 2)).round().astype(int)
     members = progress_bar(progress, "Drawing", "member", range(count))
     return [draw(starts[chosen[at // 2]], 1 + at // 2, noise * (-1) ** at) for at in members]
 
 
-def bearable_noise(
+def tolerated_noise(
     passes: LabelledPasses, trial: list[Batch], draw: partial[Weights], noises: Sequence[float]
 ) -> float:
     """The most noise at which a member's outputs stay like the network's, in every head and wherever labels count."""
@@ -50,7 +50,9 @@ def bearable_noise(
         return joined(found)
 
     own = outputs({})
-    return next((each for each in noises if likeness(outputs(draw(each)), own).min() >= _LIKENESS), NOISES[-1])
+    return next(
+        (each for each in noises if correlation(outputs(draw(each)), own).min() >= _MIN_CORRELATION), NOISES[-1]
+    )
 
 
 def _member(passes: LabelledPasses, held: list[Batch], start: Weights, seed: int, noise: float) -> Weights:
@@ -75,7 +77,7 @@ def _member(passes: LabelledPasses, held: list[Batch], start: Weights, seed: int
 
 
 def _adam(passes: LabelledPasses, changed: Weights, rates: list[np.ndarray], steps: list[list[Batch]]) -> Weights:
-    """It changes the arrays in place, and stops where a gradient is not finite."""
+    """Train the `changed` weights in place, and stop early if a gradient is not finite."""
     network = passes.network
     means, squares = ([np.zeros_like(changed[place]) for place in network.others] for _ in range(2))
     for step, examples in enumerate(steps, 1):
@@ -95,7 +97,7 @@ def _adam(passes: LabelledPasses, changed: Weights, rates: list[np.ndarray], ste
 
 
 def _typical_sizes(weights: np.ndarray) -> np.ndarray:
-    """For each weight of a matrix, by its row and its column, so that no input's unit matters. One for a vector."""
+    """A typical size for each weight of a matrix, from its row and its column. A vector has one size for all."""
     squares = np.square(weights, dtype=np.float32)
     if weights.ndim < 2 or not squares.any():
         return np.sqrt(squares.mean(keepdims=True))

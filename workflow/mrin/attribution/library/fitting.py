@@ -17,16 +17,15 @@ from mrin import __version__
 from mrin.attribution import linear
 from mrin.attribution.adapters.adapter import Interface, Loss
 from mrin.attribution.devices import device_of
-from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import Form
 from mrin.attribution.library.losses import TrainingLoss, VectorLoss, example_weights
-from mrin.attribution.library.members import Member, bearable_noise, with_ones
+from mrin.attribution.library.members import Member, tolerated_noise, with_ones
 from mrin.attribution.library.model_structure import ModelStructure
 from mrin.attribution.library.network import Network
-from mrin.attribution.library.passes import Seen, sample_of, see, sketch
+from mrin.attribution.library.passes import Predicted, sample_of, sketch
 from mrin.attribution.library.progress import progress_bar
 from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.linear import LinearRefit
@@ -44,16 +43,15 @@ HEAD_DAMPINGS = {"softmax": 0.18, "sigmoid": 0.25, "linear": 0.8}
 _MANY = 5000  # examples, beyond which the damping grows with the root of their number
 _WORK = 3.5e10  # examples × weights × members, beyond which there are fewer members
 _ENSEMBLE_BYTES = 1.5e9  # and so too beyond this, for all of them
-_HELD_INPUTS = 4096  # the widest inputs of a chain of Dense layers that are held in memory
 _SAMPLE = 256  # examples that the sketches are fitted to, or a quarter as many for a large network
-LIKENESS = 0.5  # the least correlation of a member's logits with the network's
+MIN_CORRELATION = 0.5  # the least correlation of a member's logits with the network's
 _LAYOUT = 3  # of the files in a workspace's folder
 _SLACK = 0.05  # a linear model with more is not at its optimum
 
 
 @dataclass(frozen=True)
-class Effort:
-    """How much work to do. What is None is chosen from the size of the job."""
+class FitSettings:
+    """The options of `mrin.attribute` that set its cost. Those that are None are chosen from the size of the job."""
 
     members: int | None = None
     quick: bool = False
@@ -84,84 +82,67 @@ class Fitted:
     firmness: np.ndarray = field(default_factory=lambda: np.ones(1))
 
 
-def fit_network(
-    network: Network,
-    data: Data,
-    loss: VectorLoss,
-    effort: Effort,
-    *,
-    checkpoints: Any = None,
-    class_weight: Any = None,
-) -> Fitted:
-    """`checkpoints` and `class_weight` are as `mrin.attribute` takes them."""
-    earlier = read_checkpoints(network.adapter, checkpoints, effort.members or MEMBERS)
-    require_same(effort, network, data, earlier)
-    seen = see(network, data, effort.workspace, on_top=_top_suffices(network, earlier))
-    return fit_seen(network, data, seen, loss, effort, earlier=earlier, class_weight=class_weight)
-
-
-def require_same(effort: Effort, network: Network, data: Data, earlier: Sequence[dict[int, np.ndarray]]) -> None:
-    """A set-up resumes only what the same call began."""
-    workspace, options = (
-        effort.workspace,
-        (__version__, _LAYOUT, network.structure.chosen, effort.members, effort.quick, effort.damping),
-    )
+def check_resumable(
+    settings: FitSettings, network: Network, data: Data, earlier: Sequence[dict[int, np.ndarray]]
+) -> None:
+    """Refuse to resume from a folder that a different call has created."""
+    workspace = settings.workspace
+    options = __version__, _LAYOUT, network.structure.chosen, settings.members, settings.quick, settings.damping
     workspace.require("another model", lambda: str(network.adapter.checksum()))
     workspace.require("other options or another release", lambda: str(options))
     workspace.require("other checkpoints", lambda: str([zlib.crc32(each.tobytes()) for each in leaves(list(earlier))]))
-    workspace.follow(data)
+    workspace.check_data(data)
 
 
-def fit_seen(
+def fit_predictions(
     network: Network,
     data: Data,
-    seen: Seen,
+    predicted: Predicted,
     loss: VectorLoss,
-    effort: Effort,
+    settings: FitSettings,
     *,
     earlier: Sequence[dict[int, np.ndarray]] = (),
     class_weight: Any = None,
 ) -> Fitted:
-    """The rest of `fit_network`, once the network has seen the data. `earlier` are the checkpoints' weights."""
+    """Fit the refits, given the network's predictions for its training data. `earlier` are checkpoints' weights."""
     head = loss.head(network.structure.link, data.labels())
     targets, labels, counts = loss.read(head, data.labels())
     if not loss.loss.weighs and (data.weights is not None or class_weight is not None):
         raise InputError("a torch loss takes no sample_weight or class_weight; give class weights to the loss itself")
-    weights = example_weights(head, targets, data.weights, class_weight) * counts * seen.counts
+    weights = example_weights(head, targets, data.weights, class_weight) * counts * predicted.counts
     if not weights.any():
-        raise InputError("no example counts: each is masked, ignored or has the weight 0")
-    objective = TrainingLoss(loss, network.link, head, labels, weights, seen.logits)
-    effort.workspace.require("another loss or other weights", lambda: objective(seen.logits)[0])
+        raise InputError("no example counts in the loss: each one is masked, is ignored or has the weight 0")
+    objective = TrainingLoss(loss, network.link, head, labels, weights, predicted.logits)
+    settings.workspace.require("another loss or other weights", lambda: objective(predicted.logits)[0])
     members: list[Member] = []
     refits: list[Refit] = []
-    if not (exact := _exact_refits(network, seen.inputs, objective, effort.damping)):
-        members, features = _features(network, data, seen, earlier, effort)
-        damping = effort.damping or HEAD_DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
-        refits = _refits(network, features, objective, damping, effort.workspace)
+    if not (exact := _exact_refits(network, predicted.inputs, objective, settings.damping)):
+        members, features = _features(network, data, predicted, earlier, settings)
+        damping = settings.damping or HEAD_DAMPINGS[head.kind] * max(1.0, len(data) / _MANY) ** 0.5
+        refits = _refits(network, features, objective, damping, settings.workspace)
+    is_linear = head.kind == network.structure.link == "linear"
     return Fitted(
         structure=network.structure,
         form=data.form,
         head=head,
         checksum=network.adapter.checksum(),
-        on_top=seen.inputs is not None,
+        on_top=predicted.inputs is not None,
         ensemble=members,
         refits=refits,
         exact=exact,
-        gain=_gain(seen.logits, refits, head),
+        gain=_gain(predicted.logits, refits, head),
         loss=loss.name,
-        logits=seen.logits,
+        logits=predicted.logits,
         targets=targets,
         labels=labels,
         weights=weights,
         interface=network.adapter.interface,
-        firmness=_firmness(objective, seen, targets, weights)
-        if head.kind == network.structure.link == "linear"
-        else np.ones(1),
+        firmness=_firmness(objective, predicted.logits, targets, weights) if is_linear else np.ones(1),
     )
 
 
 def with_damping(network: Network, old: Fitted, given: Loss, damping: float) -> Fitted:
-    """Fitted anew on the same features, with the loss that the model was explained by."""
+    """Fit the refits again with another `damping`, on the same features and with the same loss."""
     loss = VectorLoss(network.backend, given, old.head.units, old.labels)
     objective = TrainingLoss(loss, network.link, old.head, old.labels, old.weights, old.logits)
     refits = _refits(network, [each.features for each in old.refits], objective, damping, Workspace())
@@ -176,7 +157,9 @@ def require_gradient(features: list[np.ndarray]) -> None:
 
 def check_memory(needed: int) -> None:
     if needed > (free := spare_memory()):
-        raise InputError(f"this needs {needed / 2**30:.1f} GiB of memory, with {free / 2**30:.1f} free; try quick=True")
+        raise InputError(
+            f"this needs {needed / 2**30:.1f} GiB of memory, but {free / 2**30:.1f} is free; try quick=True"
+        )
 
 
 def _refits(
@@ -184,7 +167,7 @@ def _refits(
 ) -> list[Refit]:
     def refit(at: int) -> Refit:
         fit = partial(Refit.fit, features[at], objective, damping, device_of(network.backend))
-        return workspace.remembered(f"refit-{at}", Refit, fit, features=features[at])
+        return workspace.cached(f"refit-{at}", Refit, fit, features=features[at])
 
     fits = side_by_side(refit, range(len(features)))
     return list(progress_bar(workspace.progress, "Refitting", "member", fits, len(features)))
@@ -193,37 +176,29 @@ def _refits(
 def _exact_refits(
     network: Network, inputs: np.ndarray | None, objective: TrainingLoss, damping: float | None
 ) -> list[LinearRefit]:
-    """The one of a linear model with those `inputs`, or none where members are needed."""
+    """A list with the exact refit of a linear model, or an empty list if the model needs an ensemble."""
     if inputs is None or not _is_linear(network, len(inputs)):
         return []
     refit = _fit_exactly(network, with_ones(inputs, network.plain[0].use_bias), objective, damping)
-    # A wide classifier that was stopped early is no optimum of anything, and the members predict it better.
+    # A wide classifier that was stopped early is not at an optimum, and an ensemble predicts it better.
     wide = len(inputs) < 10 * inputs.shape[1]
     return [] if objective.classifies and wide and refit.slack > _SLACK else [refit]
 
 
 def _features(
-    network: Network, data: Data, seen: Seen, earlier: Sequence[dict[int, np.ndarray]], effort: Effort
+    network: Network, data: Data, predicted: Predicted, earlier: Sequence[dict[int, np.ndarray]], settings: FitSettings
 ) -> tuple[list[Member], list[np.ndarray]]:
     """The members, and the training examples' features under each."""
-    if seen.inputs is not None:
+    if predicted.inputs is not None:
         network, earlier = network.top, _on_top(network, earlier)
-        data = Data(network.adapter, seen.inputs)
+        data = Data(network.adapter, predicted.inputs)
     sample = sample_of(network, data, _SAMPLE // 4 if sum(network.sizes) > 1e6 else _SAMPLE)
     check_gradients(network, next(data.batches(4)).x)
-    draw = partial(_draw_ensemble, network, len(data), sample, earlier, effort)
-    members = effort.workspace.remembered("members", list[Member], draw)
-    features = sketch(network, data, members, effort.workspace)
+    draw = partial(_draw_ensemble, network, len(data), sample, earlier, settings)
+    members = settings.workspace.cached("members", list[Member], draw)
+    features = sketch(network, data, members, settings.workspace)
     require_gradient(features)
     return members, features
-
-
-def _top_suffices(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> bool:
-    return (
-        network.structure.chain
-        and (network.plain[0].inputs <= _HELD_INPUTS or len(network.plain) == 1)
-        and all(set(each) <= set(network.structure.chosen) for each in earlier)
-    )
 
 
 def _on_top(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> list[dict[int, np.ndarray]]:
@@ -232,7 +207,7 @@ def _on_top(network: Network, earlier: Sequence[dict[int, np.ndarray]]) -> list[
 
 
 def _is_linear(network: Network, examples: int) -> bool:
-    """Whether all that the model learns is one small Dense layer, which its examples are enough to settle."""
+    """Whether the model trains only one small Dense layer, and has enough examples to determine it."""
     layer, *others = network.plain
     return (
         not others
@@ -254,30 +229,30 @@ def _draw_ensemble(
     examples: int,
     sample: list[Any],
     earlier: Sequence[dict[int, np.ndarray]],
-    effort: Effort,
+    settings: FitSettings,
 ) -> list[Member]:
     chosen = sum(network.sizes[place] for place in network.structure.chosen)
-    narrow = effort.quick or 4 * examples * MEMBERS * WIDTH > _ENSEMBLE_BYTES
+    narrow = settings.quick or 4 * examples * MEMBERS * WIDTH > _ENSEMBLE_BYTES
     width = min(NARROW if narrow else WIDTH, 1 << (4 * chosen).bit_length())
     each = 4 * examples * width + 16 * chosen  # a member's bytes: its features; its weights and signs, also as tensors
     affordable = min(_WORK / (examples * sum(network.sizes)), _ENSEMBLE_BYTES / each)
-    members = effort.members or (1 if effort.quick else int(min(max(affordable, 2), MEMBERS)))
+    members = settings.members or (1 if settings.quick else int(min(max(affordable, 2), MEMBERS)))
     check_memory(members * 22 * chosen + 32 * examples * network.structure.outputs)  # the features can go to a file
     random = np.random.default_rng(0)
-    noise = bearable_noise(network, sample, LIKENESS, random)
+    noise = tolerated_noise(network, sample, MIN_CORRELATION, random)
     starts = [*earlier, {}]
     spread = np.linspace(0, len(starts) - 1, members).round().astype(int)
-    bar = progress_bar(effort.workspace.progress, "Drawing", "member", spread)
+    bar = progress_bar(settings.workspace.progress, "Drawing", "member", spread)
     with blas_threads(1):
         return [Member.draw(network, starts[at], noise, width, sample, random) for at in bar]
 
 
-def _firmness(objective: TrainingLoss, seen: Seen, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weights under which squared error pulls as the regression's own loss does. A robust loss lets outliers go."""
-    pulls, errors = (np.linalg.norm(each, axis=1) for each in (objective(seen.logits)[1], seen.logits - targets))
-    ratios = pulls[pulls > 0] / (errors * weights)[pulls > 0].clip(1e-30)
-    firmness = np.ones(len(pulls))
-    firmness[pulls > 0] = np.minimum(ratios / np.median(ratios), 1) if len(ratios) else 1
+def _firmness(objective: TrainingLoss, logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Example weights that give squared error the gradients of the model's own loss, which may discount outliers."""
+    slopes, errors = (np.linalg.norm(each, axis=1) for each in (objective(logits)[1], logits - targets))
+    ratios = slopes[slopes > 0] / (errors * weights)[slopes > 0].clip(1e-30)
+    firmness = np.ones(len(slopes))
+    firmness[slopes > 0] = np.minimum(ratios / np.median(ratios), 1) if len(ratios) else 1
     return firmness
 
 

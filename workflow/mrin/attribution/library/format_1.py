@@ -10,13 +10,13 @@ import numpy as np
 from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.adapters.keras_adapter import KerasLoss
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.fitting import Effort, fit_seen
+from mrin.attribution.library.fitting import FitSettings, fit_predictions
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.inputs import Form
 from mrin.attribution.library.losses import VectorLoss
 from mrin.attribution.library.model_structure import examine, try_out
 from mrin.attribution.library.network import Network
-from mrin.attribution.library.passes import see
+from mrin.attribution.library.passes import predict
 from mrin.errors import InputError
 
 _LOSSES = {"softmax": "CategoricalCrossentropy", "sigmoid": "BinaryCrossentropy", "linear": "MeanSquaredError"}
@@ -36,5 +36,5 @@ def influence_of_last_layer(group: h5py.Group, adapter: Adapter, damping: float 
     if kind != "linear" and network.structure.link == "linear":
         loss = type(loss)(from_logits=True)
     loss = VectorLoss(adapter.backend, KerasLoss([loss], [None]), last.units, data.labels())
-    fitted = fit_seen(network, data, see(top, data, on_top=True), loss, Effort(damping=damping))
+    fitted = fit_predictions(network, data, predict(top, data, on_top=True), loss, FitSettings(damping=damping))
     return Influence(network, replace(fitted, form=form))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mrin.attribution.adapters.taps import folded, projected
+from mrin.attribution.library.members import finite
 from mrin.attribution.library.network import Network
 from mrin.attribution.sketching import random_sides, random_signs
 from mrin.attribution.trees import count, take
@@ -18,7 +19,7 @@ _LOOSER = 5  # rounding may put a ReLU on its other side, which moves a gradient
 
 
 def check_gradients(network: Network, batch: Any) -> None:
-    """Drop the taps that a `batch` does not bear out, and refuse a model whose gradients are wrong without them."""
+    """Drop the taps that give wrong gradients on a `batch`, and refuse the model if they are still wrong."""
     batch = take(batch, np.arange(max(2, count(batch))) % count(batch))
     random, tolerance = np.random.default_rng(0), network.structure.tolerance
     logits = network.logits(network.adapter.tensors({}), batch)
@@ -26,9 +27,7 @@ def check_gradients(network: Network, batch: Any) -> None:
     shares = np.resize(np.array([1, -0.5, 2, -1.5], np.float32), count(batch))
     places = [*network.others, *(dense.places[0] for dense in network.plain)]
     weighted = [np.einsum("e,e...->e...", shares, each) for each in directions]
-    own = dict(zip(places, network.own_gradients(places, batch, weighted), strict=True))
-    if not all(np.isfinite(each).all() for each in own.values()):
-        raise InputError("the model's gradients are NaN or infinite")
+    own = dict(zip(places, map(finite, network.own_gradients(places, batch, weighted)), strict=True))
     while True:
         tapped = network.structure.tapped
         try:
@@ -42,15 +41,15 @@ def check_gradients(network: Network, batch: Any) -> None:
         network.use_taps(kept)
     if not all(error <= _LOOSER * tolerance for error in errors.values()):
         raise InputError(
-            "the model's gradients, taken one example at a time, are not those that its framework takes for a batch; "
-            "a layer may read its weights in a way of its own, or mix the examples"
+            "the model's per-example gradients do not add up to the gradient that its framework computes for a batch; "
+            "a layer may be mixing the examples, or reading its weights in an unusual way"
         )
 
 
 def _errors(
     network: Network, batch: Any, directions: list[np.ndarray], shares: np.ndarray, own: dict[int, np.ndarray]
 ) -> dict[int, float]:
-    """By place, relative to the gradient's length. One that is next to 0 is measured against the longest."""
+    """Each gradient's relative error, by place. A gradient near 0 is measured against the longest one."""
     adapter, sides = network.adapter, random_sides(network.large.values(), np.random.default_rng(0))
     found = network.gradients(adapter.tensors({}), network.backend.to_tensors(sides), batch, directions)
     pairs = {at: (shares @ each, own[at].ravel()) for at, each in zip(network.others, found.others, strict=True)}

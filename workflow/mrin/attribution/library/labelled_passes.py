@@ -32,7 +32,7 @@ class LabelledPasses:
         return data.batches(self.batch_size(next(data.batches(1))))
 
     def rebatched(self, examples: list[Batch], *, gradients: bool = False) -> list[Batch]:
-        """Into as few batches as their shapes and the memory allow."""
+        """The examples in as few batches as their shapes and the memory allow."""
         pairs = ((batch, self.batch_size(batch, gradients=gradients)) for batch in joined_by_shape(examples))
         return [take(batch, slice(at, at + size)) for batch, size in pairs for at in range(0, len(batch.rows), size)]
 
@@ -60,7 +60,7 @@ class LabelledPasses:
             return [sketch(batch).clip(-largest, largest) for sketch in sketchers]
 
         size = self.batch_size(next(data.batches(1)))
-        return workspace.filled("Gradients", data, size, [member.width for member in members], sketches, dtype)
+        return workspace.compute_rows("Gradients", data, size, [member.width for member in members], sketches, dtype)
 
     def along(self, member: Member, solved: np.ndarray, batches: list[Batch]) -> Iterator[tuple[Batch, Arrays]]:
         """For each batch: the product of a sketch, `solved`, with each position's share of an example's features.

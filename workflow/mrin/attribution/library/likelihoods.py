@@ -113,7 +113,7 @@ class Output(msgspec.Struct, frozen=True):
             if [size for size in shape[1:] if size != 1] == [size for size in values.shape[1:] if size != 1]:
                 return values.reshape(shape).astype(np.float32)
         wanted = self.by_position(outputs[:1]).shape[1:]
-        raise InputError(f"{name} has the shape {values.shape[1:]} for an example whose positions have {wanted}")
+        raise InputError(f"{name} has the shape {values.shape[1:]} per example, but the positions have {wanted}")
 
     def _classes(self, outputs: np.ndarray) -> int:
         return outputs.shape[self.axis] if self.kind == "softmax" else 2
@@ -134,7 +134,7 @@ class Likelihoods:
 
     @classmethod
     def find(cls, adapter: Adapter, loss: Loss, trial: Trial, labels: Any) -> "Likelihoods":
-        """By asking the `loss` about the model's `trial` on a batch with those `labels`."""
+        """Identify the heads by calling the `loss` on the outputs of a `trial` batch and its `labels`."""
         outputs = [each.astype(np.float32) for each in trial.outputs]
         asker = cls(adapter, loss, [], False)
         slopes = asker._slopes(outputs, labels)
@@ -142,7 +142,7 @@ class Likelihoods:
         # What the second half's outputs are must not matter to the first half's gradients.
         halved = asker._slopes(*joined([(outputs, labels), ([each / 2 for each in outputs], labels)]))
         if not all(map(partial(agree, tolerance=1e-3), *take((halved, twice), slice(count(outputs))))):
-            raise asker._inseparable()
+            raise loss.not_separable()
         averages = sum(np.abs(each).sum() for each in twice) < 1.5 * sum(np.abs(each).sum() for each in slopes)
         heads = [asker._identify(at, outputs, labels, slopes[at]) for at in range(len(outputs))]
         asker.heads = heads
@@ -220,7 +220,7 @@ class Likelihoods:
             try:
                 mask[positions if isinstance(positions, slice) else np.asarray(positions)] = True
             except IndexError:
-                raise InputError(f"positions must be a mask, or indices into positions of the shape {shape}") from None
+                raise InputError(f"positions must be a mask or valid indices for the shape {shape}") from None
         else:
             mask = np.asarray(positions)
         if mask.size == np.prod(shape) or mask.ndim < len(shape):
@@ -249,7 +249,7 @@ class Likelihoods:
         for slopes, reference in zip(self._slopes(*joined([anchor, (outputs, labels)])), references, strict=True):
             factor = np.vdot(reference, reference) / (np.vdot(slopes[:size], reference) or np.inf)
             if reference.any() and not agree(slopes[:size] * factor, reference, 0.01):
-                raise self._inseparable()
+                raise self.loss.not_separable()
             found.append(slopes[size:] * np.float32(factor))
         return found
 
@@ -268,9 +268,6 @@ class Likelihoods:
         if all(each.any() or not head.weight for head, each in zip(self.heads, references, strict=True)):
             self._anchors[shapes((outputs, labels))] = anchor
         return anchor
-
-    def _inseparable(self) -> InputError:
-        return InputError(f"the loss {self.loss.name} is not a sum over examples, so no example has a share of its own")
 
     def _neutral(self, outputs: Arrays) -> Arrays:
         return [head.neutral(each) for head, each in zip(self.heads, outputs, strict=True)]

@@ -34,7 +34,7 @@ class VectorLoss:
 
     @cached_property
     def takes_probabilities(self) -> bool:
-        """Such a loss clips outputs that are below 0 or above 1, or rejects them."""
+        """Whether the loss expects probabilities, and so clips or rejects outputs below 0 or above 1."""
         labels, hot = self._made_up_labels(), self._hot
         if labels is None:
             return False
@@ -52,7 +52,7 @@ class VectorLoss:
             wanted = "sigmoid" if units == 1 else "softmax" if (y.shape[1] == 1 or _adds_up(y)) else kind
             raise InputError(f"{self.name} takes probabilities, so it needs a {wanted} output, which the model lacks")
         if self._made_up_labels() is None and kind != "linear":
-            raise InputError(f"the loss {self.name} takes neither class numbers nor rows of {units} labels as they are")
+            raise InputError(f"the loss {self.name} accepts neither class numbers nor rows of {units} labels")
         ignored = self.loss.ignored
         if ignored is None and kind == "softmax" and y.shape[1] == 1 and y.min() < 0 and self._ignores(y.min()):
             ignored = float(y.min())
@@ -113,7 +113,7 @@ class VectorLoss:
         return right is not None and all(each is not None and each > right + 1e-4 * abs(right) for each in wrong)
 
     def _takes_signs(self) -> bool:
-        """A cross-entropy falls below 0 on the label −1, and a loss of margins never does."""
+        """Whether the loss accepts the label −1. A cross-entropy then falls below 0, and a margin loss does not."""
         found = self._ask(self._arranged(2 * self._hot - 1), 8 * (2 * self._hot - 1))
         return found is not None and found >= 0 and not self.takes_probabilities
 
@@ -175,7 +175,7 @@ class TrainingLoss:
             self.unit, self._steps = _regression_steps(logits, outputs, labels.reshape(outputs.shape))
         self._bands = [self._steps == step for step in np.unique(self._steps)]  # outputs of one size
         self._scales = np.ones(len(self._bands))
-        self._check_separable(loss.name, logits)
+        self._check_separable(loss.loss, logits)
         if self.classifies:  # as steep at the start as cross-entropy
             if not self(4 * (2 * head.targets(labels) - 1))[1].any():  # a hinge bends at one point, or not far from it
                 self._steps[:] = 1
@@ -217,13 +217,13 @@ class TrainingLoss:
         step = self._steps * direction
         return (self(logits + step)[1] - self(logits - step)[1]) / (2 * self._steps)
 
-    def _check_separable(self, name: str, logits: np.ndarray) -> None:
+    def _check_separable(self, loss: Loss, logits: np.ndarray) -> None:
         """Moving every other example's logits must leave the gradients of the rest alone."""
         moved = np.array(self.start)
         moved[::2] = logits[::2] + self.unit
         first, second = (self(each)[1][1::2] for each in (self.start, moved))
         if first.size and not agree(second, first, 1e-3):
-            raise InputError(f"the loss {name} is not a sum over examples, so no example has a share of its own")
+            raise loss.not_separable()
 
 
 def _regression_steps(logits: np.ndarray, outputs: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:

@@ -18,7 +18,7 @@ from mrin.attribution.whitening import rotated
 from mrin.errors import InputError
 
 NOISES = (0.8, 0.55, 0.4, 0.28, 0.2, 0.14, 0.1, 0.05)  # each weight's standard deviation, as a share of its size
-_TRIAL = 32  # examples that a member's likeness to the network is measured on, at least
+_TRIAL = 32  # examples that a member's correlation with the network is measured on, at least
 BALANCE = 0.25
 
 
@@ -62,7 +62,7 @@ class Member:
         return member
 
     def gradients(self, network: Network, *, sketched: bool = True) -> Callable[..., Gradients]:
-        """As a function of a batch, and of other directions than its own."""
+        """A function from a batch to its gradients, along the member's own direction unless others are given."""
         weights, sides, sketch = network.adapter.tensors(self.changed), network.backend.to_tensors(self.sides), None
         if sketched and self.signs:
             factors, bases = network.backend.to_tensors([np.concatenate(self.signs), self.bases])
@@ -72,7 +72,7 @@ class Member:
         )
 
     def sketch(self, network: Network, found: Gradients) -> np.ndarray:
-        """(examples, width)."""
+        """The features of some examples, as (examples, width)."""
         parts = zip(self.dense, network.plain, found.inputs, found.slopes, strict=True)
         dense = (each(with_ones(inputs, layer.use_bias), slopes, self.width) for each, layer, inputs, slopes in parts)
         return finite(np.sum([*dense, *found.others], axis=0) / np.float32(self.scale))
@@ -105,10 +105,10 @@ def finite(gradients: np.ndarray) -> np.ndarray:
     return gradients
 
 
-def bearable_noise(network: Network, sample: list[Any], least: float, random: np.random.Generator) -> float:
+def tolerated_noise(network: Network, sample: list[Any], least: float, random: np.random.Generator) -> float:
     """The most noise at which a member's logits keep at `least` some correlation with the network's.
 
-    A deep network bears less than a shallow one.
+    A deep network tolerates less than a shallow one.
     """
 
     def logits(noise: float) -> list[np.ndarray]:
@@ -117,14 +117,14 @@ def bearable_noise(network: Network, sample: list[Any], least: float, random: np
         return list(map(np.concatenate, heads))
 
     def is_alike(noise: float) -> bool:
-        return np.mean([likeness(logits(noise), own) for _ in range(3)]) >= least
+        return np.mean([correlation(logits(noise), own) for _ in range(3)]) >= least
 
     some = sample[: -(-_TRIAL // count(sample[0]))]
     own = logits(0)
     return next(filter(is_alike, NOISES), NOISES[-1])
 
 
-def likeness(first: list[np.ndarray], second: list[np.ndarray]) -> np.ndarray:
+def correlation(first: list[np.ndarray], second: list[np.ndarray]) -> np.ndarray:
     """For each head, the correlation of two networks' (positions, units), without what all positions share."""
 
     def centred(rows: np.ndarray) -> np.ndarray:

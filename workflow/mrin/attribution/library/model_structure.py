@@ -1,6 +1,6 @@
 """What one trial call shows of a model: where its logits are, and which Dense layers are plain ones.
 
-Nothing is taken from a layer's type or settings that its numbers do not bear out.
+Whatever a layer's type or settings suggest is checked against the numbers that it computes.
 """
 
 from contextlib import ExitStack
@@ -56,11 +56,11 @@ def try_out(adapter: Adapter, batch: Any) -> Trial:
     if not adapter.variables:
         raise InputError("the model has no weights yet; train or load it first")
     backend = adapter.backend
-    heard: list[tuple[Any, Call]] = []
+    recorded: list[tuple[Any, Call]] = []
     layers = [each.layer for each in adapter.dense.values()] + [each.layer for each in adapter.taps]
     with ExitStack() as stack:
         for layer in {id(each): each for each in layers}.values():
-            stack.enter_context(adapter.listening(layer, heard))
+            stack.enter_context(adapter.hooked(layer, recorded))
         try:
             heads = adapter.call(adapter.tensors({}), backend.to_tensors(batch))
         except (RuntimeError, TypeError, IndexError) as error:
@@ -69,7 +69,7 @@ def try_out(adapter: Adapter, batch: Any) -> Trial:
     if any(each.shape[:1] != (count(batch),) for each in outputs):
         raise InputError("the first axis of each of the model's outputs must be the examples")
     by_layer: dict[int, list[Call]] = {}
-    for layer, call in heard:
+    for layer, call in recorded:
         by_layer.setdefault(id(layer), []).append(call)
     places, calls = {id(dense.layer): place for place, dense in adapter.dense.items()}, {}
     for layer, (call, *more) in by_layer.items():
@@ -149,12 +149,12 @@ def _factored(adapter: Adapter, batch: Any, trial: Trial, places: list[int]) -> 
     ]
 
     def total(shifts: list[Any]) -> tuple[Any, tuple]:
-        heard: list[tuple[Any, Call]] = []
+        recorded: list[tuple[Any, Call]] = []
         with ExitStack() as stack:
-            stack.enter_context(adapter.listening(adapter.dense[final].layer, heard))
+            stack.enter_context(adapter.hooked(adapter.dense[final].layer, recorded))
             for dense, shift in zip(layers, shifts, strict=True):
-                stack.enter_context(adapter.listening(dense.layer, [], partial(_shifted, backend.ops, shift)))
-            ends = as_vectors(backend.ops, adapter.call(None, backend.to_tensors(batch))[0]), heard[-1][1].sums
+                stack.enter_context(adapter.hooked(dense.layer, [], partial(_shifted, backend.ops, shift)))
+            ends = as_vectors(backend.ops, adapter.call(None, backend.to_tensors(batch))[0]), recorded[-1][1].sums
         pairs = zip(ends, backend.to_tensors(directions), strict=True)
         return sum(backend.ops.sum(backend.ops.cast(end, "float32") * direction) for end, direction in pairs), ()
 
@@ -171,10 +171,10 @@ def _factored(adapter: Adapter, batch: Any, trial: Trial, places: list[int]) -> 
 
 
 def _passes_unchanged(adapter: Adapter, batch: Any, place: int, sums: np.ndarray) -> bool:
-    """Whether a layer's sums are the model's outputs far out too. A ReLU or a clip after it may not show nearer by."""
+    """Whether the model returns a layer's sums unchanged even if they are large. Small ones may hide a clip."""
     backend = adapter.backend
     shift = (100 + 2 * np.abs(sums).max()) * np.resize(np.array([-1, 1], np.float32), sums.shape)
-    with adapter.listening(adapter.dense[place].layer, [], partial(_shifted, backend.ops, backend.to_tensors(shift))):
+    with adapter.hooked(adapter.dense[place].layer, [], partial(_shifted, backend.ops, backend.to_tensors(shift))):
         outputs = backend.to_arrays(adapter.call(adapter.tensors({}), backend.to_tensors(batch))[0])
     return agree(outputs, (sums + shift).reshape(outputs.shape), rounding(adapter))
 

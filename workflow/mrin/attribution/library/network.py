@@ -19,7 +19,7 @@ from mrin.errors import InputError
 _TINY = 1e-30
 _LEAST_GAP = 2**-25  # between a float32 and 1
 
-Heard = list[tuple[Any, Call]]  # layers and their calls, in order
+Calls = list[tuple[Any, Call]]  # layers and their calls, in order
 
 
 class Forward(NamedTuple):
@@ -48,7 +48,7 @@ class Sketch(NamedTuple):
 
 
 class Network:
-    """Its logits are a list with one array for each head. Unless they are one vector, they are the outputs as such.
+    """A model whose logits are a list with one array for each head. Structured outputs are used as they are.
 
     Attributes:
         plain: The Dense layers whose gradients are kept as their two factors.
@@ -112,13 +112,17 @@ class Network:
         run = partial(self._forward, self.adapter.tensors({}))
         (logits,), (mask,), outputs, linked, inputs = on_arrays(self.backend, run, batch)
         if logits.shape[1] != self.structure.outputs:
-            raise InputError("the model's outputs differ in length; give them a last axis for each position's values")
+            raise InputError(
+                "the model's outputs differ in length; for a sequence, use the shape (examples, positions, values)"
+            )
         if not np.isfinite(logits).all():
             raise InputError("the model's output is NaN or infinite")
         if not agree(linked, outputs, self.structure.tolerance):
-            raise InputError("the model's output does not follow from its last layer in the same way for all inputs")
+            raise InputError("the model does not apply the same activation to its last layer for all inputs")
         if (mask != mask[:, :1]).any():
-            raise InputError("the model masks some of an example's outputs; give it an output axis for its positions")
+            raise InputError(
+                "the model masks only some of an example's outputs; use the shape (examples, positions, values)"
+            )
         return Forward(outputs, logits, inputs, mask[:, 0])
 
     def last_layer(self, weights: list[Any], batch: Any) -> list[np.ndarray]:
@@ -159,11 +163,11 @@ class Network:
         return self.backend.to_arrays(self._moments(weights, sides, self.backend.to_tensors((batch, directions))))
 
     def summed_gradients(self, weights: list[Any], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
-        """Those of the `others`, summed over a `batch`."""
+        """The gradients of the `others`, summed over a `batch`."""
         return self.backend.to_arrays(self._summed(weights, self.backend.to_tensors((batch, directions))))
 
     def own_gradients(self, places: list[int], batch: Any, directions: list[np.ndarray]) -> list[np.ndarray]:
-        """Of the sum over a whole `batch`, as the framework takes them in training."""
+        """The gradients of the sum over a whole `batch`, computed by the framework as in training."""
         backend = self.backend
 
         def total(_: list[Any]) -> tuple[Any, tuple]:
@@ -182,26 +186,26 @@ class Network:
 
     def _call(
         self, weights: Sequence[Any] | None, batch: Any, layers: Sequence[Any] = (), change: Any = None
-    ) -> tuple[list[Any], list[Any], Heard]:
+    ) -> tuple[list[Any], list[Any], Calls]:
         """Outputs, logits, and the calls of some `layers`, whose sums go through `change`."""
         adapter, ops, link = self.adapter, self.backend.ops, self.structure.link
         last = None if self.structure.last is None else adapter.dense[self.structure.last].layer
-        heard: Heard = []
+        recorded: Calls = []
         with ExitStack() as stack:
             for layer in layers:
-                stack.enter_context(adapter.listening(layer, heard, change))
-            final = heard if last is None or any(layer is last for layer in layers) else []
-            if final is not heard:
-                stack.enter_context(adapter.listening(last, final))
+                stack.enter_context(adapter.hooked(layer, recorded, change))
+            final = recorded if last is None or any(layer is last for layer in layers) else []
+            if final is not recorded:
+                stack.enter_context(adapter.hooked(last, final))
             outputs = adapter.call(weights, batch)
         if not self.structure.outputs:
-            return outputs, [ops.cast(each, "float32") for each in outputs], heard
+            return outputs, [ops.cast(each, "float32") for each in outputs], recorded
         logits = as_vectors(ops, outputs[0] if last is None else [call for own, call in final if own is last][-1].sums)
         if last is None and link in ("softmax", "sigmoid"):
             # With a sum in place of the maximum, TensorFlow adds it to the 1 first.
             rest = ops.log(ops.maximum(1 - logits, _LEAST_GAP)) if link == "sigmoid" else 0
             logits = ops.log(logits + _TINY) - rest
-        return outputs, [logits], heard
+        return outputs, [logits], recorded
 
     def _heads_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
         outputs, logits, _ = self._call(weights, batch)
@@ -209,14 +213,14 @@ class Network:
 
     def _vector_forward(self, weights: Sequence[Any], batch: Any) -> tuple[Any, ...]:
         ops, first = self.backend.ops, [self.plain[0].layer] if self.structure.chain else []
-        (outputs,), (logits,), heard = self._call(weights, batch, first)
+        (outputs,), (logits,), recorded = self._call(weights, batch, first)
         mask, outputs = (as_vectors(ops, each) for each in (self.adapter.mask(outputs), outputs))
-        inputs = ops.cast(heard[0][1].inputs, "float32") if heard else logits[:, :0]
+        inputs = ops.cast(recorded[0][1].inputs, "float32") if recorded else logits[:, :0]
         return [logits], [mask], outputs, self.link(logits), inputs
 
     def _last_forward(self, weights: Sequence[Any], batch: Any) -> list[Any]:
-        _, logits, heard = self._call(weights, batch, [self.adapter.dense[self.structure.last or 0].layer])
-        return [as_vectors(self.backend.ops, heard[-1][1].inputs), *logits]
+        _, logits, recorded = self._call(weights, batch, [self.adapter.dense[self.structure.last or 0].layer])
+        return [as_vectors(self.backend.ops, recorded[-1][1].inputs), *logits]
 
     def _along(self, logits: list[Any], directions: list[Any]) -> Any:
         return sum(self.backend.ops.sum(each * direction) for each, direction in zip(logits, directions, strict=True))
@@ -231,9 +235,9 @@ class Network:
             return ops.broadcast_to(values, (examples, *ops.shape(values)[1:])) if shared else values
 
         def asked(mark: Callable[[Any], Any]) -> tuple[Any, Any]:
-            _, logits, heard = self._call(weights, batch, layers, lambda sums: mark(for_each(sums, is_shared(sums))))
-            called[:] = [id(layer) for layer, _ in heard]
-            calls = [(for_each(call.inputs, call.inputs.shape[0] == 1), call.sums) for _, call in heard]
+            _, logits, recorded = self._call(weights, batch, layers, lambda sums: mark(for_each(sums, is_shared(sums))))
+            called[:] = [id(layer) for layer, _ in recorded]
+            calls = [(for_each(call.inputs, call.inputs.shape[0] == 1), call.sums) for _, call in recorded]
             return self._along(logits, directions), calls
 
         plain, uses = {}, {place: list[Any]() for place in self.structure.tapped}

@@ -4,10 +4,10 @@ import numpy as np
 
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.described import described, describer_of
-from mrin.attribution.library.fitting import LIKENESS, NARROW, WIDTH
+from mrin.attribution.library.fitting import MIN_CORRELATION, NARROW, WIDTH
 from mrin.attribution.library.influence import Influence
-from mrin.attribution.library.members import Member, bearable_noise
-from mrin.attribution.library.passes import sample_of, see, sketch
+from mrin.attribution.library.members import Member, tolerated_noise
+from mrin.attribution.library.passes import predict, sample_of, sketch
 from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.threads import blas_threads
 from mrin.attribution.wrong_labels import Views
@@ -19,22 +19,22 @@ _SAMPLE = 64  # examples that their sketches are fitted to
 
 def views_of(influence: Influence, data: Data | None) -> Views:
     """Without the training `data`, there are only the features that the run holds."""
-    fitted, effort = influence.fitted, influence.effort
+    fitted, settings = influence.fitted, influence.settings
     own = [each.features for each in fitted.refits[:_VIEWS]] or [fitted.exact[0].view()]
     if data is None:
         return Views(own)
-    workspace, classifies = Workspace(progress=effort.workspace.progress), fitted.head.kind != "linear"
-    describer = describer_of(influence.network.adapter, data, classifies * (NARROW if effort.quick else WIDTH))
+    workspace, classifies = Workspace(progress=settings.workspace.progress), fitted.head.kind != "linear"
+    describer = describer_of(influence.network.adapter, data, classifies * (NARROW if settings.quick else WIDTH))
     blinded = _blinded(influence, data, workspace) if classifies and len(fitted.ensemble) > 3 else []
-    return Views(own, blinded, described(data, describer, workspace), describer.is_table and not effort.quick)
+    return Views(own, blinded, described(data, describer, workspace), describer.is_table and not settings.quick)
 
 
 def _blinded(influence: Influence, data: Data, workspace: Workspace) -> list[np.ndarray]:
     network, copies, random = influence.network, influence.fitted.ensemble, np.random.default_rng(1)
     if influence.fitted.on_top:
-        network, data = network.top, Data(network.top.adapter, see(network, data, workspace, on_top=True).inputs)
+        network, data = network.top, Data(network.top.adapter, predict(network, data, workspace, on_top=True).inputs)
     sample = sample_of(network, data, _SAMPLE)
-    noise = _BLINDING * bearable_noise(network, sample, LIKENESS, random)
+    noise = _BLINDING * tolerated_noise(network, sample, MIN_CORRELATION, random)
     with blas_threads(1):
         drawn = [
             Member.draw(network, {}, noise, copies[0].width, sample, random) for _ in range((len(copies) - 1) // 3)

@@ -20,7 +20,7 @@ from mrin.errors import InputError
 
 
 def other_methods() -> list[str]:
-    """The votes of the paper's method come from `mrin.track`."""
+    """Their names. The paper's method is not among them, because its votes come from `mrin.track`."""
     return [name for name, each in METHODS.items() if not each.library_places and each.module != METHODS["mrin"].module]
 
 
@@ -55,11 +55,13 @@ class OtherMethods:
         return Subject(Path(), inputs, targets, epochs[-1].features.copy, epochs)
 
     def _last_layer(self, data: Data, changed: dict[int, np.ndarray]) -> list[np.ndarray]:
-        """Its inputs and the logits."""
+        """The last layer's inputs, and the logits."""
         network, weights = self._network, self._network.adapter.tensors(changed)
         widths = [network.adapter.dense[network.structure.last or 0].inputs, network.structure.outputs]
         size = network.batch_size(next(data.batches(1)).x, gradients=False)
-        return Workspace().filled("Predicting", data, size, widths, lambda batch: network.last_layer(weights, batch.x))
+        return Workspace().compute_rows(
+            "Predicting", data, size, widths, lambda batch: network.last_layer(weights, batch.x)
+        )
 
 
 def _flat_inputs(data: Data) -> sparse.csr_array:
@@ -74,4 +76,4 @@ def _flat_inputs(data: Data) -> sparse.csr_array:
     except InputError:
         raise
     except (TypeError, ValueError):
-        raise InputError("this method needs inputs that are numbers, and of one shape") from None
+        raise InputError("this method needs numeric inputs that all have the same shape") from None

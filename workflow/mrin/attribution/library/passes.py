@@ -17,8 +17,8 @@ from mrin.attribution.trees import count, joined, shapes, take
 from mrin.errors import InputError
 
 
-class Seen(NamedTuple):
-    """What a network makes of some examples."""
+class Predicted(NamedTuple):
+    """The results of a forward pass through some examples."""
 
     outputs: np.ndarray
     logits: np.ndarray
@@ -37,20 +37,22 @@ def vector_network(adapter: Adapter, batch: Batch, trial: Trial, layers: Any, lo
 
 
 def check_alone(alone: list[np.ndarray], together: list[np.ndarray], tolerance: float) -> None:
-    """A network must give each of a few examples alone what the model gives them together."""
+    """Refuse a model whose outputs for single examples differ from its outputs for the same examples in a batch."""
     if not all(agree(first, second, tolerance) for first, second in zip(alone, together, strict=True)):
-        raise InputError("the model's output for an example depends on chance, or on the rest of its batch")
+        raise InputError("the model's output for an example is random, or depends on the rest of its batch")
 
 
-def see(network: Network, data: Data, workspace: Workspace | None = None, *, on_top: bool = False) -> Seen:
+def predict(network: Network, data: Data, workspace: Workspace | None = None, *, on_top: bool = False) -> Predicted:
     def forward(batch: Batch) -> list[np.ndarray]:
         found = network.forward(batch.x)
         return [found.outputs, found.logits, found.counts[:, None], *[found.inputs] * on_top]
 
     size = network.batch_size(next(data.batches(1)).x, gradients=False)
     widths = [network.structure.outputs] * 2 + [1] + [each.inputs for each in network.plain[:on_top]]
-    outputs, logits, counts, *inputs = (workspace or Workspace()).filled("Predicting", data, size, widths, forward)
-    return Seen(outputs, logits, inputs[0] if on_top else None, counts[:, 0])
+    outputs, logits, counts, *inputs = (workspace or Workspace()).compute_rows(
+        "Predicting", data, size, widths, forward
+    )
+    return Predicted(outputs, logits, inputs[0] if on_top else None, counts[:, 0])
 
 
 def sketch(network: Network, data: Data, members: list[Member], workspace: Workspace | None = None) -> list[np.ndarray]:
@@ -63,7 +65,7 @@ def sketch(network: Network, data: Data, members: list[Member], workspace: Works
 
     size = network.batch_size(next(data.batches(1)).x)
     with blas_threads(1), ThreadPoolExecutor(1) as pool:
-        return (workspace or Workspace()).filled("Gradients", data, size, widths, features)
+        return (workspace or Workspace()).compute_rows("Gradients", data, size, widths, features)
 
 
 def drawn_inputs(data: Data, examples: int) -> list[Any]:

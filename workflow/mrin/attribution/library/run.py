@@ -13,7 +13,7 @@ import pandas as pd
 from mrin.attribution.describing import Described
 from mrin.attribution.library.answers import Example, ExampleList, Explanation, Explanations, summed_by_group
 from mrin.attribution.library.curation import Curation, check_count
-from mrin.attribution.library.data import Batch, Data, own_labels
+from mrin.attribution.library.data import Batch, Data, split_labels
 from mrin.attribution.library.described import described, describer_of
 from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.examined_network import ExaminedNetwork
@@ -94,13 +94,13 @@ class Run(Curation):
             raise InputError("method='mrin' gives one answer for all outputs; use influence to choose one")
         form, influence = self._fitted.form, self._influence
         if isinstance(influence, StructuredInfluence):
-            x, output = own_labels(self._adapter, x, output)
+            x, output = split_labels(self._adapter, x, output)
             output = None if output is None else form.batch_of_labels(output)
         batch = form.arrange(x, single=True)
         if method != "mrin":
             return self.explain_many(batch, output, k=k, positions=positions, method=method)[0]
         if self._tracked is None or isinstance(influence, StructuredInfluence):
-            raise InputError("method='mrin' needs a training that mrin.track has recorded")
+            raise InputError("method='mrin' needs a run that was made by mrin.track")
         name, sign = getattr(layer, "name", layer) or self.layers[0], sign or "absolute"
         check_choice("layer", name, self.layers)
         check_choice("sign", sign, ["absolute", "positive", "negative"])
@@ -198,7 +198,7 @@ class Run(Curation):
         self.path = place
 
     def _store(self, store: h5py.File) -> None:
-        """With the label check, since that needs the training inputs."""
+        """Store the label check too, because it cannot be made later without the training inputs."""
         group, fitted = store.create_group(LIBRARY_GROUP), self._fitted
         if self._network and isinstance(fitted, Fitted):
             fitted = replace(fitted, check=self._network.check)
@@ -218,7 +218,9 @@ class Run(Curation):
         if isinstance(self._influence, StructuredInfluence):
             data = self._queries(queries, outputs)
             if next(data.batches(1)).y is None:
-                raise InputError("this model's outputs need labels to ask about: the true ones, or its own predictions")
+                raise InputError(
+                    "this model's outputs need labels to ask about; pass the true ones or its own predictions"
+                )
             return data, self._influence.answer(data, positions, predict=predict)
         if positions is not None:
             raise InputError("this model has one vector of outputs, so it has no positions; choose a class or unit")
@@ -228,7 +230,7 @@ class Run(Curation):
         return data, self._influence.answer(data, outputs)
 
     def _marked(self, split: Callable[..., dict[int, Parts]], rows: list[int]) -> dict[int, tuple[Batch, Parts]]:
-        """Some training examples with their parts, from one reading, since another might augment them otherwise."""
+        """Some training examples with their parts, read only once, because augmentation may change them."""
         self._check_unchanged()
         if self._inputs.data is None:
             return {}
@@ -242,7 +244,7 @@ class Run(Curation):
     def _check_unchanged(self) -> None:
         if self._adapter.checksum() != self._fitted.checksum:
             stored = self.path is not None and self.path.exists()
-            advice = f"mrin.load({str(self.path)!r}) has the old ones" if stored else "put them back"
+            advice = f"get the old ones with mrin.load({str(self.path)!r})" if stored else "restore them"
             raise InputError(f"the model's weights have changed; {advice}, or explain the new ones with mrin.attribute")
 
     def _examples(self, title: str, rows: Iterable[int], scores: np.ndarray) -> ExampleList:

@@ -14,7 +14,7 @@ _LEAST_BYTES = 4096  # that a run holds for each example
 
 
 def is_stream(x: Any) -> bool:
-    """A generator is one too, though it is refused when it is read."""
+    """Whether `x` yields batches. A generator counts, although `read_epoch` refuses it."""
     marks = "on_epoch_end", "element_spec", "batch_sampler"
     return isinstance(x, Iterator) or any(mark in dir(x) for mark in marks if not hasattr(x, "shape"))
 
@@ -41,7 +41,7 @@ def read_epoch(source: Any) -> Iterator[tuple[Any, Any, Any]]:
             raise InputError("this dataset gives single examples; batch it")
         examples += (*_shape(leaves(x)[0]), 1)[0]
         if examples > most:
-            raise InputError(f"this dataset has no end within {most:,} examples, and the memory holds no more")
+            raise InputError(f"this dataset has no end within {most:,} examples, which is all that fits in memory")
         yield x, y, weights
 
 

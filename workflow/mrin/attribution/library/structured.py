@@ -24,7 +24,7 @@ from mrin.attribution.devices import device_of
 from mrin.attribution.library.checkpoints import read_checkpoints
 from mrin.attribution.library.data import Batch, Data
 from mrin.attribution.library.ensemble import BATCH, STEPS, Weights, draw_members
-from mrin.attribution.library.fitting import Effort, check_memory, require_gradient, require_same
+from mrin.attribution.library.fitting import FitSettings, check_memory, check_resumable, require_gradient
 from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.influence import Answers, Parts
 from mrin.attribution.library.inputs import Form
@@ -92,7 +92,7 @@ class StructuredInfluence:
         data: Data,
         batch: Batch,
         trial: Trial,
-        effort: Effort,
+        settings: FitSettings,
         *,
         layers: Any,
         checkpoints: Any,
@@ -102,14 +102,13 @@ class StructuredInfluence:
         """The `trial` is of a `batch` of the data. The last arguments are those of `mrin.attribute`."""
         if class_weight is not None:
             raise InputError("class_weight needs one class for each example; pass a sample_weight for each position")
-        data.holds_labels = False
-        data.read_through()
+        data.read_through(hold_labels=False)
         structure = ModelStructure(
             chosen_weights(adapter, layers), [], None, "linear", False, 0, rounding(adapter), trial.tappable
         )
-        network, workspace = Network(adapter, structure), effort.workspace
-        earlier = read_checkpoints(adapter, checkpoints, -(-(effort.members or MEMBERS) // 2))
-        require_same(effort, network, data, earlier)
+        network, workspace = Network(adapter, structure), settings.workspace
+        earlier = read_checkpoints(adapter, checkpoints, -(-(settings.members or MEMBERS) // 2))
+        check_resumable(settings, network, data, earlier)
         batch = next(data.batches(min(_TRIAL, max(4, examples_at_once(adapter.backend, trial.outputs, 0)))))
         loss = adapter.loss(loss, batch.x, batch.labels())
         trial, own, few = try_out(adapter, batch.x), adapter.tensors({}), take(batch.x, slice(4))
@@ -117,14 +116,14 @@ class StructuredInfluence:
         check_alone(alone, take(trial.outputs, slice(4)), network.structure.tolerance)
         likelihoods = Likelihoods.find(adapter, loss, trial, batch.y)
         # The units of the loss are read from the first batch, which is another one when a source that shuffles resumes.
-        likelihoods.heads = workspace.remembered("heads", list[Output], lambda: likelihoods.heads)
+        likelihoods.heads = workspace.cached("heads", list[Output], lambda: likelihoods.heads)
         check_gradients(network, few)
         passes = LabelledPasses(network, likelihoods)
         workspace.require("another loss", lambda: loss.name if data.varies() else _steepness(passes, data))
-        members = workspace.remembered("members", list[Member], partial(_draw_ensemble, passes, data, earlier, effort))
+        members = workspace.cached("members", list[Member], partial(_draw_ensemble, passes, data, earlier, settings))
         features = passes.features(data, members, likelihoods.training, np.float16, workspace)
         require_gradient(features)
-        damping = effort.damping or _damping(network, len(data), members[0].width)
+        damping = settings.damping or _damping(network, len(data), members[0].width)
         solvers, shares = _solve(network, features, damping)
         fitted = StructuredFit(
             structure=network.structure,
@@ -152,10 +151,10 @@ class StructuredInfluence:
         return cls(network, fitted, loss())
 
     def answer(self, queries: Data, positions: Any, *, predict: bool = False) -> Answers:
-        """The `queries` hold their labels. Their log-likelihoods are worked out only if it is to `predict`."""
+        """The `queries` hold their labels. Their log-likelihoods are computed only if `predict` is set."""
         features = self._asked(queries, positions)
         if not (reached := features[0].any(axis=1)).all() and positions is not None:
-            raise InputError(f"no label counts at the chosen positions of query {queries.ids[reached.argmin()]}")
+            raise InputError(f"query {queries.ids[reached.argmin()]} has no label that counts at the chosen positions")
         likelihoods: list[float | None] = [None] * len(queries)
         if predict and any(head.kind != "values" for head in self.fitted.heads):
             own, passes = self.network.adapter.tensors({}), self.passes
@@ -174,19 +173,17 @@ class StructuredInfluence:
         return -self._effects(list(sums / np.float32(examples)))[0]
 
     def check_inputs(self, data: Data) -> None:
-        """Refuse others than the training examples, in their order."""
-        data.holds_labels = False
-        data.read_through()
+        """Refuse `data` unless it has the training examples, in their original order."""
+        data.read_through(hold_labels=False)
         rows, member = np.linspace(0, len(data) - 1, 4).astype(int), self.fitted.ensemble[0]
         sketch = self.passes.sketcher(member, self._likelihoods.training)
         found = np.concatenate([sketch(batch) for batch in data.examples(rows.tolist(), converted=True)])
         stored = self.fitted.features[0][rows].astype(np.float32)
         if np.linalg.norm(found - stored) > 10 * self.fitted.structure.tolerance * np.linalg.norm(stored):
-            raise InputError("x, y and sample_weight are not those that this run was made from, in their order")
+            raise InputError("x, y and sample_weight must be those that this run was made from, in the same order")
 
     def _asked(self, queries: Data, positions: Any) -> list[np.ndarray]:
-        queries.holds_labels = False
-        queries.read_through()
+        queries.read_through(hold_labels=False)
 
         def directions(outputs: Arrays, masks: Arrays, batch: Batch) -> Arrays:
             return self._likelihoods.asked(outputs, masks, batch, positions)[1]
@@ -215,15 +212,15 @@ class StructuredInfluence:
 
 
 def _steepness(passes: LabelledPasses, data: Data) -> float:
-    """The length of the loss's gradients for the first examples, by which a resumed set-up knows it again."""
+    """The length of the loss's gradients for the first examples, by which a resumed set-up recognises the loss."""
     weights, batches = passes.network.adapter.tensors({}), data.examples(range(min(4, len(data))), converted=True)
     return float(sum(np.linalg.norm(each) for batch in batches for each in passes.pulls(weights, batch)))
 
 
-def _draw_ensemble(passes: LabelledPasses, data: Data, earlier: list[Weights], effort: Effort) -> list[Member]:
+def _draw_ensemble(passes: LabelledPasses, data: Data, earlier: list[Weights], settings: FitSettings) -> list[Member]:
     network, examples, random = passes.network, len(data), np.random.default_rng(0)
-    weights, progress, first = sum(network.sizes), effort.workspace.progress, next(data.batches(1))
-    count, width = _plan(network, examples, effort)
+    weights, progress, first = sum(network.sizes), settings.workspace.progress, next(data.batches(1))
+    count, width = _plan(network, examples, settings)
     tuned = count >= _FEWEST_TUNED and count * STEPS * BATCH * weights <= _WORK
     most = max(BATCH, _HELD_BYTES // sum(each.nbytes for each in leaves(first)))
     held = data.examples(random.permutation(examples)[: min(most, 2 * STEPS * BATCH)].tolist(), converted=True)
@@ -241,7 +238,7 @@ def _draw_ensemble(passes: LabelledPasses, data: Data, earlier: list[Weights], e
         return [whitened_member(passes, changed, scales, sample, width, random) for changed in bar]
 
 
-def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
+def _plan(network: Network, examples: int, settings: FitSettings) -> tuple[int, int]:
     """How many members, and how wide their sketches."""
 
     def size(width: int) -> int:
@@ -251,11 +248,11 @@ def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
     chosen = sum(network.sizes[place] for place in network.others)
     own = 4 * (chosen + 2 * sum(network.numbers))  # a member's bytes for its weights and signs
     affordable = min(_WORK / ((examples + STEPS * BATCH) * sum(network.sizes)), _BYTES / own)
-    members = effort.members or (1 if effort.quick else int(np.clip(affordable, 2, MEMBERS)))
-    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (MEMBERS // 2 if effort.quick else members)))
+    members = settings.members or (1 if settings.quick else int(np.clip(affordable, 2, MEMBERS)))
+    width = min(sum(network.numbers), max(_NARROWEST, _NUMBERS // (MEMBERS // 2 if settings.quick else members)))
     while width >= 2 * _NARROWEST and min(members, MEMBERS // 4) * size(width) > _BYTES:
         width //= 2
-    members = effort.members or min(members, max(2, int(_BYTES / size(width))))
+    members = settings.members or min(members, max(2, int(_BYTES / size(width))))
     check_memory((members + 3) * (own + 4 * min(examples, width) ** 2))  # the features can go to a file
     return members, width
 
@@ -263,7 +260,7 @@ def _plan(network: Network, examples: int, effort: Effort) -> tuple[int, int]:
 def _damping(network: Network, examples: int, width: int) -> float:
     """The more weights a network has for each example, the more closely it fits each, as a less damped model does.
 
-    But a sketch's errors make up likenesses between examples, the more so the narrower it is.
+    But a narrow sketch makes unrelated examples look similar, which calls for more damping.
     """
     fitting = DAMPING * min(1.0, _ROOMY * examples / sum(network.sizes)) ** (2 / 3)
     return max(fitting, 4 * examples / width * (width < sum(network.numbers)))

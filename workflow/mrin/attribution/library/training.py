@@ -1,4 +1,4 @@
-"""Training a user's model at batch size 1, for `mrin.track`, in such a way that it comes to no harm."""
+"""Training a user's model at batch size 1, for `mrin.track`, and undoing it if it fails."""
 
 import math
 import shutil
@@ -26,11 +26,11 @@ from mrin.attribution.layers import (
     wrapped,
 )
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.fitting import Effort
+from mrin.attribution.library.fitting import FitSettings
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.losses import VectorLoss
 from mrin.attribution.library.model_structure import as_vectors, try_out
-from mrin.attribution.library.passes import see, vector_network
+from mrin.attribution.library.passes import predict, vector_network
 from mrin.attribution.library.run import LIBRARY_GROUP, Run, free_path
 from mrin.attribution.library.tracked import Tracked
 from mrin.attribution.loop import DivergedError, Learner, shuffled_order, tracked_steps
@@ -51,7 +51,7 @@ def tracked_run(
     layers: LayerChoice,
     path: Path | str | None,
     overwrite: bool,
-    effort: Effort,
+    settings: FitSettings,
     *,
     epochs: int,
     seed: int,
@@ -64,7 +64,7 @@ def tracked_run(
         model(next(data.batches(1)).x)
         adapter = KerasAdapter(model)
         data = Data(adapter, x, y, ids=ids)
-    course, tracked = Course(adapter, data), choose_tracked(model, layers)
+    monitor, tracked = TrainingMonitor(adapter, data), choose_tracked(model, layers)
     order = shuffled_order(len(data), epochs, seed)
     if not model.optimizer.built:
         model.optimizer.build(model.trainable_variables)
@@ -74,16 +74,16 @@ def tracked_run(
         if path is not None:
             archive(model)  # a model that cannot be saved fails now, not after its training
         with create_file(place) as store:
-            with _learner(model, tracked, course.loss) as learner:
+            with _learner(model, tracked, monitor.loss) as learner:
                 lay_out(store, data.ids, learner.kernels(), order, keep_steps=keep_steps)
                 tracker, losses = Tracker(store, learner.kernels()), np.zeros(len(order))
-                for _ in tracked_steps(learner, course.example, tracker, losses, progress=effort.workspace.progress):
+                for _ in tracked_steps(learner, monitor.example, tracker, losses, progress=settings.workspace.progress):
                     pass
-            course.check_outcome(losses)
+            monitor.check_outcome(losses)
             for layer in tracked:  # under weight decay, the tracker saw the examples' share alone
                 store[layer.name]["final"][...] = np.moveaxis(to_arrays(layer.kernel), -1, 0)
             batch = next(data.batches(4))
-            influence = Influence.fit(adapter, data, batch, try_out(adapter, batch.x), effort)
+            influence = Influence.fit(adapter, data, batch, try_out(adapter, batch.x), settings)
             run = Run(influence, data.ids, data, Tracked.load(store))
             if path is not None:
                 run._store(store)
@@ -120,8 +120,8 @@ def choose_tracked(model: keras.Model, choice: LayerChoice) -> list[keras.Layer]
     return usable[:1] if choice is None else chosen_layers(choice, usable, description)
 
 
-class Course:
-    """A model's training data as its loss takes it, and how well the model fits it before and after."""
+class TrainingMonitor:
+    """Gives the training examples as the loss takes them, and compares the loss before and after training."""
 
     def __init__(self, adapter: KerasAdapter, data: Data) -> None:
         self._data, batch = data, next(data.batches(4))
@@ -139,21 +139,21 @@ class Course:
         return take(self._data.examples([row], converted=True)[0].x, 0), self._labels[row]
 
     def check_outcome(self, losses: np.ndarray) -> None:
-        """Given each step's loss. A loss can explode, or a trained model be ruined, and never reach NaN."""
+        """Refuse a training that diverged, which it can do without reaching NaN. `losses` has each step's loss."""
         finite = all(np.isfinite(each).all() for each in self._network.adapter.weights())
         before, after = self._before, self._measure() if finite else np.inf
         worst, learned = max(before, self._guessing), self._guessing - before
         lost = (after - before) / learned if learned > abs(self._guessing) / 4 else 0
         change = f"training at batch size 1 took the loss from {before:.3g} to {after:.3g}"
         if not after <= worst + abs(worst) or lost > 0.5 or losses.mean() > 100 * abs(worst):
-            raise DivergedError(f"{change}, so it diverged and is undone; lower the learning rate")
+            raise DivergedError(f"{change}, so it diverged and was undone; lower the learning rate")
         if lost > 0.1:
             warnings.warn(
                 f"{change}; lower the learning rate, or use mrin.attribute, which does not train", stacklevel=4
             )
 
     def _measure(self) -> float:
-        return float(self.loss(*to_tensors([self._labels, see(self._network, self._data).outputs])))
+        return float(self.loss(*to_tensors([self._labels, predict(self._network, self._data).outputs])))
 
 
 @contextmanager
@@ -215,12 +215,12 @@ class _Undecayed:
 
 def _check_room(path: Path, layers: list[keras.Layer], rows: int) -> None:
     if taken := _RESERVED & {layer.name for layer in layers}:
-        raise InputError(f"the store uses the name {min(taken)!r} itself; rename that layer")
+        raise InputError(f"the layer name {min(taken)!r} is reserved in mrin's files; rename that layer")
     needed = 4 * rows * sum(math.prod(layer.kernel.shape) for layer in layers)
     free = shutil.disk_usage(next(folder for folder in path.absolute().parents if folder.exists())).free
     if needed > free:
         raise InputError(
-            f"the store needs {needed / 2**30:.1f} GiB, with {free / 2**30:.1f} free; track smaller layers",
+            f"the record needs {needed / 2**30:.1f} GiB of disk, but {free / 2**30:.1f} is free; track smaller layers",
             path,
         )
 

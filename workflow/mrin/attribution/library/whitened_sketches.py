@@ -34,7 +34,7 @@ class Scales(NamedTuple):
 
 
 def shared_scales(passes: LabelledPasses, changed: Weights, batches: Iterable[Batch]) -> Scales:
-    """At one member's weights. The `batches` are read once."""
+    """Estimate the scales at one member's weights, reading the `batches` once."""
     network, weights, seen = passes.network, passes.network.adapter.tensors(changed), 0
     squares = [[np.zeros(size) for size in shape] for shape in network.large.values()]
     sides = network.backend.to_tensors(random_sides(network.large.values(), np.random.default_rng(0)))
@@ -66,7 +66,7 @@ def whitened_member(
     width: int,
     random: np.random.Generator,
 ) -> Member:
-    """Its sketches have a length of about 1. Its bases are estimated from a `sample` of batches."""
+    """A member whose sketches have a length of about 1, with bases estimated from a `sample` of batches."""
     network, factors, bases = passes.network, dict(scales.factors), {}
     pairs = zip(network.large, scales.sides, random_sides(network.large.values(), random), strict=True)
     sides = {place: list(map(np.multiply, own, signs)) for place, own, signs in pairs}
@@ -90,7 +90,7 @@ def whitened_member(
 def _projected_moments(
     passes: LabelledPasses, weights: list[Any], sides: dict[int, Sides], sample: list[Batch]
 ) -> dict[int, Sides]:
-    """Their means over the `sample`."""
+    """The second moments of the projected matrices' sides, averaged over the `sample`."""
     found = (
         passes.network.side_moments(weights, sides, batch.x, own) for batch, own in _sampled(passes, weights, sample)
     )

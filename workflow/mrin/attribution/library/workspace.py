@@ -37,23 +37,23 @@ class Workspace:
         (self.folder / _MARKER).touch()
 
     def require(self, what: str, describe: Callable[[], str | float]) -> None:
-        """Refuse a folder that was begun with another model, say. A number may differ by rounding."""
+        """Refuse a folder that was created with a different value of `describe()`. A number may differ by rounding."""
         if self.folder is None:
             return
         now = describe()
-        then: Any = self.remembered(what.replace(" ", "-"), type(now), lambda: now)
+        then: Any = self.cached(what.replace(" ", "-"), type(now), lambda: now)
         if now != then and not (isinstance(now, float) and np.isclose(now, then, rtol=1e-3, atol=0)):
-            raise InputError(f"this folder was begun with {what}; delete it, or name another", self.folder)
+            raise InputError(f"this folder was created with {what}; delete it, or use another folder", self.folder)
 
-    def follow(self, data: Data) -> None:
-        """Refuse other data than the folder was begun with, and give a source that shuffles the rows it had then."""
+    def check_data(self, data: Data) -> None:
+        """Refuse data that the folder was not created with, and give a shuffling dataset its earlier row numbers."""
         if self.folder is not None:
             data.read_through()
             self.require("other data", data.fingerprint)
-            data.reorder(self.remembered("ids", np.ndarray, lambda: text_array(data.ids)))
+            data.reorder(self.cached("ids", np.ndarray, lambda: text_array(data.ids)))
 
-    def remembered(self, name: str, kind: Any, make: Callable[[], T], **held: np.ndarray) -> T:
-        """A finished step's record, of some `kind`. Its fields that are `held` elsewhere are not stored again."""
+    def cached(self, name: str, kind: Any, make: Callable[[], T], **held: np.ndarray) -> T:
+        """The result of `make()`, read from the folder if it is there. Fields that are `held` are not stored."""
         if self.folder is None:
             return make()
         path = self.folder / f"{name}.h5"
@@ -66,7 +66,7 @@ class Workspace:
             write_record(file, "value", replace(made, **dict.fromkeys(held, np.empty(0))) if held else made)
         return made
 
-    def filled(
+    def compute_rows(
         self,
         title: str,
         data: Data,
