@@ -30,9 +30,12 @@ studies:
       learn: false  # true: it adapts to each designer, which needs agent: local
     test: 1
 
-exclude: []  # participants, logs or levels to leave out of training; STUDY/ID if two studies have the id
+exclude: []  # participants (p07), logs (p07-1) or levels (p07-1_level2) to leave out of training
+# They are also left out of the random levels, and the split stays as it is. Write STUDY/ID if two studies share an id.
 
-# Further runs, each this config with some settings changed. results/comparison.tsv has them side by side.
+# Further runs, up to 1,000. Each is this config with some settings changed, other than blackbox and keep_earlier.
+# A sweep makes a run for every combination of its values, numbered with the last setting changing fastest.
+# Each run of the default size adds about 0.4 MB to the report. results/comparison.tsv has them side by side.
 #
 #  - {name: without_07, exclude: [scripted_07]}
 #  - {name: rates, sweep: {training.learning_rate: [3e-6, 1e-5], training_seed: [0, 1, 2]}}
@@ -53,7 +56,7 @@ training:  # of the paper's agent
   epochs: 5
   engine: fused  # or keras: the plain reference, which is far slower and needs about 11 GB
   dense_init: zeros  # or normal: the original's, which trains all 19,200 outputs and needs about 6 GB
-  learning_rate: 6e-6
+  learning_rate: 6e-6  # chosen on simulated data, so tune it for your own
   epsilon: 1e-8  # Adam's
   slope: 0.1  # LeakyReLU's
   keep_steps: false  # also store every single step's weight changes, at 40 kB a step
@@ -70,9 +73,9 @@ suggestions:  # the agent's action: its best legal placements above the threshol
   threshold: 0.01
   limit: 30
 
-mrin:  # the paper's method. The first value of each is the published one.
+mrin:  # the paper's method. The defaults are as published, and the other values are from its future work.
   layer: conv1  # conv2, conv3
-  unit: filter  # neuron: the single most activated output
+  unit: filter  # neuron: only the weights that fed the single most activated output vote
   sign: absolute  # positive, negative: count only those activations
   top_k: 5  # instances and levels to list
 
@@ -87,7 +90,7 @@ evaluation:
   patch_size: 3
   resamples: 2000  # of the participants, for the 95% intervals
 
-faithfulness:  # only for the `faithfulness` target
+faithfulness:  # only for the `faithfulness` target. Raising a count reuses the retrainings that are already done.
   instances: 400  # it takes whole levels until it has this many training instances
   outputs: 10  # a query is the total Q of this many best suggestions
   halves: 40

@@ -20,7 +20,38 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 def command(folders: tuple[Path, ...], out: Path) -> None:
     """Compare the conditions of the SESSIONS that `mrin serve` has recorded, by default in sessions/.
 
-    Several folders are one study. This needs no config and no agent, and the server may go on running.
+    Several folders are treated as one study. No config or agent is needed, and the server may keep running.
+
+    \b
+    It writes conditions.html, its figure as SVG and PDF, and these tables:
+      conditions.tsv               each condition's means and intervals
+      conditions_differences.tsv   `condition` minus `versus`, with p_holm
+      conditions_participants.tsv  each participant's measures and counts
+      conditions_sessions.tsv      each log, and what was left out of it
+      conditions_additions.tsv     each addition, for use in a mixed model
+
+    A name that pandas or R would not read as text, such as 0215 or NA, is written as _0215 or _NA. The column
+    `simulated` is about the participants, and `simulated_training` is about the agent's training data.
+
+    \b
+    Special cases:
+    - Shares count objects, so a row of five coins is five additions.
+    - An edit that was undone is not counted.
+    - Additions removed by "Try again" or "Delete the undecided" count as
+      deleted, but have no decision time.
+    - An addition that was deleted and then painted by hand counts as deleted,
+      and is marked `repainted`. The paper's evaluation, which reads only the
+      log, counts it as a false negative.
+    - In a session without Finish, the level is taken as final and the last
+      turn is left out. The same holds after Clear or opening another level,
+      unless part of the last turn was decided.
+    - Someone who responded to no turn is `enrolled`, but is not a participant.
+    - A log without records is left out, since its condition is unknown.
+    - Someone who appears under several conditions is counted in each, and
+      their values are paired.
+    - Only people who met the same agent are compared with each other.
+    - If only some sessions used --learn, they form conditions of their own,
+      such as influence+learn.
     """
     distinct = {folder.resolve(): folder for folder in folders or [Path("sessions")]}
     # A folder without records, such as results/, is the wrong one, whatever find_logs would say of its logs' names.

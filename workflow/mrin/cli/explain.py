@@ -34,7 +34,7 @@ def _start(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.command()
 @click.argument("source")
 @click.option("--turn", type=int, metavar="N", help="The AI turn of a log, as `mrin inspect` numbers them.")
-@click.option("--start", callback=_start, metavar="COLUMN[,ROW]", help="The window's first. Default: the editor's.")
+@click.option("--start", callback=_start, metavar="COLUMN[,ROW]", help="Where the agent's window starts in the level.")
 @click.option("--seed", type=click.IntRange(0), help="Another seed gives another turn from the local agent.")
 @click.option("--addition", metavar="ADDITION", help="List this one addition's supporters and opponents.")
 @click.option("--prevent", "--why-not", metavar="ADDITION", help="Find edits that stop this suggestion.")
@@ -60,6 +60,14 @@ def command(
 
     SOURCE is an instance's ID or STUDY/ID, a level (.csv or .txt), or a log with --turn.
     An ADDITION is written like "Goomba at 23, 2". It can also be a tile that the level has, such as a generated one.
+    The paper's method looks only at the state, so --addition does not change its answer.
+
+    --prevent adds or removes one object in the window at a time, and gives up after 50 edits. Every edit in its answer
+    is needed, but a shorter answer may exist, and "not found" does not prove that there is none. The edits show what
+    the network responds to, and need not make sense as level design.
+
+    A picture in results/pictures is deleted along with its agent or study, so use --out for one that you want to keep.
+    This command runs no code from the results, so it is safe to use on someone else's folder.
     """
     if addition is not None and prevent is not None:
         raise click.UsageError("give --addition or --prevent (--why-not), not both")

@@ -18,7 +18,12 @@ from mrin.logs.undoing import Undoing, may_have_undone
 @click.argument("log", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print every object, addition and labelling error as JSON.")
 def command(log: Path, as_json: bool) -> None:
-    """Say what a log holds: its levels, the AI's turns and the designer's labelling errors."""
+    """Say what a log holds: its levels, the AI's turns and the designer's labelling errors.
+
+    --json prints `warnings` and `levels`, and for a simulated log also "simulated": true. It includes each level whose
+    contents are known and that has an AI turn. A level has `objects`, `turns` with their `additions`,
+    `false_positives` and `false_negatives`. An object is written as ["Ground", 0, 0].
+    """
     click.get_current_context().with_resource(using_game(recorded_game(log)))
     replay = replay_log(log)
     if may_have_undone(log):

@@ -105,4 +105,8 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="mrin")
 def main() -> None:
-    """Which training examples taught a model to do what it did?"""
+    """Which training examples taught a model to do what it did?
+
+    `mrin run` calls the steps for you, but each also works by hand on the run in --results. A step cannot change a
+    setting that an earlier step has used. Results that do not belong with the run go to results/by-hand.
+    """

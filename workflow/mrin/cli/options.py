@@ -37,7 +37,7 @@ def _network(_context: click.Context, _option: click.Parameter, text: str | None
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 settings_option = click.option(
-    "--settings", default="{}", metavar="JSON", callback=decode_settings, help="Settings, laid over the run's own."
+    "--settings", default="{}", metavar="JSON", callback=decode_settings, help="Overrides the run's settings."
 )
 results_option = click.option(
     "--results",

@@ -44,10 +44,10 @@ def _conditions(context: click.Context, option: click.Parameter, given: tuple[st
     multiple=True,
     callback=_conditions,
     metavar="CONDITION,…",
-    help=f"For a study: all that participants see of an addition: {', '.join(SHOWN)}, random or nothing. "
-    "Several are dealt out evenly. Default: both, a switch between the methods.",
+    help=f"The conditions of a study: {', '.join(SHOWN)}, random or nothing. Participants are assigned to them "
+    "evenly. The default, both, lets the designer switch between the methods.",
 )
-@click.option("--seed", default=0, help="Of the order in which several conditions are dealt out.")
+@click.option("--seed", default=0, help="Seeds the order in which conditions are assigned.")
 @click.option("--learn", is_flag=True, help="The local agent learns from each new session's designer, in a copy.")
 @click.option(
     "--predict",
@@ -70,7 +70,24 @@ def command(
     learn: bool,
     predict: int | None,
 ) -> None:
-    """Be the Morai Maker editor's agent, and offer an editor in the browser that explains each addition."""
+    """Be the Morai Maker editor's agent, and offer an editor in the browser that explains each addition.
+
+    By default, only this machine can reach the page. If --host opens it to a network, the printed link contains a
+    secret invitation, which stays the same after a restart. To withdraw it, delete sessions/.keys/invitation and
+    restart. The server refuses requests from other sites' pages. It answers to its IP addresses, localhost, the
+    machine's own name and the name given to --host.
+
+    Names are not case-sensitive. Someone who has lost their session's address can continue it by entering the same
+    name in the same browser. Undo goes back up to 200 of the designer's steps, and does not undo the agent's turns.
+
+    \b
+    Limits:
+      a name        40 letters, digits, spaces, hyphens and underscores
+      a level file  512 KiB; objects beyond the editor's grid are left out
+      a request     1 MiB from the page, and 16 KiB from Morai Maker
+      a session     5,000 turns, and 16 MiB in each of its two files
+      new sessions  1,000 each time the server is started
+    """
     if find_spec("aiohttp") is None:
         raise InputError("`mrin serve` needs aiohttp. Install it with: pip install aiohttp")
     from mrin.serve.server import open_ports, serving

@@ -1,4 +1,26 @@
-"""The tables in results/evaluation, for those who write them and those who read them. It needs no NumPy."""
+"""The tables in results/evaluation, for those who write them and those who read them. It needs no NumPy.
+
+summary.tsv has a row for each study, evaluation and method. by_kind.tsv has the same columns, for false positives and
+false negatives separately. Columns that end in _low and _high are 95% intervals.
+
+    n, participants          the number of scored examples and of their participants; with n = 0 the scores are empty
+    skipped                  examples with an empty D-state
+    overlap, random_overlap  the mean local overlap ratio of the responsible level, and of the random levels
+    win_rate, ties           the share of examples in which the first is higher, and the number in which they are equal
+    swap_win_rate            the share of wins in the swap test; empty with one participant
+    distinct                 the number of different levels that the method named
+
+explainability.tsv and labelling_error.tsv have a row for each example and method.
+
+agent.tsv scores the agent and its baselines. `relative_error` is the squared error divided by that of predicting zeros.
+Two runs have the same `test_digest` if they were tested on the same turns.
+
+prediction.tsv has a row for each study and method, and for the stand-in's three controls.
+
+    n, turns, participants   the number of questions, and of their turns and participants; n is 0 with one participant
+    accuracy                 the share of questions that the stand-in answered correctly; guessing gives 0.25
+    gain, gain_over_placebo  that accuracy minus the accuracy with no explanation, and minus that with the placebo
+"""
 
 EXPLAINABILITY = "explainability"
 LABELLING_ERROR = "labelling_error"

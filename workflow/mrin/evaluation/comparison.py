@@ -1,4 +1,17 @@
-"""Every run's scores side by side."""
+"""Every run's scores side by side.
+
+comparison.tsv has a row for each run, study, evaluation and method. Beside the columns of summary.tsv, and the main
+ones of agent.tsv and prediction.tsv (see columns.py), it has these:
+
+    run, group           the run, and the name of its entry in the config; the first is `main`
+    variant              its swept settings, other than seeds
+    changes              every setting in which it differs from the main run
+    seed, training_seed  the seeds in effect
+    seeds                how many runs have this group and variant
+    ..._mean, ..._sd     the mean and the sample standard deviation over those runs
+
+Each kind of agent has its own targets, so `relative_error` cannot be compared between kinds.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,12 @@
-"""From the trials' files to a row per method, for each part."""
+"""From the trials' files to a row per method, for each part.
+
+Columns that end in _low and _high are 95% bootstrap intervals. The LDS resamples halves and test participants in the
+same way for every method, so `influence_lead`, which is the LDS of `influence` minus the method's, is paired. The other
+tests resample queries, plantings or participants. Those of `planted` and `order` are at least as wide as Wilson's.
+
+`tracin_tuned` is the variant of TracIn with the best LDS on these same halves, which favours it. `ceiling` is a rough
+estimate of the LDS of a perfect predictor.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations

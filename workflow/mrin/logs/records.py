@@ -1,4 +1,28 @@
-"""What a Morai Maker log has no line for. A session keeps these beside its log, one to a line."""
+"""The records of a live session, which hold what a Morai Maker log cannot.
+
+Each line of a session's .jsonl file is one record. Its `type` is the `tag` of a class below, and it has the fields of
+that class and of its base classes. Skip a line that is not valid JSON: a crash cut it off, and the page has sent the
+action again. Teachers have their real ids here, although the page shows pseudonyms. A teacher that is one of the
+session's own turns has that turn's number as `turn`.
+
+The log beside the records only ever grows, and differs from the editor's own logs in these ways:
+
+- An undo is logged as the opposite edits, so only the records distinguish it from a change of mind.
+- A file that begins a new level is logged as `Grid Cleared` and an `Added` line for each object.
+- `Clear Undone` follows the edits that restore a cleared level, and cancels everything since the last `Grid Cleared`.
+- A line such as `Window at 12` precedes a turn whose window is not the one that the editor would have sent.
+- An abandoned session has no `Study End`.
+- Times are seconds since the session began, including any time for which the server was down. An action has the time
+  at which it was made, however late it arrives, and is at least a millisecond later than the one before.
+
+Format 2 has the same records as format 3, except for those of `--predict`. If `start` has no `format_version`, the
+session is of format 1, which differs in these ways:
+
+- It has only `start`, `turn`, `opened` and `kept` records, and `opened` means that an addition was selected.
+- Each addition is a group of its own.
+- The clock stood still while the server was down.
+- If two turns have the same `number`, the later one counts.
+"""
 
 from typing import Annotated, Literal
 
@@ -12,7 +36,9 @@ CANDIDATES = 4  # of a question, of which one is the real turn
 
 Index = Annotated[int, Meta(ge=0, lt=2**31)]
 EditCause = Literal["paint", "erase", "file", "undo", "redo"]
+# `rest` is the button "Delete the undecided", and `again` is "Try again".
 DecisionCause = Literal["button", "key", "rest", "again", "erase", "file", "undo", "redo"]
+# `next` is the automatic selection after a decision.
 SelectionCause = Literal["list", "level", "key", "next", "undo", "redo"]
 
 
@@ -111,14 +137,14 @@ class Selected(OfAddition, tag="selected"):
 
 
 class Opened(OfAddition, tag="opened"):
-    """An explanation came into view."""
+    """At least half of a teacher's picture came into view. `addition` is the first of its group."""
 
     method: str | None = None
     rank: int | None = None  # of the teacher on show, from 0
 
 
 class Closed(OfAddition, tag="closed"):
-    """It went out of view."""
+    """The explanation went out of view, or the tab was hidden."""
 
 
 class Decided(OfAddition):
@@ -126,7 +152,7 @@ class Decided(OfAddition):
 
 
 class Kept(Decided, tag="kept"):
-    pass
+    pass  # by Keep or Put back; a decision on a group has a record for each addition
 
 
 class Deleted(Decided, tag="deleted"):

@@ -1,4 +1,31 @@
-"""From rows of tiles to the editor's objects, and back."""
+"""From rows of tiles to the editor's objects, and back.
+
+The Video Game Level Corpus's notation (its Multi-layer files use another one, and are refused):
+
+    - x             empty; x marks a player's path
+    X               Ground in the bottom two rows, and Stair above them
+    S               Block
+    ? Q             Question
+    o               Coin
+    E               Goomba; above >, a Plant if there is room
+    <> over []      Pipe; any other <> or [] is a PipeBody, and half a pipe is left out
+    B over b        Cannon; any other B is a SmallCannon, and any other b a CannonBody
+
+The Mario AI Framework adds the following. In a file with any of these, X is Ground at any height. The editor has no
+wings, Spikies or hidden blocks, so each gets the nearest sprite.
+
+    M, F            Mario, and Flag if there is room
+    # D             Stair
+    C L U 1 2       Block
+    @ !             Question
+    %, |            Treetop, Bark
+    g G, y Y        Goomba, Hard Shell
+    k K, r R        Koopa, Koopa 2; a Goomba where a ceiling leaves no room
+    t T             Pipes, paired from the left, with a Stair for a cell left over; T adds a Plant if there is room
+    *               a Cannon over CannonBodies, or alone a SmallCannon
+
+Case matters, except in a file of the corpus's tiles that is all in one case and has no cannon.
+"""
 
 import re
 

@@ -1,4 +1,13 @@
-"""The agent of the Unity editor, which sends one window at a time and never says whose it is."""
+"""The agent of the Unity editor, which sends one window at a time and never says whose it is.
+
+The server therefore assumes that there is one editor, and pieces its level together from the windows:
+
+- Objects outside the window are assumed to be unchanged. If they have changed, the editor may drop an addition that
+  collides with one.
+- An object that has disappeared from a window counts as deleted, and is not offered again.
+- A new level begins when more than half of the designer's own objects have disappeared from the window, or after 15
+  minutes without a turn.
+"""
 
 import asyncio
 import logging

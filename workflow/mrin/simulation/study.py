@@ -1,4 +1,15 @@
-"""Simulated sessions and studies, written as ordinary logs."""
+"""Simulated sessions and studies, written as ordinary logs.
+
+A session depends only on the seed, the participant and the round. Nothing checks that a designer's plan can be won.
+
+A partner of your own is a function of the level and the window's first column. It returns its additions in the level's
+coordinates:
+
+    def partner(level, start):
+        return [Object("Coin", start + 20, 6)]
+
+    simulate_study(Path("logs"), logs=[("0001", "1"), ("0001", "2")], seed=0, partner=partner)
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
