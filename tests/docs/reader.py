@@ -94,6 +94,9 @@ class Reader:
         program, *words = shlex.split(line, comments=True)
         if program in ("mrin", "snakemake", "make", "pip"):
             getattr(self, program)(words, runs)
+        elif program == "cd":
+            if runs:
+                os.chdir(*words)
         elif program in FILE_TOOLS:
             subprocess.run(["bash", "-e", "-o", "pipefail", *["-n"] * (not runs), "-c", line], check=True)
         elif program.startswith(("tests/", ".ci/")):

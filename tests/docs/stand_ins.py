@@ -9,6 +9,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from mrin.simulation.study import simulate_study
+from tests.made_games import random_rows
 from tests.made_levels import drawn, write_levels
 from tests.serve.scripted import add_records
 
@@ -74,6 +75,9 @@ def local_github(folder):
     """The environment in which git takes GitHub's addresses from `folder`, and can reach nothing else."""
     corpus = folder / "TheVGLC/TheVGLC"
     write_corpus(corpus / "Super Mario Bros/Processed")
+    write_levels(
+        corpus / "Lode Runner/Processed", {f"Level {seed}.txt": random_rows(seed, 14, 10) for seed in range(6)}
+    )
     for words in "init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm Levels":
         subprocess.run(["git", *words.split()], cwd=corpus, check=True)
     rewrite = {"GIT_CONFIG_KEY_0": f"url.{folder}/.insteadOf", "GIT_CONFIG_VALUE_0": "https://github.com/"}

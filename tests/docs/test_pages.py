@@ -42,6 +42,11 @@ def test_the_readme_links_to_every_page():
     assert [pages.name(page) for page in PAGES[1:] if page not in linked] == []
 
 
+def test_every_image_is_shown_somewhere():
+    shown = {(page.parent / link).resolve() for page in PAGES for link in pages.links(page)}
+    assert [image.name for image in (ROOT / "docs/images").iterdir() if image not in shown] == []
+
+
 @each_page
 def test_the_source_that_a_page_names_exists(page):
     """Such as `logs/instances.py: level_instances`."""
