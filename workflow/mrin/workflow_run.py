@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, overload
 
+from mrin.agent.action import act
 from mrin.agent.local.sampling import TEMPERATURE
 from mrin.errors import InputError
 from mrin.explain.explainer import Explainer
@@ -160,8 +161,8 @@ class WorkflowRun:
         self._run = FinishedRun.open(results, run or building_run(results), network=network)
         self.name, self.game = self._run.name, self._run.settings.game or MARIO
         _check_backend()
-        with using_game(self.game):  # all is read now, so that a later `mrin run` changes nothing under it
-            self._explainer, _ = Explainer(self._run), self._run.studies
+        with using_game(self.game):
+            self._agent = self._run.agent
 
     def __repr__(self) -> str:
         agent = "the local agent" if self._run.settings.agent == "local" else "the paper's agent"
@@ -180,7 +181,7 @@ class WorkflowRun:
         """
         with using_game(self.game):
             question = self._question(level, start)
-            suggestions = self._explainer.answer_to(question, seed=seed).suggestions
+            suggestions = act(self._agent, question.level, question.start, self._run.settings.suggestions, seed=seed).suggestions
             additions, size = [each.object for each in suggestions], (question.level.width, question.level.height)
             after = GameLevel([*(question.whole or question.level), *additions], *size, self.game, question.simulated)
             return Turn(additions, [each.q for each in suggestions], after, question)
@@ -273,6 +274,10 @@ class WorkflowRun:
             if not level.add(placed):
                 raise InputError(f"{placed} overlaps another object, or leaves the grid")
         return level
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._run)
 
     @cached_property
     def _characters(self) -> set[str]:
