@@ -112,26 +112,31 @@ def test_an_objects_part_is_what_the_score_loses_without_it(trained, influence):
     ((scores, direction),) = influence.split(queries)
     odd = EXAMPLES[[ODD] * 5]  # it has five objects
     targets, objects = odd.targets.toarray(), odd.targets[[0]].indices
-    parts = influence.parts(queries, direction, odd.dense_states(), targets)[0]
+    parts = influence.parts(queries, direction, odd.states, odd.targets)[0]
     targets[range(5), objects] = 0
-    without = trained[0].network.of_likelihoods(odd.states, sparse.csr_array(targets), influence.weights) @ direction
+    network = trained[0].network
+    inputs, _ = network.paired(odd.states, odd.targets)  # the head still sees the object, but is not asked for it
+    _, fewer = network.paired(odd.states, sparse.csr_array(targets))
+    without = network.of_likelihoods(inputs, fewer, influence.weights) @ direction
     np.testing.assert_allclose(parts[objects], scores[ODD] - without, atol=0.02 * np.abs(parts).max())
     assert not np.delete(parts, objects).any()
 
 
 def test_gradients_are_those_of_finite_differences(trained):
     network, rows = trained[0].network, EXAMPLES[:3]
-    weights, targets = network.weights(), rows.targets.toarray()
-    gradients = network.of_likelihoods(rows.states, rows.targets)
+    inputs, targets = network.paired(rows.states, rows.targets)
+    weights, gradients = network.weights(), network.of_likelihoods(inputs, targets)
 
     def likelihoods(at):
-        z = network.outputs(rows.dense_states(), at).astype(float)
-        return (targets * z - np.logaddexp(0, z)).reshape(3, -1, 32).sum(axis=1) @ [0.1, *[1] * 31]
+        z = network.outputs(inputs.toarray(), at).astype(float)
+        return (targets.toarray() * z - np.logaddexp(0, z)).reshape(3, 2, -1, 32).sum(axis=2)
 
-    step = np.zeros_like(weights)
-    step[network.ends[1] :] = 1e-3 * np.sign(gradients[0, network.ends[1] :])  # of the last layer, which has no kinks
-    changes = (likelihoods(weights + step) - likelihoods(weights - step)) / 2
-    np.testing.assert_allclose(gradients @ step, changes, rtol=0.02, atol=1e-5)
+    # The last layers have no kinks. The network's learns from its own loss alone, in which Ground counts a tenth.
+    for part, own, counted in (0, slice(*network.ends[[1, 3]]), [0.1, *[1] * 31]), (1, slice(-32, None), [1] * 32):
+        step = np.zeros_like(weights)
+        step[own] = 1e-3 * np.sign(gradients[0, own])
+        changes = (likelihoods(weights + step) - likelihoods(weights - step))[:, part] @ counted / 2
+        np.testing.assert_allclose(gradients @ step, changes, rtol=0.02, atol=1e-5)
 
 
 def test_influence_is_taken_at_the_mean_of_the_epochs_weights(tmp_path):
@@ -195,9 +200,9 @@ def test_the_convolutions_of_a_nested_model_are_tracked(tmp_path):
 
 
 def test_a_network_too_large_to_explain_is_refused_before_training(tmp_path, monkeypatch):
-    monkeypatch.setattr("mrin.agent.local.training.memory_ceiling", lambda: 1.01e9)
+    monkeypatch.setattr("mrin.agent.local.training.memory_ceiling", lambda: 1.02e9)
     check_resources(EXAMPLES, own_network(tmp_path), tmp_path)
-    with pytest.raises(InputError, match=r"too little memory: .* 24 instances and a local agent of 52,608 weights"):
+    with pytest.raises(InputError, match=r"too little memory: .* 24 instances and a local agent of 8\d,\d{3} weights"):
         check_resources(EXAMPLES, Local(), tmp_path)
 
 

@@ -120,7 +120,7 @@ def released(release_2, tmp_path_factory):
 def save(name):
     """The agent's file, and its values for `STATES`."""
     model = build_network(Local(network=f"net.py:{name}"), 7)
-    agent = LocalAgent(model, flat_weights(model))
+    agent = LocalAgent(model, None, flat_weights(model))
     agent.save(Path(f"{name}.h5"))
     Path("ran").unlink()
     return Path(f"{name}.h5"), agent.forward(STATES).q, agent.fingerprint()

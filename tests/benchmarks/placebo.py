@@ -71,8 +71,8 @@ async def explanations(live, states, show, method):
     found = []
     for who, at, level in states:
         turn = await live.turn(at.number, level, at.start, never=(), show=show, seed=who, placebo_of=method)
-        for first in (turn.additions[group[0]] for group in turn.groups):
-            found.append((who, features(first.object, live.explanation(first, show)[0])))
+        for first, *_ in turn.groups:
+            found.append((who, features(turn.additions[first].object, live.explanation(turn, first, show)[0])))
     return tuple(zip(*found, strict=True))
 
 

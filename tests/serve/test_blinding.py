@@ -74,7 +74,7 @@ def test_designers_see_pseudonyms_and_the_records_keep_the_ids(run, live_run):
     addition.teachers["influence"] = run.teachers.scored(
         np.ones(len(run.teachers.ids)), len(run.teachers.ids)
     ).instances
-    answers = live_run.explanation(addition, "both")
+    answers = live_run.explanation(turn, 0, "both")
     assert "annabel" not in json.dumps(answers).lower()
     levels = {each["level"] for each in answers[0]["teachers"]}
     assert len(levels) == len(set(run.teachers.levels))

@@ -10,7 +10,7 @@ from tests.serve.browsing import LANDSCAPE, LAPTOP, OFFERS, TABLET
 SURROUNDINGS = """id => {
     const svg = document.getElementById(id), start = svg.firstChild.viewBox.baseVal.x / 16;
     const sprites = [...svg.firstChild.querySelectorAll("use[href^='#sprite']")];
-    return sprites.map(use => [use.x.baseVal.value / 16 - start, 14 - use.y.baseVal.value / 16]);
+    return sprites.map(use => [use.x.baseVal.value / 16 - start, -1 - use.y.baseVal.value / 16]);
 }"""
 
 

@@ -46,7 +46,7 @@ def test_a_released_session_opens_whole_and_goes_on(release_1, released_run, tmp
             view = designers[name].view()
             for turn in view["turns"]:  # each addition was explained alone, so it stays alone
                 assert turn.pop("groups") == [[index] for index in range(len(turn["additions"]))]
-            added = {"deleted": [], "cleared": [], "played": 2, "question": None}
+            added = {"deleted": [], "cleared": [], "played": 2, "question": None, "stuck": None}
             assert view | {"next": 3} == old["view"] | {"refusals": [], "start": 0} | added
             answers = designers[name].call("explain", turn=1, addition=0)
             for answer, then in zip(answers, old["answers"], strict=True):

@@ -10,6 +10,7 @@ from contextlib import chdir
 
 import pytest
 
+from mrin.agent.action import act
 from mrin.errors import InputError
 from mrin.finished import FinishedRun
 from mrin.layout import EARLIER, STORE
@@ -215,8 +216,11 @@ def test_asking_what_is_in_use_loads_no_heavy_library(local_results, local_run, 
     ]
 
 
-def goes_on(recorded, current, folder, *options):
-    """Replace the results that a release's session was `recorded` with, and finish that session."""
+def goes_on(recorded, current, folder, *options, samples=False):
+    """Replace the results that a release's session was `recorded` with, and finish that session.
+
+    An agent that `samples` its turns makes other ones than its release did.
+    """
     key, answers, second = json.loads(recorded)
     old = (folder / "results").rename(folder / "old")
     root = put(current, folder / "results")
@@ -226,6 +230,10 @@ def goes_on(recorded, current, folder, *options):
         ann = Designer(server.page, key=key)
         for answer, then in zip(ann.call("explain", turn=1, addition=0), answers, strict=True):
             assert all(a.items() >= b.items() for a, b in zip(answer["teachers"], then["teachers"], strict=True))
+        level, start = Level(ann.level()), ann.view()["start"]
+        if samples:
+            own = FinishedRun.open(old, network="net.py:build")
+            second = [list(each.object) for each in act(own.agent, level, start, own.settings.suggestions).suggestions]
         assert list(map(list, ann.end_turn())) == second != []
         assert ann.act("finish")["finished"]
     assert folders_in_use(root) == set()
@@ -257,4 +265,4 @@ def test_format_2_with_custom_code_opens_only_with_a_named_file_and_goes_on(rele
     with pytest.raises(InputError, match="began with cannot be loaded"):
         asyncio.run(runs.LiveRuns(LiveRun(FinishedRun.open(root))).find(agent))
     with chdir(tmp_path):  # where the file leaves its mark
-        goes_on(recorded, local_results, tmp_path, "--network", "net.py")
+        goes_on(recorded, local_results, tmp_path, "--network", "net.py", samples=True)

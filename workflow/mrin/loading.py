@@ -16,6 +16,10 @@ def load(path: Path | str = "results", **options: Any) -> Any:
 
     For a file, this gives the `Run` again. Its options, such as `x`, `model` and `damping`, are those of
     `mrin.attribution.library.api.load`.
+
+    Args:
+        path: The folder or the file.
+        options: As above.
     """
     place = Path(path).expanduser()
     if not place.is_dir():

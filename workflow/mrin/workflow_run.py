@@ -181,7 +181,9 @@ class WorkflowRun:
         """
         with using_game(self.game):
             question = self._question(level, start)
-            suggestions = act(self._agent, question.level, question.start, self._run.settings.suggestions, seed=seed).suggestions
+            suggestions = act(
+                self._agent, question.level, question.start, self._run.settings.suggestions, seed=seed
+            ).suggestions
             additions, size = [each.object for each in suggestions], (question.level.width, question.level.height)
             after = GameLevel([*(question.whole or question.level), *additions], *size, self.game, question.simulated)
             return Turn(additions, [each.q for each in suggestions], after, question)

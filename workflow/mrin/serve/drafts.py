@@ -40,6 +40,10 @@ class Draft:
         last = {self.turns[turn].additions[at].object: each for (turn, at), each in sorted(self.decisions.items())}
         return {placed for placed, decision in last.items() if decision.by == "again"}
 
+    def attempts(self) -> int:
+        """How often the designer has asked for another suggestion."""
+        return len({turn for (turn, _), decision in self.decisions.items() if decision.by == "again"})
+
     def stuck(self) -> tuple[int, int] | None:
         """The cell beyond which a player cannot get, if the game says how they jump."""
         jump = current_game().jump

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from mrin.agent.local.experience import OwnTurn
 from mrin.agent.local.learning import AdaptedAgent
+from mrin.agent.suggestions import seed_of
 from mrin.attribution.methods import METHODS
 from mrin.attribution.threads import blas_threads
 from mrin.explain.explainer import Explainer
@@ -17,6 +18,7 @@ from mrin.explain.support import support_sentence
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
 from mrin.levels.structures import find_stacks, group_additions
+from mrin.levels.tensors import state_tensor
 from mrin.logs.records import Addition, Asked, TurnRecord
 from mrin.logs.source import Source
 from mrin.serve.conditions import Condition
@@ -66,16 +68,17 @@ class LiveRun:
         seed: str,
         own: Sequence[OwnTurn] | None = None,
         placebo_of: str = "influence",
+        attempt: int = 0,
     ) -> TurnRecord:
         """The agent's additions, each with its teachers. It learns first from the designer's `own` turns, if given.
 
-        `seed` tells designers apart in the random draws.
+        `seed` tells designers apart in the placebo's draws. The turn itself follows from the state and the `attempt`.
         """
 
         def take() -> TurnRecord:
             explainer, settings = self._explainer, self._explainer.settings
             adapted = None if own is None else AdaptedAgent(explainer.agent, own)
-            drawn = Random(f"turn/{settings.seed}/{seed}/{number}").getrandbits(32)
+            drawn = seed_of(state_tensor(level, start)) + attempt
             if adapted:
                 action = adapted.act(level, start, settings.suggestions, never=never, seed=drawn)
             else:

@@ -236,7 +236,7 @@ class Session:
             self._draft.seen - (self._draft.withdrawn() if run.samples else set()),
         )
         own = self._experience.own_turns(level) if self._experience else None
-        take = partial(run.turn, number, level, start, never=never, seed=seed, own=own)
+        take = partial(run.turn, number, level, start, never=never, seed=seed, own=own, attempt=self._draft.attempts())
         if number > self._last_asked and is_asked(number, self._start.predicts, seed):
             self._question = await run.question(await take(show="nothing"), level, never=never, seed=seed)
             if self._question:
