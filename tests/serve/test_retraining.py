@@ -14,6 +14,7 @@ from mrin.agent.action import act
 from mrin.errors import InputError
 from mrin.finished import FinishedRun
 from mrin.layout import EARLIER, STORE
+from mrin.levels.level import Level
 from mrin.logs.replay import replay_log
 from mrin.serve import runs
 from mrin.serve.conditions import Allocation

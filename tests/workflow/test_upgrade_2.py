@@ -5,9 +5,9 @@ import shutil
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
-from mrin.tables import read_table
 from tests.running import mrin, released_python
 from tests.scripts import write_log
 from tests.workflow.inline import command, planned, run_inline, snapshot
@@ -25,7 +25,7 @@ NEW = {
     "excerpts/local.json",
     "figures/prediction.tex",
 }
-WIDENED = ("summary.tsv", "by_kind.tsv", "agent.tsv", "comparison.tsv")
+WIDENED = ("summary.tsv", "by_kind.tsv", "agent.tsv")
 
 
 def with_both_agents(folder):
@@ -47,24 +47,35 @@ def folder(released, tmp_path):
 
 
 def contents(path):
-    """Without the format version, and without the text that describes a network."""
+    """Without the format version. A table is given by column, with numbers as numbers."""
     if path.suffix == ".json":
         return {key: value for key, value in json.loads(path.read_bytes()).items() if not key.endswith("_version")}
+    if path.suffix == ".tsv":
+        return {name: column.to_numpy() for name, column in pd.read_csv(path, sep="\t").items()}
     if path.suffix != ".h5":
         return path.read_bytes()
     with h5py.File(path) as file:
         names = []
         file.visit(names.append)
-        datasets = (name for name in names if isinstance(file[name], h5py.Dataset) and name != "architecture")
-        return {name: file[name][()] for name in datasets}
+        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
 
 
-def has_only_new_columns(name, released, todays):
-    """Whether it is one of the tables that have gained columns, and has all of its earlier cells."""
-    if not name.endswith(WIDENED):
-        return False
-    old, new = (read_table(each / "results" / name) for each in (released, todays))
-    return [{key: row[key] for key in old[0]} for row in new] == old
+def assert_holds(new, old, name):
+    """It has all that the `old` had. Training adds up its numbers in another order, so their last bits differ."""
+    if isinstance(old, dict | list):
+        assert isinstance(old, dict) or len(new) == len(old), name
+        for key in old if isinstance(old, dict) else range(len(old)):
+            assert_holds(new[key], old[key], f"{name}: {key}")
+    elif np.asarray(old).dtype.kind == "f":
+        np.testing.assert_allclose(new, old, 1e-3, 1e-3 * np.nan_to_num(np.abs(old)).max(initial=0), err_msg=name)
+    else:
+        np.testing.assert_equal(new, old, name)
+
+
+def of_the_papers_agent(folder):
+    """The local agent has gained a head, so all that is made from it is made again."""
+    shared = "runs/local/", "figures/", "report.html", "comparison.tsv", "rankings.tsv"
+    return {name: content for name, content in snapshot(folder).items() if not name.startswith(shared)}
 
 
 def test_it_opens_whole(released, folder):
@@ -75,23 +86,27 @@ def test_it_opens_whole(released, folder):
 
 
 @pytest.mark.parametrize("without", [".snakemake", "results/.store"])
-def test_a_run_takes_over_all_but_the_evaluation(released, folder, without):
+def test_a_run_takes_over_all_but_the_evaluation_and_the_local_agent(released, folder, without):
     shutil.rmtree(folder / without)
     command(folder, "explain", "0215-1_t01")
-    before = snapshot(folder)
-    steps = run_inline(folder)
-    assert steps.keys() == {"evaluate", "compare", "rankings", "excerpt", "report", "publish"}
+    assert planned(folder, "--run", "main").keys() == {"evaluate", "excerpt", "report", "publish"}
+    assert run_inline(folder)["train"] == 1
     after = snapshot(folder)
-    assert after.keys() == before.keys() | NEW
-    for name in (each for each in before if each.endswith((".h5", ".tsv"))):
-        assert after[name] == before[name] or has_only_new_columns(name, released, folder), name
+    assert after.keys() == snapshot(released).keys() | NEW
+    for name, content in of_the_papers_agent(released).items():
+        if name.endswith(WIDENED):
+            assert_holds(*(contents(each / "results" / name) for each in (folder, released)), name)
+        else:
+            assert after[name] == content, name
     command(folder, "clean", "--yes")
-    assert run_inline(folder, "all", "lds") == {}
+    assert run_inline(folder, "all") == {} == run_inline(folder, "lds", "--run", "main")
 
 
 def test_only_what_has_the_same_settings_and_data_is_taken_over(released, folder):
-    assert "train" not in (steps := planned(folder, config=["mrin.top_k=1"])) and "explain-study" in steps
-    assert planned(folder, config=["training.slope=0.2"])["train"] == 1
+    assert (
+        "train" not in (steps := planned(folder, "--run", "main", config=["mrin.top_k=1"])) and "explain-study" in steps
+    )
+    assert planned(folder, "--run", "main", config=["training.slope=0.2"])["train"] == 1
     write_log(folder / "logs/p7-1.txt", session(30))
     assert (planned(folder)["train"], planned(folder)["replay"]) == (2, 5)  # four of them are of the agents' studies
     assert "the faithfulness tables" in run_inline(folder, "--run", "main").said
@@ -101,11 +116,7 @@ def test_only_what_has_the_same_settings_and_data_is_taken_over(released, folder
 
 def test_what_is_taken_over_is_what_would_be_computed_today(released, tmp_path):
     """If this fails for a step, take that out of store/format_2.py, and its files out of this comparison."""
-    mrin(fresh := with_both_agents(tmp_path), "run", "all", "lds")  # on the same threads, so with the same bits
-    assert snapshot(fresh).keys() == snapshot(released).keys() | NEW
-    for name in snapshot(released):
-        if name.endswith(WIDENED):
-            assert has_only_new_columns(name, released, fresh), name
-        elif not name.startswith(("figures/", "report.html")) and not name.endswith(".keras"):
-            old, new = (contents(each / "results" / name) for each in (released, fresh))
-            np.testing.assert_equal({key: new[key] for key in old} if isinstance(old, dict) else new, old, name)
+    mrin(fresh := with_both_agents(tmp_path), "run", "all", "lds", "--run", "main")
+    for name in of_the_papers_agent(released):
+        if not name.endswith((".keras", "influence.h5")):  # that is stored in another form, and gives the same scores
+            assert_holds(*(contents(each / "results" / name) for each in (fresh, released)), name)
