@@ -200,9 +200,9 @@ def test_the_convolutions_of_a_nested_model_are_tracked(tmp_path):
 
 
 def test_a_network_too_large_to_explain_is_refused_before_training(tmp_path, monkeypatch):
-    monkeypatch.setattr("mrin.agent.local.training.memory_ceiling", lambda: 1.02e9)
+    monkeypatch.setattr("mrin.agent.local.training.memory_ceiling", lambda: 1.04e9)
     check_resources(EXAMPLES, own_network(tmp_path), tmp_path)
-    with pytest.raises(InputError, match=r"too little memory: .* 24 instances and a local agent of 8\d,\d{3} weights"):
+    with pytest.raises(InputError, match=r"too little memory: .* 24 instances and a local agent of 120,128 weights"):
         check_resources(EXAMPLES, Local(), tmp_path)
 
 

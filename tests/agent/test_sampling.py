@@ -5,7 +5,7 @@ from collections import Counter
 import keras
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from mrin.agent.local.head import Head
 from mrin.agent.local.sampling import ColumnHead, sample
@@ -51,7 +51,8 @@ def test_the_head_of_one_column_is_the_keras_head_and_so_that_one_sees_nothing_l
                     stepwise.add(row, channels.argmax())
 
 
-def test_completions_are_drawn_as_often_as_the_heads_likelihood_says():
+def test_completions_are_drawn_as_often_as_the_heads_likelihood_says(monkeypatch):
+    monkeypatch.setattr("mrin.agent.local.sampling.SHARPNESS", 1.0)
     with using_game(CAVES):
         head, _, _, values = random_case(CAVES)
         head.named["out_bias"].assign_add(np.full(4, 4.0, "f4"))
@@ -64,6 +65,17 @@ def test_completions_are_drawn_as_often_as_the_heads_likelihood_says():
             chances = expit(head(np.zeros((1, *CAVES.state_shape), "f4"), added[None], values[None]).numpy()[0])
             likelihood = np.where(added, chances, 1 - chances)[0, :2].prod(dtype=float)
             assert count / 1500 == pytest.approx(likelihood, abs=4 * np.sqrt(likelihood / 1500))
+
+
+def test_the_likelier_sprite_is_favoured_but_the_cell_is_filled_as_often():
+    with using_game(CAVES):
+        values, least = np.full(CAVES.action_shape, -30.0), np.ones(CAVES.action_shape)
+        values[0, 0, :2], least[0, 0] = logit([0.45, 0.05 / 0.55]), 0  # the second is drawn only if the first is not
+        rng = np.random.default_rng(0)
+        drawn = [next(sample(None, values, Level(), 0, rng, least=least)) for _ in range(4000)]
+        channels = [each.sprite.channel for objects in drawn for each in objects]
+    assert len(channels) / 4000 == pytest.approx(0.5, abs=0.025)
+    assert np.mean(channels) == pytest.approx(1 / (1 + 9**1.25), abs=0.016)  # and not a tenth
 
 
 def turn(chances, seed=0, level=FLOOR, limit=30, never=()):

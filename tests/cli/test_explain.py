@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
+from mrin.agent.suggestions import Suggestion
 from mrin.cli.main import main
-from mrin.explain.explanation import ScoredAnswer, read_explanation
+from mrin.explain.explanation import Explained, ScoredAnswer, read_explanation
 from mrin.explain.question import Question
 from mrin.layout import Results
 from mrin.levels.level import Level, Object
@@ -130,7 +131,8 @@ def test_the_picture_marks_as_many_patches_as_match():
     studies = {"s": Study("s", False, [taught], {"l": FinalLevel("l", "p", 100, coins)})}
     answer = ScoredAnswer(study="s", instance="a", level="l", instances=[], levels=[], opponents=[])
     suggested = [Object("Coin", 5, 5), Object("Goomba", 20, 5)]
-    picture = draw_explanation(Question('<b>&"x', Level(), 0), suggested, {"influence": answer}, studies)
+    found = Explained([Suggestion(each, 0.1) for each in suggested], {"influence": answer}, None)
+    picture = draw_explanation(Question('<b>&"x', Level(), 0), found, studies)
     text = " ".join(ElementTree.fromstring(picture).itertext())
     assert '<b>&"x' in text
     assert "Simulated" not in text

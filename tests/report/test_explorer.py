@@ -29,7 +29,7 @@ STEP_THROUGH = """() => {
 }"""
 SPRITES_OF_PANELS = """() => [...panels.children].map((figure) =>
   [...figure.querySelectorAll("use[href^='#sprite']")].map((use) =>
-    [use.href.baseVal, use.x.baseVal.value / 16, 15 - (use.y.baseVal.value + use.height.baseVal.value) / 16].join()))"""
+    [use.href.baseVal, use.x.baseVal.value / 16, -(use.y.baseVal.value + use.height.baseVal.value) / 16].join()))"""
 
 
 def sprites(objects, columns=range(2000)):

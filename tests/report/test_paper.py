@@ -79,7 +79,7 @@ def test_a_pdf_shows_sprites_where_the_svg_has_them_and_never_varies():
 
 
 def test_a_wide_level_is_drawn_whole_in_strips(contents):
-    assert [(each.start, each.width) for each in Panel([], width=373).strips()] == [(0, 125), (125, 125), (248, 125)]
+    assert [(each.start, each.width) for [each] in Panel([], width=373).strips()] == [(0, 125), (125, 125), (248, 125)]
     assert "370" in pdf_text(Report(widened(contents, 373)).for_a_paper()["explanation.pdf"]).split()
 
 

@@ -166,5 +166,5 @@ def test_on_two_cores_the_local_agent_waits_for_the_papers(tmp_path, cores, thre
     (tmp_path / "config.yaml").write_text("studies: [{name: a, simulate: {participants: 1}, test: 0}]")
     said = command(tmp_path, "run", "train", "-np", "--cores", cores)
     assert re.findall(r"--threads (\d) --output results/.store/train/(\w+)", said).count((str(threads), "main")) == 1
-    assert "--threads 1 --output results/.store/train/local" in said
+    assert f"--threads {1 + waits} --output results/.store/train/local" in said
     assert bool(re.search(r"input: .*train/main-.*\n *output: results/.store/train/local", said)) == waits

@@ -109,10 +109,13 @@ def cores(wildcards, input):
 
 
 def training_cores(wildcards, input):
-    if workflow.is_main_process and MRIN.own_cores and cores(wildcards, input) > 1:
-        wide, narrow = MRIN.request.trainings()
+    if not (workflow.is_main_process and MRIN.own_cores):
+        return cores(wildcards, input)
+    wide, narrow = MRIN.request.trainings()
+    if MRIN.keys.ids[wildcards.key] not in narrow:
         return shared_threads(MRIN.own_cores, len(wide), memory(wildcards, input), len(narrow))
-    return cores(wildcards, input)
+    is_alone = len(narrow) == 1 and len(wide) <= (MRIN.own_cores == 2)  # see the next function
+    return cores(wildcards, input) if is_alone else 1
 
 
 def training_on_both_cores(wildcards):

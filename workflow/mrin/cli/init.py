@@ -8,7 +8,7 @@ from mrin.config.runs import find_config
 from mrin.errors import InputError
 from mrin.paths import ROOT
 
-_STEPS = 7000  # of the local agent's training, which take about a minute
+_STEPS = 9000  # of the local agent's training, which take about a minute
 _EPOCHS = 10, 40  # the fewest and the most
 _FEWEST_TO_TEST = 5  # levels
 

@@ -13,7 +13,7 @@ from mrin.store.manifest import parts_in, read_manifest
 from mrin.store.parts import Part, files_of
 from mrin.store.publishing import Publication, is_published
 from mrin.wiring.keys import Keys
-from mrin.wiring.resources import resources_of
+from mrin.wiring.resources import LOCAL_THREADS, resources_of
 from mrin.wiring.runs import Run, Subject
 
 # These steps take whatever results there are, so their inputs depend on what else is asked for.
@@ -98,14 +98,11 @@ class Request:
         return list(dict.fromkeys(jobs))
 
     def _trainings(self) -> tuple[list[str], list[str]]:
-        """Those that are to run: first the ones that can use several threads, and then the others."""
+        """Those that are to run: first those of the paper's agent, which can use many threads, then local ones."""
         jobs = self.keys.behind(job for run in self.asked for job in self.publication(run).jobs)
-        threads = {
-            job: resources_of(self.keys.orders[job], self.keys.store).threads
-            for job in jobs
-            if job.startswith("train/") and not self.keys.finished(job)
-        }
-        return [job for job in threads if threads[job] > 1], [job for job in threads if threads[job] == 1]
+        due = [job for job in jobs if job.startswith("train/") and not self.keys.finished(job)]
+        local = [job for job in due if resources_of(self.keys.orders[job], self.keys.store).threads == LOCAL_THREADS]
+        return [job for job in due if job not in local], local
 
     def _jobs_behind(self, run: Run) -> set[str]:
         """All that is needed for what was asked, apart from pages."""

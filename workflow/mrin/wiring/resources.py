@@ -21,10 +21,11 @@ from mrin.store.parts import Order
 from mrin.wiring.runs import Run, Subject
 
 MAX_THREADS = 8
+LOCAL_THREADS = 2  # of the local agent's training: one for its network, and one for the head
 _SNAKEMAKE_MB = 300  # on a cluster, a job runs inside up to two Snakemakes
 _SECONDS_PER_ROW = {"fused": 4e-5, "keras": 2e-4}  # of a step; about three times what one core takes
 _SECONDS_PER_LOCAL_STEP = 0.03
-_LOCAL_WEIGHTS = 85_000
+_LOCAL_WEIGHTS = 120_000
 _MOST_LOCAL_NUMBERS = 80_000_000  # of `influence`, which sketches larger gradients
 _EXCERPT_MB = 5  # what each named run adds to the main report's job
 _SIMULATED_LOG_MB = 0.04
@@ -103,7 +104,7 @@ def _training(scale: _Scale, instances: int | None = None) -> Resources:
     training, size = scale.settings.training, scale.size
     if scale.settings.agent == "local":
         steps = min(instances or size.instances, size.instances) * scale.settings.local.epochs
-        return Resources(1400, 5 + math.ceil(steps * _SECONDS_PER_LOCAL_STEP / 60))
+        return Resources(1400, 5 + math.ceil(steps * _SECONDS_PER_LOCAL_STEP / 60), 1 if instances else LOCAL_THREADS)
     steps = min(instances or size.instances, size.instances) * training.epochs
     step = 0.01 + trained_rows(training, size.outputs, scale.outputs) * _SECONDS_PER_ROW[training.engine]
     memory = math.ceil(1.1 * training_memory(training, size.outputs, scale.outputs) / 1e6)

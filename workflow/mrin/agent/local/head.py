@@ -22,7 +22,7 @@ from mrin.agent.local.sampling import BELOW, SQUASH, STEP, UNLIKELY, built_part,
 from mrin.game.definition import current_game
 from mrin.levels.stretches import turned
 
-EMBEDDING, FILTERS, HIDDEN = 12, 32, 64
+EMBEDDING, FILTERS, HIDDEN = 16, 40, 128
 _NEVER = 30.0  # log-odds, against a second sprite in a cell
 
 

@@ -15,6 +15,7 @@ BELOW = 5  # cells that it sees in a cell's own column
 SQUASH = 8.0  # the network's log-odds reach it within these bounds
 UNLIKELY = 5.0  # minus the log-odds that the head starts from where nothing is built
 TEMPERATURE = 1.0
+SHARPNESS = 1.25  # of the choice between sprites for a cell
 
 Weights = Mapping[str, np.ndarray]  # of a `head.Head`
 
@@ -129,7 +130,7 @@ def sample(
             z = head.log_odds() + nudges[column]
             passed = log_expit(-z)
             log_chances = z + passed + passed @ earlier
-            leads = (log_chances - passed @ same_layer) / temperature + luck[column]
+            leads = _sharpened(log_chances - passed @ same_layer, same_layer) / temperature + luck[column]
             leads[~is_open | (np.exp(log_chances) <= least[column])] = 0
             if not len(rows := np.flatnonzero(leads.max(axis=1) > 0)):
                 break
@@ -141,3 +142,14 @@ def sample(
                 is_open[row, same_layer[channel] > 0] = False
                 added.append(placed)
         yield added
+
+
+def _sharpened(leads: np.ndarray, same_layer: np.ndarray) -> np.ndarray:
+    """Favour the likelier sprites of each cell, which breaks up fewer structures, but fill the cell just as often.
+
+    `leads` are each sprite's log-odds against leaving the cell's layer empty. A lower temperature would also empty the
+    level, since most cells are more likely empty than not.
+    """
+    leads = leads.clip(-30, 30)
+    before, after = np.exp([leads, SHARPNESS * leads]) @ same_layer
+    return SHARPNESS * leads + np.log(before / after)

@@ -23,7 +23,7 @@ from mrin.game.definition import current_game
 from mrin.memory import memory_ceiling
 from mrin.settings import Local
 
-_HEAD_RATE = 6  # times the network's
+_HEAD_RATE = 3  # times the network's
 _BASE_BYTES = 1e9  # TensorFlow's
 
 
@@ -92,8 +92,8 @@ def engine(examples: Examples, order: np.ndarray, settings: Local, seed: int) ->
 
 
 def use_threads(threads: int, settings: Local) -> None:
-    """A step is too small to share out, and on one thread its bits are always the same."""
-    limit_threads(1)
+    """The network and the head learn side by side. Each operation has one thread, so its bits are always the same."""
+    limit_threads(1, at_once=min(threads, 2))
     threadpool_limits(threads, "blas")
 
 
