@@ -9,7 +9,8 @@ import subprocess
 import sys
 from html import unescape
 
-from mrin.report.finding import GAME
+from mrin.game.definition import MARIO
+from mrin.report.finding import setting
 from tests.running import mrin
 from tests.workflow.inline import command, run_inline
 from tests.workflow.studies import write_study
@@ -30,7 +31,7 @@ def test_a_run_shows_its_stages_and_ends_with_the_reports_finding(finished_run, 
     sentences = [" ".join(each.split()) for each in found.split("\n- ")]
     page = unescape((finished_run / "results/report.html").read_text(encoding="utf-8"))
     assert (all(each in page for each in sentences), "(simulated;" in sentences[1]) == (True, True)
-    assert GAME in page and GAME in " ".join(said.split())
+    assert setting(MARIO) in page and setting(MARIO) in " ".join(said.split())
     assert f"The report: {finished_run / 'results/report.html'}\n" in said
     words = shlex.split(said.splitlines()[-1].partition(": ")[2])
     assert "The agent suggests" in command(finished_run, *words[words.index("explain") :], "--out", tmp_path / "a.svg")
