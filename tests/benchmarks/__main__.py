@@ -17,6 +17,7 @@ from mrin.tables import read_table, write_table
 from tests.benchmarks.studies import SIZES
 from tests.benchmarks.watching import watch
 
+CORPORA = ("vglc/super-mario-bros", "games/lode-runner", "games/kid-icarus")
 COLUMNS = ("case", "variant", "seconds", "peak_mb", "note")
 
 
@@ -54,6 +55,7 @@ def measurements(threads):
             *[("repair", "structured_effects", [name]) for name in ("plays-convolutions", "digits-two-heads")],
         ],
         "blackbox": [("blackbox", "run", [])],
+        "generation": [("generation", "from_the_corpus", [str(SHARED / name)]) for name in CORPORA],
         "ranking": [("ranking", "nonsense", [])],
         "run": [("studies", "whole", [threads])],
         "targets": [("studies", "targets", [threads])],

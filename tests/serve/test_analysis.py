@@ -142,6 +142,22 @@ def test_what_a_designer_paints_over_a_deleted_addition_is_their_own(join, logs,
     assert [name for name in (*MEASURES[:3], "repainted") if goomba[name]] == outcome.split()
 
 
+@pytest.mark.parametrize(("offered_again", "counts"), [(True, [6, 5, 0, 0]), (False, [6, 0, 0, 0])])
+def test_what_comes_back_with_try_again_counts_once_and_is_no_change_of_mind(
+    join, logs, live_run, monkeypatch, offered_again, counts
+):
+    monkeypatch.setattr(live_run, "samples", offered_again)
+    ann = join("Ann")
+    ann.decide(1, [*ROW, *STAIR, *ENEMY], "deleted", by="again")
+    if ann.end_turn()["additions"]:
+        ann.decide(2, ENEMY, "deleted")
+    ann.leave()
+    [row] = tables(logs)["participants"]
+    assert [row[name] for name in ("additions", "n_kept", "n_false_positives", "n_false_negatives")] == counts
+    [level] = json.loads(command(logs, "inspect", "--json", "Ann/Ann-1.txt"))["levels"]
+    assert not level["false_negatives"]
+
+
 def test_a_cleared_level_is_judged_as_it_stood(join, logs):
     ann = join("Ann")
     ann.decide(1, ENEMY, "deleted")

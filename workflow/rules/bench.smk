@@ -1,4 +1,4 @@
-BENCHMARKS = ("run", "steps", "digits", "library", "repair", "blackbox", "ranking")
+BENCHMARKS = ("run", "steps", "digits", "library", "repair", "blackbox", "generation", "ranking")
 BENCHMARKS += ("tiny", "default", "tenfold", "targets")
 SHORTCUTS = ("tenfold-logs", "tenfold-tests")  # parts of `tenfold` that take minutes, for whoever asks for them
 # The benchmarks lie in a clone's tests/, and time the environment that Snakemake itself runs in.
