@@ -13,10 +13,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from mrin.paths import ROOT
 from mrin.tables import read_table, write_table
 from tests.benchmarks.studies import SIZES
 from tests.benchmarks.watching import watch
 
+SHARED = ROOT.parent / "shared/data"
 CORPORA = ("vglc/super-mario-bros", "games/lode-runner", "games/kid-icarus")
 COLUMNS = ("case", "variant", "seconds", "peak_mb", "note")
 
