@@ -8,13 +8,13 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from mrin.cli.main import main
-from mrin.config.game_file import read_game
+from mrin.config.game_file import problem_with, read_game
 from mrin.config.runs import load_runs
 from mrin.errors import InputError
 from mrin.game.art import sprite_sheet
 from mrin.game.definition import MARIO, Size, Tile, current_game, using_game
 from mrin.game.discovery import discover_game, game_yaml
-from mrin.levels.files import level_files, level_text, read_level
+from mrin.levels.files import default_format, level_files, level_text, read_level
 from mrin.levels.level import Level, Object
 from tests.made_games import CAVES, random_rows, tower_rows, write_levels
 
@@ -119,6 +119,7 @@ def test_the_game_in_use_ends_with_its_block():
         ([(10, 48)], (10, 32), 1),
         ([(20, 9)], (20, 9), 0),
         ([(50, 60)], (24, 24), 0),
+        ([(40, 120)], (24, 24), 1),
     ],
 )
 def test_the_window_follows_the_levels_shape(tmp_path, sizes, window, axis):
@@ -144,6 +145,85 @@ def test_names_and_behaviour_come_from_the_corpuss_list(tmp_path):
     (tmp_path / "tiles.json").write_text(json.dumps({"tiles": tags}))
     found = [(tile.name, tile.solid, tile.platform) for tile in discovered(folder).tiles]
     assert found == [("Ground", True, False), ("Breakable ground", True, False), ("Platform", False, True)]
+
+
+def test_another_games_list_is_not_used(tmp_path):
+    folder = write_levels(tmp_path / "tower", [tower_rows(0)])
+    (tmp_path / "other.json").write_text(json.dumps({"tiles": {"#": ["ladder"], "b": ["solid"], "-": ["empty"]}}))
+    assert [tile.name for tile in discovered(folder).tiles if tile.solid] == ["Number sign"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "empty", "kind"),
+    [
+        ("a.txt", ".....\n..--.\n#####", ".", "txt"),
+        ("a.txt", "..... \n..0..  \n#####", ".", "txt"),
+        ("a.txt", "#####\n# . #\n#   #\n#####", " ", "txt"),
+        ("a.csv", "0,0,0\n0,-1,0\n1,1,1", "-1", "csv"),
+        ("a.csv", "0,0,0,\n0,2,0,\n1,1,1,", "0", "csv"),
+        ("a.csv", ",,2\n,,\n1,,\n1,1,1", " ", "csv"),
+    ],
+)
+def test_the_empty_tile_and_the_format_are_found_and_the_level_is_written_as_it_was(tmp_path, name, text, empty, kind):
+    (tmp_path / name).write_text(text)
+    with using_game(game := discovered(tmp_path)):
+        level = read_level(tmp_path / name)
+        again = read(tmp_path, level_text(level, default_format()), game, name)
+    assert (game.empty, game.format) == (empty, kind) and " " not in [tile.character for tile in game.tiles]
+    assert (set(again), again.width, again.height) == (set(level), level.width, text.count("\n") + 1)
+
+
+@pytest.mark.parametrize("kind", ["txt", "csv"])
+def test_blank_margins_are_part_of_a_level_whose_empty_tile_is_a_space(tmp_path, kind):
+    with using_game(game := replace(CAVES, empty=" ")):
+        level = Level([Object("Gem", 3, 2), Object("Rock", 4, 3), Object("Rock", 6, 3)], 9, 7)
+        again = read(tmp_path, level_text(level, kind), game, f"level.{kind}")
+    assert (set(again), again.width, again.height) == (set(level), 9, 7)
+
+
+def test_generated_levels_sessions_and_results_are_no_training_levels(tmp_path):
+    own = sorted(write_levels(tmp_path, map(tower_rows, range(2))).iterdir())
+    for name in "generated/level_001.txt", "sessions/Ann-1.txt", "results/runs/ids.txt":
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("\n".join(tower_rows(5)))
+    for name in "generated/measures.tsv", "sessions/Ann-1.jsonl":
+        (tmp_path / name).touch()
+    (tmp_path / "results/.store").mkdir()
+    with using_game(CAVES):
+        assert level_files(tmp_path) == own
+        assert level_files(tmp_path / "generated") == [tmp_path / "generated/level_001.txt"]
+
+
+def test_a_stray_file_does_not_become_part_of_the_game(tmp_path):
+    write_levels(tmp_path, map(tower_rows, range(3)))
+    (tmp_path / "difficulty.csv").write_text("level,stars,time\n1,2,30\n2,3,45\n")
+    with pytest.raises(InputError, match=r"difficulty\.csv: it has hardly a tile in common"):
+        discovered(tmp_path)
+
+
+def test_ids_in_a_text_file_are_not_read_digit_by_digit(tmp_path):
+    (tmp_path / "map.txt").write_text("0 0 0\n0 1 0\n1 1 1\n")
+    with pytest.raises(InputError, match=r"map\.txt: its rows are lists of ids"):
+        discovered(tmp_path)
+
+
+def test_a_window_shrinks_to_make_room_for_many_tiles(tmp_path):
+    (tmp_path / "map.csv").write_text(
+        "\n".join(",".join(str((36 * y + x) % 250) for x in range(36)) for y in range(36))
+    )
+    game = discovered(tmp_path)
+    assert not problem_with(game) and game.window == Size(31, 32)
+
+
+@pytest.mark.parametrize(
+    ("tiles", "height", "is_mario"), [("-XoE", 14, True), ("-XoE", 16, False), ("-XKDg", 14, False)]
+)
+def test_only_what_is_surely_mario_is_taken_for_it(tmp_path, tiles, height, is_mario):
+    rows = [*["-" * 20] * (height - 2), tiles.ljust(20, "-"), "X" * 20]
+    folder = write_levels(tmp_path / "levels", [rows])
+    for place, options in ("a", []), ("b", ["--own-game"]):
+        CliRunner().invoke(main, ["init", str(tmp_path / place), "--levels", str(folder), *options])
+    assert [(tmp_path / place / "game.yaml").exists() for place in "ab"] == [not is_mario, True]
 
 
 def test_every_tile_of_a_large_set_looks_different(tmp_path):

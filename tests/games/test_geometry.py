@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from mrin.data.cutting import cut_level
-from mrin.game.definition import using_game
+from mrin.game.definition import Size, using_game
 from mrin.levels.copies import Outline, copies
 from mrin.levels.files import read_level
 from mrin.levels.level import Box, Object, in_window, start_at, window_at
@@ -13,6 +14,7 @@ from mrin.levels.tensors import object_of, output_of, state_tensor
 from tests.made_games import CAVES, FIELD, ROOM, TOWER, random_rows, write_levels
 
 SHAPES = [(CAVES, 45, 10), (CAVES, 9, 7), (TOWER, 10, 50), (FIELD, 29, 31), (ROOM, 14, 10)]
+SHAPES += [(replace(FIELD, grid=Size(20, 50)), 19, 45)]  # which goes upwards, in bands
 
 
 @pytest.mark.parametrize(("game", "width", "height"), SHAPES)

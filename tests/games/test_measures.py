@@ -5,7 +5,7 @@ import pytest
 from mrin.game.definition import using_game
 from mrin.generation.measures import Copy, Corpus, divergence
 from mrin.levels.grids import level_of_grid
-from tests.made_games import CAVES, TOWER, random_rows
+from tests.made_games import CAVES, FIELD, TOWER, random_rows
 
 
 def level(rows):
@@ -30,6 +30,13 @@ def test_a_copied_stretch_is_counted_and_traced(game):
         measured = corpus.measure(built([*own[:5], *second[20:34], *own[5:16]]))
         assert (measured.longest, measured.stretches, measured.copied) == (Copy(14, 5, "second", 20), 19, 3)
         assert corpus.summarise([corpus.measure(each) for each in corpus.levels.values()])[:2] == pytest.approx((0, 1))
+
+
+def test_where_levels_scroll_both_ways_a_copy_is_found_at_any_height():
+    rows, own = random_rows(0, 30, 30), random_rows(1, 20, 12)
+    with using_game(FIELD):
+        measured = Corpus({"field": level(rows)}).measure(level([*own, *(row[4:24] for row in rows[7:19])]))
+    assert (measured.longest, measured.stretches, measured.copied) == (Copy(20, 0, "field", 4), 18, 9)
 
 
 def test_a_flat_floor_is_no_copy_and_the_empty_pattern_does_not_count():

@@ -76,6 +76,8 @@ def test_a_given_level_is_continued_and_stays_as_it_is(agent):
     assert str(agent.generate(level=opening, height=30)[0]).split()[-11:] == opening.split()
     with pytest.raises(InputError, match="does not fit"):
         agent.generate(level=opening, height=8)
+    with pytest.raises(InputError, match="already fills 10 by 11 cells"):
+        agent.generate(level=opening, height=11)
 
 
 def test_a_generated_tile_that_is_no_guess_is_taught_by_its_like(agent):

@@ -52,6 +52,8 @@ class FinishedRun:
                 "If you did so in another folder, go there, or name its results with --results"
             )
         results = Published(existing_run_folder(root, name))
+        if name == MAIN and not results.has(NAMES.agent()) and (other := building_run(root)) != MAIN:
+            raise InputError(f"the main run in {root} has no agent. Choose another, as in: --run {other}")
         results.agent()
         run = cls(results, published_settings(results), name=results.manifest.run, network=network)
         if any(part.job.step == FORMAT_1 for part in results.used.values()):

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+
 from mrin.agent.action import act
 from mrin.agent.local.sampling import TEMPERATURE
 from mrin.errors import InputError
@@ -260,7 +262,7 @@ class WorkflowRun:
             built = self._level_of(level)
             question = Question("A level", built, built.window_start())
         question = question._replace(simulated=question.simulated or self._run.teachers.simulated)
-        return question if start is None else moved(question, [start] if isinstance(start, int) else start)
+        return question if start is None else moved(question, np.ravel(start).tolist())
 
     def _level_of(self, given: Any) -> Level:
         if isinstance(given, GameLevel) and given.game.sprites != self.game.sprites:
@@ -271,7 +273,8 @@ class WorkflowRun:
             raise InputError(f"a level is a file, a text, or a list of (name, x, y): {error}") from None
         size = given if isinstance(given, GameLevel) else self.game.grid
         width = max([size.width, *(each.x + each.sprite.width for each in objects)])
-        level = Level((), width, size.height)
+        height = max([size.height, *(each.y + each.sprite.height for each in objects if not self.game.is_mario)])
+        level = Level((), width, height)
         for placed in objects:
             if not level.add(placed):
                 raise InputError(f"{placed} overlaps another object, or leaves the grid")

@@ -10,7 +10,7 @@ from mrin.finished import FinishedRun, building_run
 from mrin.game.definition import MAX_SIDE, using_game
 from mrin.generation.batch import COLUMNS, MAX_COUNT, generate
 from mrin.layout import MAIN, ROOT_FOLDER
-from mrin.levels.files import FORMATS, default_format, level_text, read_level
+from mrin.levels.files import FORMATS, MEASURES, default_format, level_text, read_level
 from mrin.levels.level import Level
 from mrin.report.generated import generated_page
 from mrin.report.wording import count as counted
@@ -42,7 +42,7 @@ _SIDE = click.IntRange(1, MAX_SIDE)
     "--format",
     "kind",
     type=click.Choice(FORMATS, case_sensitive=False),
-    help="Default: txt, if the game's tiles are characters.",
+    help="Default: that of the game's own levels.",
 )
 @click.option(
     "--out", default="generated", type=click.Path(file_okay=False, path_type=Path), help="The folder to write to."
@@ -80,7 +80,7 @@ def command(
         words = [word for option, value in options.items() if value for word in (option, value)]
         texts[out / "index.html"] = generated_page(batch, list(map(str, texts)), words)
     with TemporaryDirectory() as folder:
-        write_table(table := Path(folder, "measures.tsv"), COLUMNS, batch.rows())
+        write_table(table := Path(folder, MEASURES), COLUMNS, batch.rows())
         contents = {path: text.encode() for path, text in texts.items()} | {out / table.name: table.read_bytes()}
     for path in contents:
         check_free(

@@ -21,13 +21,14 @@ _FEWEST_TO_TEST = 5  # levels
     metavar="FOLDER",
     help="Finished levels of any tile game, as text or CSV. Also write a game.yaml with their tiles.",
 )
-def command(folder: Path, levels: Path | None) -> None:
+@click.option("--own-game", is_flag=True, help="Write a game.yaml even if the levels read as Mario's.")
+def command(folder: Path, levels: Path | None, own_game: bool) -> None:
     """Write a commented config.yaml in FOLDER, by default this one."""
     if folder.is_dir() and (found := find_config(folder)):
         raise InputError("the file is there already, and was left as it is", found)
     config = (ROOT / "config.yaml").read_text(encoding="utf-8")
     files, advice = (
-        _for_levels(config, levels, folder)
+        _for_levels(config, levels, folder, own_game)
         if levels
         else ({"config.yaml": config}, "Point its studies at your logs, then start with `mrin run`.")
     )
@@ -40,7 +41,7 @@ def command(folder: Path, levels: Path | None) -> None:
     click.echo(f"Wrote {' and '.join(str(folder / name) for name in files)}. {advice}")
 
 
-def _for_levels(config: str, levels: Path, folder: Path) -> tuple[dict[str, str], str]:
+def _for_levels(config: str, levels: Path, folder: Path, own_game: bool) -> tuple[dict[str, str], str]:
     """The files by their names, and what to say. Each level is read now, so that a fault shows at once."""
     from mrin.config.game_file import problem_with  # these bring NumPy
     from mrin.game.definition import using_game
@@ -49,7 +50,7 @@ def _for_levels(config: str, levels: Path, folder: Path) -> tuple[dict[str, str]
     from mrin.levels.stretches import stretches
 
     paths = level_files(levels, of_any_game=True)
-    game = None if is_of_mario(paths) else discover_game(paths, levels)
+    game = None if not own_game and is_of_mario(paths) else discover_game(paths, levels)
     if game and (problem := problem_with(game)):
         raise InputError(problem, levels)
     with using_game(game) as used:
@@ -67,8 +68,11 @@ def _for_levels(config: str, levels: Path, folder: Path) -> tuple[dict[str, str]
         "local agent\n  epochs: 10\n", f"local agent\n  epochs: {epochs}  # a few levels need more than many\n"
     )
     found = f"Found {len(paths):,} level{'s' * (len(paths) > 1)} of {used.name}, "
-    then = "start with `mrin run`, and go on with `mrin generate` or `mrin serve --run local`."
+    then = "start with `mrin run --run local`, and go on with `mrin generate` or `mrin serve --run local`."
     if not game:
-        return {"config.yaml": config}, f"{found}which is the built-in game. Now {then}"
+        found += "which is the built-in game. If they are another game's, use --own-game."
+        return {"config.yaml": config}, f"{found} Now {then}"
     files = {"game.yaml": game_yaml(game), "config.yaml": config.replace("\ngame:  #", "\ngame: game.yaml  #")}
-    return files, f"{found}with {len(game.tiles)} tiles. Check game.yaml, {then}"
+    solid = ", ".join(repr(tile.character) for tile in game.tiles if tile.solid)
+    guess = f"It takes {game.empty!r} for the empty tile, and {solid} for solid"
+    return files, f"{found}with {len(game.tiles)} tiles. {guess}. Check that in game.yaml, {then}"

@@ -82,6 +82,7 @@ class Game(_Part, frozen=True, dict=True):
     grid: Size  # of the editor
     tiles: Annotated[tuple[Tile, ...], Meta(min_length=1, max_length=MAX_TILES)]
     jump: Jump | None = None
+    format: Literal["txt", "csv"] = "txt"  # in which levels are written
 
     @cached_property
     def sprites(self) -> tuple[Sprite, ...]:
@@ -113,8 +114,8 @@ class Game(_Part, frozen=True, dict=True):
 
     @cached_property
     def axis(self) -> int:
-        """The one along which levels are played and built: 1 if they scroll only upwards, and otherwise 0."""
-        return int(self.scrolls == (False, True))
+        """The one along which levels are played and built: 1 if they scroll mainly upwards, and otherwise 0."""
+        return int(self.scrolls[1] and (not self.scrolls[0] or self.grid.height >= 1.5 * self.grid.width))
 
     @property
     def state_shape(self) -> tuple[int, int, int]:
@@ -139,7 +140,7 @@ class Game(_Part, frozen=True, dict=True):
     def without_art(self, *, jump: bool = False) -> "Game":
         """What results depend on. Only the agent's turns depend on the `jump`."""
         tiles = tuple(replace(tile, colour=None, shape="letter", image=None) for tile in self.tiles)
-        return replace(self, tiles=tiles, jump=self.jump if jump else None)
+        return replace(self, tiles=tiles, jump=self.jump if jump else None, format="txt")
 
     @cached_property
     def _by_folded_name(self) -> dict[str, Sprite]:

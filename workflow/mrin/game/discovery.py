@@ -5,22 +5,28 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from math import prod
 from pathlib import Path
 
 import msgspec
 
 from mrin.errors import InputError
-from mrin.game.definition import MAX_SIDE, MAX_TILES, Character, Game, Shape, Size, Tile
-from mrin.levels.grids import read_grid, without_title
+from mrin.game.definition import MAX_SIDE, MAX_TILES, MAX_WINDOW_VALUES, Character, Game, Shape, Size, Tile
+from mrin.levels.grids import filled_rows, read_grid, without_title
 from mrin.text import fold
 
 _WHOLE = 36  # a side of the levels that is at most this long is shown to the agent whole
 _LONG, _SQUARE = 32, 24  # sides of a window that scrolls in one direction, and in both
-_USUALLY_EMPTY = ("-1", "0", "-", ".", " ")  # Tiled's, LDtk's, and those of text
+_TILEDS_EMPTY, _USUALLY_EMPTY = "-1", ("0", "-", ".", " ")
+_SHARED = 0.1  # the least share of a level's cells whose tiles are in another level too
+_IDS = re.compile(r"-?\d+((, ?|[ ;\t])-?\d+){2,},?")
+_SOLID = {"solid", "wall", "block"}
 # The corpus's words for how a tile behaves. Its other words say what the tile is.
 _PROPERTIES = {"solid", "solidtop", "passable", "damaging", "climbable", "pickupable", "collectable", "openable"}
-_PROPERTIES |= {"moving", "breakable", "diggable"}
+_PROPERTIES |= {"moving", "breakable", "diggable", "walkable"}
 # The first of these words that a tile has gives its shape and its colour.
 _LOOKS: dict[str, tuple[Shape, str]] = {
     "ladder": ("ladder", "#b5651d"),
@@ -43,31 +49,54 @@ class _TileList(msgspec.Struct):
 
 def discover_game(paths: Sequence[Path], folder: Path) -> Game:
     """From the level files in a `folder`. Its tiles come in the order of how common they are."""
-    counts: Counter[str] = Counter()
-    sizes = []
-    for path in paths:
-        rows = without_title(read_grid(path))
-        for number, cells in rows.items():
-            for cell in set(cells).difference(counts, [""]):
-                _check_character(cell, path, number)
-            counts.update(filter(None, cells))
-        sizes.append(
-            (
-                max((len("".join(c).rstrip()) if path.suffix == ".txt" else len(c) for c in rows.values()), default=0),
-                len(rows),
-            )
-        )
+    counted, sizes = zip(*map(_measured, paths), strict=True)
+    _refuse_strays(paths, counted)
+    counts = sum(counted, Counter[str]())
     if not 2 <= len(counts) <= MAX_TILES + 1:
         raise InputError(f"a game has 1 to {MAX_TILES} tiles beside the empty one, not {len(counts) - 1}", folder)
-    tags = _tags_beside(folder)
+    tags = _tags_beside(folder, counts)
     listed = [each for each in counts if "empty" in tags.get(each, ())]
-    empty = next((each for each in listed or _USUALLY_EMPTY if each in counts), counts.most_common(1)[0][0])
-    width, height = (min(MAX_SIDE, max(3, *side)) for side in zip(*sizes, strict=True))
-    scrolled = _SQUARE if min(width, height) > _WHOLE else _LONG
-    window = Size(*(side if side <= _WHOLE else scrolled for side in (width, height)))
+    likely = listed or counts.keys() & {_TILEDS_EMPTY} or [each for each in counts if each in _USUALLY_EMPTY] or counts
+    empty = max(likely, key=counts.__getitem__)
     tiles = _tiles([each for each, _ in counts.most_common() if each != empty], tags)
+    grid = Size(*(min(MAX_SIDE, max(3, *side)) for side in zip(*sizes, strict=True)))
     name = re.sub(r"[\W_]+", " ", _telling_name(folder)).strip().title()[:80] or "My game"
-    return Game(name, empty, window, Size(width, height), tiles)
+    is_text = any(path.suffix.lower() == ".txt" for path in paths)
+    return Game(name, empty, _window(grid, len(tiles)), grid, tiles, format="txt" if is_text else "csv")
+
+
+def _measured(path: Path) -> tuple[Counter[str], tuple[int, int]]:
+    """A level's characters, and its width and height. Blanks are a tile only if some come before a row's end."""
+    rows = without_title(read_grid(path))
+    filled, counts = filled_rows(rows), Counter[str]()
+    if path.suffix.lower() == ".txt" and all(_IDS.fullmatch("".join(cells)) for cells in filled.values()):
+        raise InputError("its rows are lists of ids, so save it as a .csv file, with commas between them", path)
+    for number, cells in filled.items():
+        for cell in set(cells).difference(counts):
+            _check_character(cell, path, number)
+        counts.update(cell or " " for cell in cells)
+    rows = rows if " " in counts else filled
+    return counts, (max(map(len, rows.values()), default=0), len(rows))
+
+
+def _refuse_strays(paths: Sequence[Path], counted: Sequence[Counter[str]]) -> None:
+    holders = Counter(chain(*counted))
+    strays = [
+        path
+        for path, own in zip(paths, counted, strict=True)
+        if sum(count for each, count in own.items() if holders[each] > 1) < _SHARED * own.total()
+    ]
+    if 0 < len(strays) < len(paths) / 2:
+        raise InputError("it has hardly a tile in common with the other levels; move it out of the folder", strays[0])
+
+
+def _window(grid: Size, tiles: int) -> Size:
+    sides = grid.width, grid.height
+    scrolled = _SQUARE if min(sides) > _WHOLE else _LONG
+    window = [side if side <= _WHOLE else scrolled for side in sides]
+    while prod(window) * tiles > MAX_WINDOW_VALUES:
+        window[window.index(max(window))] -= 1
+    return Size(*window)
 
 
 def game_yaml(game: Game) -> str:
@@ -84,7 +113,8 @@ def game_yaml(game: Game) -> str:
 name: {json.dumps(game.name, ensure_ascii=False)}
 empty: {json.dumps(game.empty, ensure_ascii=False)}
 window: {{width: {game.window.width}, height: {game.window.height}}}  # what the agent sees at once
-grid: {{width: {game.grid.width}, height: {game.grid.height}}}  # of the editor
+grid: {{width: {game.grid.width}, height: {game.grid.height}}}  # of the editor; in a tall one, levels go upwards
+format: {game.format}  # in which new levels are written: txt or csv
 
 # If the player crosses a level by jumping, say how many cells high and far. mrin then keeps levels passable.
 # jump: {{height: 4, distance: 9}}
@@ -107,13 +137,13 @@ def _check_character(cell: str, path: Path, line: int) -> None:
         raise InputError(f"{cell[:30]!r} is no tile: a cell holds one character, or an id", path, line) from None
 
 
-def _tags_beside(folder: Path) -> Tags:
-    """The corpus keeps a game's list of tiles with its levels, or in the folder above them."""
+def _tags_beside(folder: Path, characters: Collection[str]) -> Tags:
+    """The corpus keeps a game's list of tiles with its levels, or in the folder above, beside other games'."""
     for path in [*sorted(folder.glob("*.json")), *sorted(folder.resolve().parent.glob("*.json"))]:
-        try:
-            return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_TileList).tiles
-        except (msgspec.DecodeError, OSError, UnicodeDecodeError):
-            continue
+        with suppress(msgspec.DecodeError, OSError, UnicodeDecodeError):
+            tags = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_TileList).tiles
+            if 2 * len(tags.keys() & characters) > len(characters):
+                return {character: list(map(fold, own)) for character, own in tags.items()}
     return {}
 
 
@@ -124,15 +154,16 @@ def _telling_name(folder: Path) -> str:
 
 def _tiles(characters: Sequence[str], tags: Tags) -> tuple[Tile, ...]:
     tiles: list[Tile] = []
+    # If the list does not say what is solid, the commonest tile is taken for the floor.
+    solids = [each for each in characters if _SOLID.intersection(tags.get(each, ()))] or characters[:1]
     for character in characters:
-        own = [fold(tag) for tag in tags.get(character, ())]
+        own, solid = tags.get(character, ()), character in solids
         shape, colour = next((look for word, look in _LOOKS.items() if word in own), ("letter", ""))
         if not colour or colour in [tile.colour for tile in tiles]:
             colour = _colour(len(tiles))
-        others = [[fold(tag) for tag in tags.get(each, ())] for each in characters if each != character]
+        others = [tags.get(each, ()) for each in characters if each != character]
         names = [*_names(own, others), _name_of_character(character), f"Tile number {len(tiles) + 1}"]
         name = next(each for each in names if fold(each) not in [fold(tile.name) for tile in tiles])
-        solid = "solid" in own if tags else not tiles  # without a list, the commonest is taken for the floor
         platform = not solid and not {"solidtop", "platform"}.isdisjoint(own)
         tiles.append(Tile(name, character, solid=solid, platform=platform, colour=colour, shape=shape))
     return tuple(tiles)

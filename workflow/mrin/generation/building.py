@@ -42,6 +42,8 @@ def build_level(
         done = turned(max(map(along, given)) + 1, turned(given.width, given.height)[1])
         is_open[: done[0], : done[1]] = False
     todo = [each for each in stretches(width, height) if _part(is_open, each.box).any()]
+    if not todo:
+        raise InputError(f"the level to continue already fills {width} by {height} cells; ask for a larger one")
     first, spare = _players_start(level), _SPARE_TRIES * len(todo)
     levels, failures = [level], [0]  # before each stretch
     while len(levels) <= len(todo):

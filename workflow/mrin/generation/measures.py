@@ -59,26 +59,28 @@ class Corpus:
         characters = dict.fromkeys([game.empty, *(tile.character for tile in game.tiles)])
         self._codes = {character: code for code, character in enumerate(characters)}
         self._columns: dict[bytes, int] = {}
-        self.levels, self._names = levels, list(levels)
+        self.levels = levels
         grids = [self._grid(level) for level in levels.values()]
-        # All their columns end to end, with one that matches nothing before each level.
-        columns = [np.array([-1, *self._numbered(grid)]) for grid in grids]
+        strips = [(name, each) for name, grid in zip(levels, grids, strict=True) for each in _strips(grid, 1)]
+        self._names = [name for name, _ in strips]
+        # All their columns end to end, with one that matches nothing before each strip.
+        columns = [np.array([-1, *self._numbered(each)], np.int32) for _, each in strips]
         self._all, self._firsts = np.concatenate(columns), np.cumsum([0, *map(len, columns)]) + 1
         self.measured = [_measured(level, grid, 0, 0, None) for level, grid in zip(levels.values(), grids, strict=True)]
         self._patterns = _all_patterns(self.measured)
 
     def measure(self, level: Level) -> Measured:
-        grid = self._grid(level)
-        columns = self._numbered(grid)
-        runs, stretches, copied, longest = np.zeros(len(self._all), int), 0, 0, None
-        for end, column in enumerate(columns, 1):
-            runs = np.where(self._all == column, np.roll(runs, 1) + 1, 0)  # of equal columns that end at each place
-            length = int(runs[at := int(runs.argmax())])
-            if end >= STRETCH and len(set(columns[end - STRETCH : end])) > PLAIN:
-                stretches, copied = stretches + 1, copied + (length >= STRETCH)
-            if length > (longest.length if longest else 0) and len(set(columns[end - length : end])) > PLAIN:
-                source = int(np.searchsorted(self._firsts, at, "right")) - 1
-                longest = Copy(length, end - length, self._names[source], at + 1 - length - int(self._firsts[source]))
+        grid, stretches, copied, longest = self._grid(level), 0, 0, None
+        for columns in map(self._numbered, _strips(grid, STRETCH)):
+            runs = np.zeros(len(self._all), np.int16)  # of equal columns that end at each place
+            for end, column in enumerate(columns, 1):
+                runs[1:] = (self._all[1:] == column) * (runs[:-1] + 1)
+                length = int(runs[at := int(runs.argmax())])
+                if end >= STRETCH and len(set(columns[end - STRETCH : end])) > PLAIN:
+                    stretches, copied = stretches + 1, copied + (length >= STRETCH)
+                if length > (longest.length if longest else 0) and len(set(columns[end - length : end])) > PLAIN:
+                    strip = int(np.searchsorted(self._firsts, at, "right")) - 1
+                    longest = Copy(length, end - length, self._names[strip], at + 1 - length - int(self._firsts[strip]))
         return _measured(level, grid, stretches, copied, longest)
 
     def summarise(self, measured: Sequence[Measured]) -> Summary:
@@ -107,6 +109,13 @@ def divergence(ours: Counter[bytes], theirs: Counter[bytes]) -> float:
         if ours and theirs
         else 1.0
     )
+
+
+def _strips(grid: np.ndarray, step: int) -> list[np.ndarray]:
+    """A level whole or, in a game that scrolls both ways, in strips that are as high as a stretch is long."""
+    if not all(current_game().scrolls) or grid.shape[1] <= STRETCH:
+        return [grid]
+    return [grid[:, first : first + STRETCH] for first in range(0, grid.shape[1] - STRETCH + 1, step)]
 
 
 def _all_patterns(measured: Sequence[Measured]) -> Counter[bytes]:

@@ -1,6 +1,7 @@
 """Level files: finding them, and reading and writing grids of tiles and the editor's saved levels."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,14 +12,14 @@ from mrin.errors import InputError
 from mrin.game.definition import MAX_SIDE, current_game, using_game
 from mrin.levels.grids import MAX_LEVEL_BYTES, grid_of, is_grid, level_of_grid, read_grid
 from mrin.levels.level import Level, checked_object
-from mrin.mario.notations import looks_like_a_level, tile_rows
+from mrin.mario.notations import is_typical, looks_like_a_level, tile_rows
 from mrin.mario.tiles import corpus_rows, level_of
 from mrin.sheets import read_rows
 from mrin.text import fold, parse_number, read_lines, safe_name
 
 FORMATS = ("txt", "csv")
+MEASURES = "measures.tsv"  # which `mrin generate` writes beside its levels
 _KINDS = "levels as text (.txt), or grids of tiles or saved editor levels (.csv)"
-_MARIO_ROWS = range(13, 18)
 _NOT_LEVELS = ("readme", "license", "licence", "changelog")
 _COLUMN_NAMES = (["width", "height"], ["name", "x", "y", "width", "height"])
 
@@ -41,16 +42,12 @@ def mario_tiles(path: Path) -> list[str] | None:
 
 
 def is_of_mario(paths: Sequence[Path]) -> bool:
-    """Whether most of some level files read as Mario's. As text, they must have its height and its ground."""
+    """Whether most of some level files are surely Mario's. Any others do no harm as a game of their own."""
     count = 0
     for path in paths:
         with using_game(None), suppress(InputError):
             rows = mario_tiles(path)
-            count += (
-                len(rows) in _MARIO_ROWS and "X" in "".join(rows)
-                if rows
-                else _is_saved(path) and bool(_read_saved(path))
-            )
+            count += is_typical(rows) if rows else _is_saved(path) and bool(_read_saved(path))
     return 2 * count > len(paths)
 
 
@@ -60,8 +57,12 @@ def characters_of(level: Level) -> list[list[str]]:
 
 
 def default_format() -> str:
+    return current_game().format if _fits_text() else "csv"
+
+
+def _fits_text() -> bool:
     game = current_game()
-    return "txt" if all(len(each) == 1 for each in (game.empty, *(tile.character for tile in game.tiles))) else "csv"
+    return all(len(each) == 1 for each in (game.empty, *(tile.character for tile in game.tiles)))
 
 
 def level_text(level: Level, kind: str) -> str:
@@ -69,7 +70,7 @@ def level_text(level: Level, kind: str) -> str:
     game = current_game()
     if kind not in FORMATS:
         raise InputError(f"a level's format is {' or '.join(FORMATS)}, not {kind}")
-    if kind == "txt" and default_format() != "txt":
+    if kind == "txt" and not _fits_text():
         raise InputError(f"some tiles of {game.name} have ids of several characters, so its levels must be csv")
     if kind == "txt":
         return "".join("".join(row) + "\n" for row in characters_of(level))
@@ -79,7 +80,10 @@ def level_text(level: Level, kind: str) -> str:
 
 
 def level_files(folder: Path, *, of_any_game: bool = False) -> list[Path]:
-    """The level files anywhere under a folder, sorted. A single file stands for itself."""
+    """The level files anywhere under a folder, sorted. A single file stands for itself.
+
+    Levels that mrin generated count only in a folder that has no others.
+    """
     if folder.is_file():
         return [folder]
     if not folder.is_dir():
@@ -87,7 +91,7 @@ def level_files(folder: Path, *, of_any_game: bool = False) -> list[Path]:
     found = [path for path in sorted(folder.rglob("*")) if _is_level(path, folder, of_any_game)]
     if not found:
         raise InputError(f"the folder holds no {_KINDS}", folder)
-    return found
+    return [path for path in found if not _is_generated(path)] or found
 
 
 def level_ids(paths: Sequence[Path], folder: Path) -> list[str]:
@@ -104,10 +108,17 @@ def level_ids(paths: Sequence[Path], folder: Path) -> list[str]:
     return ids
 
 
+def _is_generated(path: Path) -> bool:
+    return bool(re.fullmatch(r"level_\d{3,}", path.stem)) and path.with_name(MEASURES).is_file()
+
+
 def _is_level(path: Path, folder: Path, of_any_game: bool) -> bool:
-    hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+    within = path.relative_to(folder)
+    hidden = any(part.startswith((".", "~$")) for part in within.parts)
     if hidden or path.name.casefold().startswith(_NOT_LEVELS) or not path.is_file():
         return False
+    if path.with_suffix(".jsonl").is_file() or any((folder / each / ".store").is_dir() for each in within.parents[:-1]):
+        return False  # a live session's log, or a result
     if path.suffix.lower() != ".txt":
         return path.suffix.lower() == ".csv"
     # Notes and logs end in .txt too. A level with a few bad rows must still be read, and refused.
@@ -117,9 +128,9 @@ def _is_level(path: Path, folder: Path, of_any_game: bool) -> bool:
 
 
 def _is_saved(path: Path) -> bool:
-    """Whether a .csv file is the editor's list of objects. Its first numbers are two, where a grid's row has more."""
-    sizes = (len(cells) for _, cells in _rows(path) if len(cells) > 1)
-    return next(sizes, 2) == 2
+    """Whether a .csv file is the editor's list of objects: a width and a height, and then five values for each."""
+    rows = [cells for _, cells in _rows(path) if len(cells) > 1]
+    return bool(rows) and len(rows[0]) == 2 and all(len(cells) == 5 for cells in rows[1:2])
 
 
 def _read_saved(path: Path) -> Level:

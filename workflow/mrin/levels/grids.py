@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import chain, pairwise
 from pathlib import Path
 
 from mrin.errors import InputError
@@ -18,28 +19,31 @@ _ID_BITS = 2**28 - 1  # Tiled keeps a tile's flips in the bits above
 
 
 def read_grid(path: Path) -> Rows:
-    """The cells of a file's lines that hold something. Rows may differ in length."""
+    """The cells of a file's lines, up to the last that has any. Rows may differ in length, and may be blank."""
+    lines = dict(enumerate(_trimmed(read_lines(path, max_bytes=MAX_LEVEL_BYTES), ""), 1))
     if path.suffix.lower() == ".txt":
-        lines = dict(enumerate(read_lines(path, max_bytes=MAX_LEVEL_BYTES), 1))
-        filled = [number for number, line in lines.items() if line.strip()]
-        return (
-            {number: list(lines[number].rstrip("\t")) for number in range(filled[0], filled[-1] + 1)} if filled else {}
-        )
+        return {number: list(line.rstrip("\t")) for number, line in lines.items()}
     rows = read_rows(path, max_bytes=MAX_LEVEL_BYTES)
-    filled = [at for cells in rows.values() for at, cell in enumerate(cells) if cell]
+    filled = [at for cells in rows.values() for at, cell in enumerate(cells) if cell] or [0]
+    # Blank columns are a spreadsheet's margins, unless the empty tile is a blank.
+    columns = slice(None) if current_game().empty == " " else slice(min(filled), max(filled) + 1)
     ids = {cell: _tile_id(cell) for cell in {cell for cells in rows.values() for cell in cells}}
-    first = min(filled, default=0)
-    return {number: _trimmed([ids[cell] for cell in cells[first:]], "") for number, cells in rows.items()}
+    return {number: [ids[cell] for cell in rows.get(number, [])[columns]] for number in lines}
+
+
+def filled_rows(rows: Rows) -> Rows:
+    """Without blank rows, and without the blank cells at the end of a row."""
+    return {number: trimmed for number, cells in rows.items() if (trimmed := _trimmed(cells, "", " "))}
 
 
 def is_grid(rows: Rows) -> bool:
     """Whether a file is some game's level, and not notes or a table: its rows are alike in length or in content."""
-    filled = [trimmed for cells in rows.values() if (trimmed := _trimmed(cells, " "))]
-    width, count = Counter(map(len, filled)).most_common(1)[0] if filled else (0, 0)
-    kinds = {cell for cells in filled for cell in cells}
+    filled = list(filled_rows(rows).values())
     if len(filled) < _SMALLEST or max(map(len, filled)) < _SMALLEST:
         return False
-    return len(kinds) <= _FEW_CHARACTERS or (2 * count > len(filled) and width >= _SMALLEST)
+    [(width, count)], cells = Counter(map(len, filled)).most_common(1), list(chain(*filled))
+    has_runs = 2 * sum(one == other for one, other in pairwise(cells)) > len(cells)
+    return len(set(cells)) <= _FEW_CHARACTERS or has_runs or (2 * count > len(filled) and width >= _SMALLEST)
 
 
 def without_title(rows: Rows, tiles: Collection[str] = ()) -> Rows:
@@ -47,13 +51,13 @@ def without_title(rows: Rows, tiles: Collection[str] = ()) -> Rows:
 
     If the `tiles` are not known, they are whatever the later lines hold.
     """
-    filled = [(number, trimmed) for number, cells in rows.items() if (trimmed := _trimmed(cells, " "))]
+    filled = list(filled_rows(rows).items())
     for at, (number, cells) in enumerate(filled[:4]):
         later = [each for _, each in filled[at + 1 :]]
         known = {cell.casefold() for cell in tiles or (cell for each in later[-len(later) // 2 :] for cell in each)}
-        strange = {cell.casefold() for cell in cells} - known
+        strange = {cell.casefold() for cell in cells} - known - {""}
         if not later or len(cells) == len(later[-1]) or len(strange) < min(2, len(cells)):
-            return {line: each for line, each in rows.items() if line >= number}
+            return {line: each for line, each in rows.items() if line >= number or not at}
     return rows
 
 
@@ -96,8 +100,8 @@ def _checked(rows: Rows, known: Collection[str], path: Path) -> Rows:
     """Rows of one length that hold only `known` characters."""
     game = current_game()
     spaced = " " in known  # then editors trim the ends of lines, and a blank line is a row
-    rows = {n: _trimmed(cells, " ") for n, cells in rows.items() if spaced or "".join(cells).strip()}
-    if not rows:
+    rows = rows if spaced else {n: _trimmed(cells, " ") for n, cells in rows.items() if "".join(cells).strip()}
+    if not any(rows.values()):
         raise InputError("this is no level: it has no rows of tiles", path)
     first, width = min(rows), max(map(len, rows.values()))
     if max(width, len(rows)) > MAX_SIDE:
@@ -116,9 +120,9 @@ def _checked(rows: Rows, known: Collection[str], path: Path) -> Rows:
     return {n: [meant[cell] for cell in cells] + [" "] * (width - len(cells)) for n, cells in rows.items()}
 
 
-def _trimmed(cells: list[str], blank: str) -> list[str]:
+def _trimmed(cells: list[str], *blanks: str) -> list[str]:
     end = len(cells)
-    while end and cells[end - 1] == blank:
+    while end and cells[end - 1] in blanks:
         end -= 1
     return cells[:end]
 

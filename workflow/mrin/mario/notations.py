@@ -53,6 +53,14 @@ def is_of_framework(rows: list[str]) -> bool:
     return bool(_others("".join(rows), CORPUS_TILES.encode()))
 
 
+def is_typical(rows: list[str]) -> bool:
+    """Whether some checked rows have their notation's height and ground. Other games use its characters too."""
+    text = "".join(rows)
+    if is_of_framework(rows):
+        return len(rows) == _FRAMEWORK_ROWS and "X" in text and any(tile in text for tile in "MFtT")
+    return len(rows) == HEIGHT and "X" in text
+
+
 def _is_a_grid(rows: list[str]) -> bool:
     """Whether most lines are of one length, and most of their characters repeat the last, which a list's do not."""
     widths = Counter(len(row) for row in rows if " " not in row and "\t" not in row)

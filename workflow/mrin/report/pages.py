@@ -10,6 +10,7 @@ from mrin import __version__
 from mrin.attribution.methods import FITTED
 from mrin.game import art
 from mrin.game.definition import MAX_SIDE, current_game
+from mrin.levels.files import default_format
 from mrin.report import wording
 
 FOLDER = Path(__file__).resolve().parent
@@ -37,6 +38,7 @@ def sprite_table() -> dict[str, object]:
         "grid": (game.grid.width, game.grid.height),
         "widest": MAX_SIDE,
         "empty": game.empty,
+        "format": default_format(),
         "isMario": game.is_mario,
         "sprites": sprites,
     }

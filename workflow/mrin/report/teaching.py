@@ -57,7 +57,9 @@ def lesson_row(asked: Panel, addition: Object, final: FinalLevel, teacher: Objec
     """
     game, size = current_game(), 2 * _AROUND + 1
     width, height = (size if game.scrolls[axis] else game.state_shape[axis] for axis in (0, 1))
-    left, below = min(_AROUND, addition.x, teacher.x), min(_AROUND, addition.y, teacher.y)
+    # Near an end of the teacher's level, the pictures show more of the other side.
+    left = min(max(_AROUND, size - (final.width - teacher.x)), addition.x, teacher.x)
+    below = min(max(_AROUND, size - (final.height - teacher.y)), addition.y, teacher.y)
 
     def around(panel: Panel, placed: Object) -> Panel:
         x = placed.x - left if game.scrolls[0] else 0

@@ -187,6 +187,6 @@ const Levels = (() => {
     );
   }
 
-  const game = { WINDOW, GRID, SCROLLS, MOST_ROWS: table.isMario ? GRID[1] : table.widest, isMario: table.isMario, empty: table.empty, sprites };
+  const game = { WINDOW, GRID, SCROLLS, MOST_ROWS: table.isMario ? GRID[1] : table.widest, isMario: table.isMario, empty: table.empty, format: table.format, sprites };
   return { ...game, areaOf, anchored, within, closeUp, drawLevel, strips, drawStrips, cellAt, pointOf, objectAt, icon, legend };
 })();

@@ -9,8 +9,7 @@ function fileOf(objects) {
   }
   const rows = Array.from({ length: HEIGHT }, () => Array(WIDTH).fill(Levels.empty));
   for (const [name, x, y] of objects) rows[HEIGHT - 1 - y][x] = Levels.sprites.get(name).character;
-  const isText = [Levels.empty, ...sprites.map(({ character }) => character)].every((each) => [...each].length === 1);
-  return [isText ? "txt" : "csv", rows.map((row) => row.join(isText ? "" : ","))];
+  return [Levels.format, rows.map((row) => row.join(Levels.format === "txt" ? "" : ","))];
 }
 
 function saveLevel(name, objects) {
