@@ -38,7 +38,8 @@ def command(folders: tuple[Path, ...], out: Path) -> None:
     - Shares count objects, so a row of five coins is five additions.
     - An edit that was undone is not counted.
     - Additions removed by "Try again" or "Delete the undecided" count as
-      deleted, but have no decision time.
+      deleted, but have no decision time. If the agent offers one again after
+      "Try again", it counts only in the later turn.
     - An addition that was deleted and then painted by hand counts as deleted,
       and is marked `repainted`. The paper's evaluation, which reads only the
       log, counts it as a false negative.
