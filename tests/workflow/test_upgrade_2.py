@@ -19,14 +19,6 @@ local: {epochs: 1}
 faithfulness: {halves: 3, repeats: 0}
 training:"""
 
-NEW = {
-    "evaluation/prediction.tsv",
-    "runs/local/evaluation/prediction.tsv",
-    "excerpts/local.json",
-    "figures/prediction.tex",
-}
-WIDENED = ("summary.tsv", "by_kind.tsv", "agent.tsv")
-
 
 def with_both_agents(folder):
     edit(write_study(folder) / "config.yaml", "training:", MORE)
@@ -68,14 +60,18 @@ def assert_holds(new, old, name):
             assert_holds(new[key], old[key], f"{name}: {key}")
     elif np.asarray(old).dtype.kind == "f":
         np.testing.assert_allclose(new, old, 1e-3, 1e-3 * np.nan_to_num(np.abs(old)).max(initial=0), err_msg=name)
+    elif name.endswith("/mrin"):  # of two instances that changed a weight equally, either may be named
+        assert np.mean(new == old) > 0.999, name
     else:
         np.testing.assert_equal(new, old, name)
 
 
-def of_the_papers_agent(folder):
-    """The local agent has gained a head, so all that is made from it is made again."""
-    shared = "runs/local/", "figures/", "report.html", "comparison.tsv", "rankings.tsv"
-    return {name: content for name, content in snapshot(folder).items() if not name.startswith(shared)}
+def assert_has_the_results_of(released, folder):
+    """Apart from the local agent's, which has gained a head, and from `influence`, which is stored in another form."""
+    others = "runs/local/", "figures/", "report.html", "comparison.tsv", "rankings.tsv", "training/influence.h5"
+    for name in snapshot(released):
+        if not name.startswith(others) and not name.endswith(".keras"):
+            assert_holds(*(contents(each / "results" / name) for each in (folder, released)), name)
 
 
 def test_it_opens_whole(released, folder):
@@ -86,18 +82,14 @@ def test_it_opens_whole(released, folder):
 
 
 @pytest.mark.parametrize("without", [".snakemake", "results/.store"])
-def test_a_run_takes_over_all_but_the_evaluation_and_the_local_agent(released, folder, without):
+def test_a_run_takes_over_the_papers_agent_and_its_retrainings(released, folder, without):
     shutil.rmtree(folder / without)
     command(folder, "explain", "0215-1_t01")
-    assert planned(folder, "--run", "main").keys() == {"evaluate", "excerpt", "report", "publish"}
+    assert planned(folder, "all", "lds", "--run", "main").keys().isdisjoint({"replay", "tensors", "train", "retrain"})
+    run_inline(folder, "all", "lds", "--run", "main")
     assert run_inline(folder)["train"] == 1
-    after = snapshot(folder)
-    assert after.keys() == snapshot(released).keys() | NEW
-    for name, content in of_the_papers_agent(released).items():
-        if name.endswith(WIDENED):
-            assert_holds(*(contents(each / "results" / name) for each in (folder, released)), name)
-        else:
-            assert after[name] == content, name
+    assert_has_the_results_of(released, folder)
+    assert snapshot(folder)["training/agent.h5"] == snapshot(released)["training/agent.h5"]
     command(folder, "clean", "--yes")
     assert run_inline(folder, "all") == {} == run_inline(folder, "lds", "--run", "main")
 
@@ -117,6 +109,4 @@ def test_only_what_has_the_same_settings_and_data_is_taken_over(released, folder
 def test_what_is_taken_over_is_what_would_be_computed_today(released, tmp_path):
     """If this fails for a step, take that out of store/format_2.py, and its files out of this comparison."""
     mrin(fresh := with_both_agents(tmp_path), "run", "all", "lds", "--run", "main")
-    for name in of_the_papers_agent(released):
-        if not name.endswith((".keras", "influence.h5")):  # that is stored in another form, and gives the same scores
-            assert_holds(*(contents(each / "results" / name) for each in (fresh, released)), name)
+    assert_has_the_results_of(released, fresh)

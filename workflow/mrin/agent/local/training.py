@@ -23,7 +23,7 @@ from mrin.game.definition import current_game
 from mrin.memory import memory_ceiling
 from mrin.settings import Local
 
-_HEAD_RATE = 3  # times the network's
+_HEAD_RATE = 0.006  # whatever rate a user's network needs
 _BASE_BYTES = 1e9  # TensorFlow's
 
 
@@ -35,7 +35,7 @@ class LocalEngine:
         rate = partial(keras.optimizers.schedules.CosineDecay, decay_steps=steps)
         self._optimizers = {self._network: keras.optimizers.Adam(rate(settings.learning_rate))}
         if self._head:
-            self._optimizers[self._head] = keras.optimizers.Adam(rate(_HEAD_RATE * settings.learning_rate), beta_2=0.99)
+            self._optimizers[self._head] = keras.optimizers.Adam(rate(_HEAD_RATE), beta_2=0.99)
         for part, optimizer in self._optimizers.items():
             optimizer.build(part.trainable_variables)
         self._examples, self._steps = examples, np.zeros(1, int)  # an array, so that a checkpoint can restore it
