@@ -39,6 +39,7 @@ def measurements(threads):
             *[("library", "faithfulness", [name]) for name in ("digits-resnet", "digits-lstm", "diabetes-mlp")],
             *[("library", "structured", [name]) for name in ("plays-transformer", "plays-convolutions")],
             *[("library", "structured", [name]) for name in ("digits-segments", "digits-two-heads")],
+            ("library", "structured", ["fashion-two-heads"]),
             *[("facts", name, []) for name in ("run", "kronfluence", "bergson")],
             ("library", "tracked", []),
             ("library", "at_size", [60_000]),

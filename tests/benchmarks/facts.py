@@ -18,9 +18,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import mrin
 from tests.benchmarks.measuring import peak_mb, row, timed
 
-sys.path += [
-    str(Path(__file__).parents[2] / ".venv" / name) for name in ("backends", "torch-peers")
-]  # as in library.py
+# The Makefile installs torch and the peers apart from the rest.
+sys.path += [str(Path(__file__).parents[2] / ".venv" / name) for name in ("backends", "torch-peers")]
 
 MODEL, KEPT = "distilbert/distilgpt2", Path("results/bench/kept/facts")
 TEXTS, FACTS, EPOCHS = 500, 20, 12
