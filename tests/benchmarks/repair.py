@@ -5,7 +5,9 @@ cleanlab gets out-of-sample probabilities from five-fold cross-validation with t
 `CleanLearning` does.
 """
 
+import sys
 from functools import partial
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -18,6 +20,8 @@ import mrin
 from tests.benchmarks.dirty_data import ERRORS, TASKS, Trainer, missing_data, planted
 from tests.benchmarks.measuring import row, timed
 from tests.benchmarks.recipes import RECIPES, likelihoods, rows_of
+
+sys.path.append(str(Path(__file__).parents[2] / ".venv/torch-peers"))  # where `make bench` installs cleanlab
 
 SEEDS = (0, 1, 2)
 RETRAININGS = 6
