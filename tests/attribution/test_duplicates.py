@@ -3,13 +3,13 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from mrin.attribution import duplicates
-from mrin.attribution.describing import Describer
 from mrin.attribution.duplicates import copy_groups
+from mrin.attribution.input_encoding import InputEncoder
 
 
 def copies(*inputs, tokens=False):
     """Each row that is a copy, with the first row of its group."""
-    digests, signatures, _ = Describer([inputs], tokens=tokens, width=0)(inputs)
+    digests, signatures, _ = InputEncoder([inputs], tokens=tokens, width=0)(inputs)
     return {
         row: int(first) for row, first in enumerate(copy_groups(digests, signatures, chance=0.002)[1]) if first != row
     }

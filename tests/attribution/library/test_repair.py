@@ -105,11 +105,11 @@ def test_rows_are_named_in_any_way(run):
         (lambda run: run.effect(["12"], X_VAL, Y_VAL), "has the id '12'"),
         (lambda run: run.effect(WRONG[1:], X_VAL, Y_VAL), "the mask has the shape"),
         (lambda run: run.effect(range(240), X_VAL, Y_VAL), "nothing would be left"),
-        (lambda run: run.effect(run.mislabelled(3, x=X_VAL, y=Y_VAL), X_VAL, Y_VAL), "not of these training"),
+        (lambda run: run.effect(run.mislabelled(3, x=X_VAL, y=Y_VAL), X_VAL, Y_VAL), "list of other examples"),
         (lambda run: run.repair(X_VAL), "labels are missing"),
-        (lambda run: run.repair(X_VAL[:5], Y_VAL[:5]), "on 5 validation examples"),
+        (lambda run: run.repair(X_VAL[:5], Y_VAL[:5]), "but there are 5"),
         (lambda run: run.repair(train=print), "pass them as x_val"),
-        (lambda run: run.mislabelled(y=Y_VAL), "as x too"),
+        (lambda run: run.mislabelled(y=Y_VAL), "without x"),
     ],
 )
 def test_a_wrong_question_is_named(run, ask, message):
@@ -117,7 +117,7 @@ def test_a_wrong_question_is_named(run, ask, message):
         ask(run)
 
 
-def test_a_plan_mends_swapped_labels_and_changes_nothing_by_itself(run):
+def test_a_plan_corrects_swapped_labels_and_changes_nothing_by_itself(run):
     before = Y.copy()
     plan = run.repair(X_VAL, Y_VAL)
     assert (plan.y.dtype, plan.y.shape, plan.keep.shape) == (Y.dtype, Y.shape, Y.shape) and (before == Y).all()
@@ -130,7 +130,7 @@ def test_one_hot_labels_stay_one_hot(run):
     hot = np.eye(3, dtype="f4")[Y]
     plan = mrin.attribute(run.model, X, hot, loss="categorical_crossentropy", copies=1).repair()
     assert plan.y.shape == hot.shape and (plan.y.argmax(axis=1) != TRUE)[plan.keep].sum() <= 5
-    assert plan.gain is None and "not been judged" in repr(plan)
+    assert plan.gain is None and "not been estimated" in repr(plan)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -64,7 +64,7 @@ def test_no_effect_is_given_where_a_copy_cannot_learn_what_the_model_knows():
     words = np.arange(40).reshape(20, 2)
     model = compiled(layers.Embedding(40, 2), layers.Softmax(), shape=(2,))
     model.set_weights([3 * np.eye(2)[np.arange(40) % 2]])  # as if pretrained: it also knows the other words
-    with pytest.raises(InputError, match="unlike it"):
+    with pytest.raises(InputError, match="did not match it"):
         mrin.attribute(model, words[:10], words[:10] % 2, quick=True).effect([0], words[10:], words[10:] % 2)
 
 

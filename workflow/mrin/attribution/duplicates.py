@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from mrin.attribution.describing import distances_between
+from mrin.attribution.input_encoding import distances_between
 from mrin.attribution.solver import blocks
 
 _NEIGHBOURS = 24

@@ -46,7 +46,7 @@ class Candidates(NamedTuple):
         return cls(classes, own)
 
 
-class Verdicts(NamedTuple):
+class Posterior(NamedTuple):
     """Each field has a row for each example."""
 
     log_odds: np.ndarray  # that its label is wrong
@@ -93,14 +93,14 @@ class LabelNoise:
         point[1] = max(point[1], _ROOM / max(len(rows), 50))
         return cls(classes, sharpness, model.pairs, point)
 
-    def verdicts(self, candidates: Candidates) -> Verdicts:
+    def posterior(self, candidates: Candidates) -> Posterior:
         scaled = candidates._replace(predictions=self.sharpness * candidates.predictions)
         priors, rates = _Model(scaled, self.classes, self.pairs).terms(self.point)
         joint = priors + np.log(rates)
         odds = special.logsumexp(joint[:, 1:], axis=1) - joint[:, 0]
         named = slice(1, None if joint.shape[1] == self.classes else -1)
         shares = np.exp(joint[:, named] - (odds + joint[:, 0])[:, None])
-        return Verdicts(odds, candidates.classes[:, named], shares, priors[:, 0] >= priors[:, named].max(axis=1))
+        return Posterior(odds, candidates.classes[:, named], shares, priors[:, 0] >= priors[:, named].max(axis=1))
 
 
 def _guess(logits: np.ndarray) -> float:

@@ -11,18 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from mrin.attribution.describing import Described
 from mrin.attribution.duplicates import copy_groups
-from mrin.attribution.label_noise import Candidates, LabelNoise, Verdicts
+from mrin.attribution.input_encoding import EncodedInputs
+from mrin.attribution.label_noise import Candidates, LabelNoise, Posterior
 from mrin.attribution.refit import LeftOut
 from mrin.attribution.solver import Features, WeightedRows
 from mrin.attribution.threads import side_by_side
-from mrin.attribution.wrong_values import judge_values
+from mrin.attribution.wrong_values import check_values
 
 _DAMPING = 1.0  # in mean squared lengths of the features
-_FAR_WORSE = 0.5  # as a share of the skill
-_LEAKY = 0.35  # the same beside a network that is not blinded, whose memory adds to its skill
-_HIDDEN = 2.0  # the most by which the blinded network's memory is taken to lower the count
+_FAR_WORSE = 0.5  # predictions with less than this share of the best ones' skill are not used
+_LEAKY = 0.35  # the same beside a network that is not perturbed, whose memory adds to its skill
+_HIDDEN = 2.0  # the most by which the perturbed network's memory is taken to lower the count
 _CHANCE_COPIES = 0.1  # leaving out a mere neighbour too does no harm, so the search for copies is generous
 _SURE = 0.6  # a prediction beyond this counts double
 _RARE = 0.4  # of an even share of the examples
@@ -35,8 +35,8 @@ class Views(NamedTuple):
     """Features of the examples, from those that remember most of their labels to those that remember nothing."""
 
     network: Sequence[np.ndarray] = ()
-    blinded: Sequence[np.ndarray] = ()  # from the network with much more noise in its weights
-    inputs: Described | None = None
+    perturbed: Sequence[np.ndarray] = ()  # from the network with much more noise in its weights
+    inputs: EncodedInputs | None = None
     is_table: bool = False  # whether a random forest is to be asked about the inputs too
 
 
@@ -54,10 +54,10 @@ class LabelCheck:
     @classmethod
     def fit(cls, views: Views, targets: np.ndarray, counts: np.ndarray, kind: str, *, first: int = 0) -> "LabelCheck":
         """Only the examples that count are used or suspected. Those before the `first` are used, and not checked."""
-        leaders = leaders_of_copies(views.inputs, targets, counts)
-        rows, places = np.unique(leaders[counts], return_inverse=True)
-        judge = _judge_values if kind == "linear" else _judge_classifier
-        found = judge(views, rows, targets[rows], kind, np.isin(rows, leaders[first:]), np.bincount(places) > 1)
+        firsts = representatives(views.inputs, targets, counts)
+        rows, places = np.unique(firsts[counts], return_inverse=True)
+        check = _check_values if kind == "linear" else _check_classifier
+        found = check(views, rows, targets[rows], kind, np.isin(rows, firsts[first:]), np.bincount(places) > 1)
         suspicion, chances, expected = np.zeros(len(targets)), np.zeros(len(targets)), targets.copy()
         suspicion[counts], chances[counts], expected[counts] = (each[places] for each in found)
         suspicion[~counts] = suspicion[counts].min() - 1 if kind != "linear" else 0
@@ -68,37 +68,37 @@ class LabelCheck:
         return np.argsort(-self.suspicion, kind="stable")
 
 
-def leaders_of_copies(inputs: Described | None, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """For each example, the first of its copies, if they all have one label, since they then are one piece of evidence.
+def representatives(inputs: EncodedInputs | None, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For each example, the first of its copies if they all have one label, since they are one piece of evidence.
 
     In a table with few distinct rows, repeats are separate observations. That shows in labels that often disagree.
     """
-    leaders, rows = np.arange(len(targets)), np.flatnonzero(counts)
+    firsts, rows = np.arange(len(targets)), np.flatnonzero(counts)
     if inputs is None:
-        return leaders
+        return firsts
     exact, near = copy_groups(inputs.digests[rows], inputs.signatures[rows], chance=_CHANCE_COPIES)
     for groups in (exact, near) if np.count_nonzero(np.bincount(exact)) >= _FEW else ():
         mixed = np.bincount(groups, (targets[rows] != targets[rows[groups]]).any(axis=1), len(rows)) > 0
         if mixed.sum() <= 0.5 * (np.bincount(groups) > 1).sum():
-            leaders[rows] = np.where(mixed[groups], leaders[rows], rows[groups])
-    return leaders
+            firsts[rows] = np.where(mixed[groups], firsts[rows], rows[groups])
+    return firsts
 
 
-Judgement = tuple[np.ndarray, np.ndarray, np.ndarray]  # suspicions, chances of being wrong, and expected targets
+Findings = tuple[np.ndarray, np.ndarray, np.ndarray]  # suspicions, chances of being wrong, and expected targets
 
 
-def _judge_values(views: Views, rows: np.ndarray, targets: np.ndarray, *_: object) -> Judgement:
+def _check_values(views: Views, rows: np.ndarray, targets: np.ndarray, *_: object) -> Findings:
     if views.network:
-        return judge_values([_rows(each, rows) for each in views.network], targets)
+        return check_values([_rows(each, rows) for each in views.network], targets)
     features = _of_inputs(views, rows)
     for each in _of_a_forest(views, rows, targets):
         features = [np.c_[features[0][:], (each - each.mean(axis=0)) / each.std(axis=0).clip(1e-30)]]
-    return judge_values(features, targets)
+    return check_values(features, targets)
 
 
-def _judge_classifier(
+def _check_classifier(
     views: Views, rows: np.ndarray, targets: np.ndarray, kind: str, checked: np.ndarray, repeated: np.ndarray
-) -> Judgement:
+) -> Findings:
     """The ranking comes from the inputs and the network together, and the count from the inputs alone.
 
     That is because a network's features remember some of its wrong labels, which lowers the count. They remember a
@@ -114,18 +114,18 @@ def _judge_classifier(
         return [each for each, skill in zip(sides, skills, strict=True) if skill >= share * max(skills)] or sides
 
     of_inputs = useful([*predictions(_of_inputs(views, rows)), *_of_a_forest(views, rows, targets)])
-    plain = predictions([_rows(each, rows) for each in views.network[: 1 if views.blinded else None]])
-    blinded = predictions([_rows(each, rows) for each in views.blinded])
-    network = useful([*plain, *blinded])[-1:]
-    is_blinded = bool(blinded) and network[0] is blinded[0]
+    plain = predictions([_rows(each, rows) for each in views.network[: 1 if views.perturbed else None]])
+    perturbed = predictions([_rows(each, rows) for each in views.perturbed])
+    network = useful([*plain, *perturbed])[-1:]
+    is_perturbed = bool(perturbed) and network[0] is perturbed[0]
     sides = useful(
-        [*network, *([np.mean(of_inputs, axis=0)] if of_inputs else [])], _FAR_WORSE if is_blinded else _LEAKY
+        [*network, *([np.mean(of_inputs, axis=0)] if of_inputs else [])], _FAR_WORSE if is_perturbed else _LEAKY
     )
-    judge = _judge_classes if kind == "softmax" else _judge_labels
-    odds, expected = judge(np.where(repeated[:, None], sides[-1], np.mean(sides, axis=0)), targets, checked)
+    check = _check_classes if kind == "softmax" else _check_labels
+    odds, expected = check(np.where(repeated[:, None], sides[-1], np.mean(sides, axis=0)), targets, checked)
     if len(sides) > 1:
-        lower, unbiased = (special.expit(each[checked]).sum() for each in (odds, judge(sides[-1], targets, checked)[0]))
-        if lower < (count := min(unbiased, _HIDDEN * lower if is_blinded else np.inf)):
+        lower, unbiased = (special.expit(each[checked]).sum() for each in (odds, check(sides[-1], targets, checked)[0]))
+        if lower < (count := min(unbiased, _HIDDEN * lower if is_perturbed else np.inf)):
             odds += optimize.brentq(lambda shift: special.expit(odds[checked] + shift).sum() - count, 0, 1e3)
     return odds, special.expit(odds), expected
 
@@ -161,7 +161,7 @@ def _skill(predictions: np.ndarray, targets: np.ndarray) -> float:
     return float(targets.var(axis=0).sum() - np.square(predictions - targets).mean(axis=0).sum())
 
 
-def _judge_classes(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _check_classes(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log-odds that each label is wrong, and the chances of the classes to take its place."""
     predictions = _levelled(predictions, targets)
     predictions += (predictions - _SURE).clip(0)  # a prediction stops near 1, where a logit would go on rising
@@ -170,8 +170,8 @@ def _judge_classes(predictions: np.ndarray, targets: np.ndarray, checked: np.nda
         LabelNoise.fit(candidates, targets.shape[1]).point[0] if checked.sum() < min(_ENOUGH, len(checked)) else None
     )
     noise = LabelNoise.fit(Candidates(*(each[checked] for each in candidates)), targets.shape[1], guess=guess)
-    verdicts = noise.verdicts(candidates)
-    return verdicts.log_odds, _expected(verdicts, targets)
+    posterior = noise.posterior(candidates)
+    return posterior.log_odds, _expected(posterior, targets)
 
 
 def _levelled(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -183,16 +183,16 @@ def _levelled(predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.where(is_rare, (predictions - others) * (gaps.max() / gaps), predictions)
 
 
-def _expected(verdicts: Verdicts, targets: np.ndarray) -> np.ndarray:
+def _expected(posterior: Posterior, targets: np.ndarray) -> np.ndarray:
     others = np.zeros_like(targets)
-    np.put_along_axis(others, verdicts.rivals, verdicts.shares, axis=1)
-    return np.where((verdicts.agrees & (verdicts.log_odds < 0))[:, None], targets, others)
+    np.put_along_axis(others, posterior.rivals, posterior.shares, axis=1)
+    return np.where((posterior.agrees & (posterior.log_odds < 0))[:, None], targets, others)
 
 
-def _judge_labels(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _check_labels(predictions: np.ndarray, targets: np.ndarray, checked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each label as two classes. An example is wrong if any of its labels is."""
     pairs = zip(predictions.T, targets.T, strict=True)
-    found = [_judge_classes(np.c_[1 - own, own], np.c_[1 - target, target], checked) for own, target in pairs]
+    found = [_check_classes(np.c_[1 - own, own], np.c_[1 - target, target], checked) for own, target in pairs]
     odds, expected = (np.array(each) for each in zip(*found, strict=True))
     wrong = np.logaddexp(0, odds).sum(axis=0).clip(1e-300)  # minus the logarithm of the chance that all are right
     changes = (odds > 0) | (odds == odds.max(axis=0))

@@ -47,7 +47,7 @@ class _Scale(NamedTuple):
         return np.log(np.divide(rises, runs, out=np.ones_like(rises), where=rises > 0))
 
 
-def judge_values(views: Sequence[Features], targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def check_values(views: Sequence[Features], targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each example's largest error in robust standard deviations, whether that is too large, and its expected targets.
 
     `views` are features of the examples.

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrin.attribution.describing import Described
 from mrin.attribution.duplicates import copy_groups
+from mrin.attribution.input_encoding import EncodedInputs
 from mrin.attribution.library.answers import Example, ExampleList
-from mrin.attribution.library.choosing import chosen, mended_labels
-from mrin.attribution.library.examined import Examined
-from mrin.attribution.library.examined_positions import ExaminedPositions
-from mrin.attribution.library.judging import Judge
+from mrin.attribution.library.choosing import chosen, corrected_labels
+from mrin.attribution.library.labelled_data import LabelledData
 from mrin.attribution.library.plan import Plan
+from mrin.attribution.library.position_data import PositionData
 from mrin.attribution.library.position_labels import PositionLabels
 from mrin.attribution.library.suspects import Suspects, suspects_of
+from mrin.attribution.library.validation import Validator
 from mrin.attribution.library.views import TrainingInputs
 from mrin.errors import InputError
 
@@ -36,7 +36,7 @@ class Curation(ABC):
 
     ids: list[str]
     _inputs: TrainingInputs
-    _positions: ExaminedPositions | None = None  # in place of `_examined`, for sequences, images or several heads
+    _positions: PositionData | None = None  # in place of `_labelled`, for sequences, images or several heads
 
     def mislabelled(self, k: int | None = None, *, x: Any = None, y: Any = None) -> ExampleList:
         """The likeliest mislabelled examples. The list's `estimate` is how many labels are wrong.
@@ -49,7 +49,7 @@ class Curation(ABC):
         if k is not None:
             check_count("k", k)
         if x is None and y is not None:
-            raise InputError("y is for the labels of other examples; pass their inputs as x too")
+            raise InputError("y was given without x; to check other examples, pass both their inputs and their labels")
         return (self._suspects if x is None else self._other_suspects(x, y)).listed(k)
 
     def duplicates(self, x_val: Any = None) -> pd.DataFrame:
@@ -61,14 +61,14 @@ class Curation(ABC):
         Args:
             x_val: The inputs of a validation or test set, in any form that the training inputs may have.
         """
-        parts = self._described(x_val)
+        parts = self._encoded(x_val)
         digests, signatures, _ = map(np.concatenate, zip(*(each for each, _ in parts), strict=True))
         ids, trained = np.array([name for _, own in parts for name in own], object), len(self.ids)
         exact, groups = copy_groups(digests, signatures, chance=_CHANCE_COPIES)
         members = np.flatnonzero((np.bincount(groups)[groups] > 1) & (groups < trained))
         spans = np.bincount(groups, np.arange(len(ids)) >= trained) > 0
         members = members[np.lexsort((groups[members], ~spans[groups[members]]))]
-        labels = [] if self._positions else self._examined().labels(self._examined().targets).tolist()
+        labels = [] if self._positions else self._labelled().labels(self._labelled().targets).tolist()
         return pd.DataFrame(
             {
                 "group": pd.factorize(groups[members])[0],
@@ -92,15 +92,15 @@ class Curation(ABC):
             sample_weight: Its examples' weights in that mean, unless `x_val` holds them.
         """
         keep, positions = ~_mask(rows, self.ids, self._inputs), self._positions
-        if not (keep if positions else self._examined().weights[keep]).any():
+        if not (keep if positions else self._labelled().weights[keep]).any():
             raise InputError("these rows are all of the training data, so nothing would be left to train on")
         if positions:
             return positions.effect(keep, x_val, y_val, sample_weight)
-        validation = (examined := self._examined()).held_out(x_val, y_val, sample_weight)
-        if (found := examined.rehearsed(keep, validation)) is not None:
+        validation = (labelled := self._labelled()).held_out(x_val, y_val, sample_weight)
+        if (found := labelled.retrained_effect(keep, validation)) is not None:
             return found
-        judge = Judge(examined, validation)
-        return judge.mean(judge.change(keep, examined.targets).loss)[0]
+        validator = Validator(labelled, validation)
+        return validator.mean(validator.change(keep, labelled.targets).loss)[0]
 
     def repair(
         self,
@@ -113,7 +113,7 @@ class Curation(ABC):
         """Decide which training examples to keep, drop or relabel. Nothing is changed until you train on the plan.
 
         Args:
-            x_val: As for `effect`. Without a validation set, only clearly wrong labels are mended, with no gain judged.
+            x_val: As for `effect`. Without a validation set, it only corrects clearly wrong labels.
             y_val: As for `effect`.
             sample_weight: As for `effect`.
             train: To check the plan by retraining nine times, a function `train(keep, y)` that returns a new model,
@@ -121,23 +121,24 @@ class Curation(ABC):
         """
         if self._positions:
             if any(each is not None for each in (x_val, y_val, train)):
-                raise InputError("a gain is judged only for a model with one vector of outputs; call repair() alone")
+                raise InputError(
+                    "repair cannot use a validation set or train for a model whose outputs are sequences, images or "
+                    "several heads; call it without arguments"
+                )
             labels = PositionLabels(self._suspects, self._positions.data().y)
-            return Plan(labels, self.ids, labels.mended())
-        examined = self._examined()
+            return Plan(labels, self.ids, labels.corrected())
+        labelled = self._labelled()
         if x_val is None:
             if train is not None or y_val is not None:
                 raise InputError("the validation set's inputs are missing; pass them as x_val")
-            return Plan(examined, self.ids, mended_labels(examined))
-        judge = Judge(examined, examined.held_out(x_val, y_val, sample_weight))
-        if (count := np.count_nonzero(judge.validation.weights)) < _FEWEST:
-            raise InputError(
-                f"a gain cannot be judged on {count} validation examples; give {_FEWEST} at the least, or none"
-            )
-        choice, change = chosen(judge)
-        plan = Plan(examined, self.ids, choice, (judge, change))
+            return Plan(labelled, self.ids, corrected_labels(labelled))
+        validator = Validator(labelled, labelled.held_out(x_val, y_val, sample_weight))
+        if (count := np.count_nonzero(validator.validation.weights)) < _FEWEST:
+            raise InputError(f"repair needs at least {_FEWEST} validation examples, but there are {count}")
+        choice, change = chosen(validator)
+        plan = Plan(labelled, self.ids, choice, (validator, change))
         if train is not None:
-            plan._retrain(lambda *data: examined.logits_of(examined.predictions(train(*data), judge.validation)))
+            plan._retrain(lambda *data: labelled.logits_of(labelled.predictions(train(*data), validator.validation)))
         return plan
 
     def review(
@@ -156,7 +157,7 @@ class Curation(ABC):
             k: How many suspects to include. By default, half as many again as the estimate, from 50 to 5,000.
             class_names: A name for each class, in their order or in a dict.
             show: An image, text, list of tokens or row for each training example, to show in place of its input.
-            overwrite: Whether a file there that is no review page may be replaced.
+            overwrite: Whether a file there that is not a review page may be replaced.
         """
         from mrin.attribution.library.review import write_review
 
@@ -165,24 +166,24 @@ class Curation(ABC):
         return write_review(Path(path).expanduser(), self._suspects, k, class_names, show, overwrite=overwrite)
 
     @abstractmethod
-    def _examined(self) -> Examined: ...
+    def _labelled(self) -> LabelledData: ...
 
     @abstractmethod
-    def _described(self, others: Any) -> list[tuple[Described, list[str]]]:
+    def _encoded(self, others: Any) -> list[tuple[EncodedInputs, list[str]]]:
         """The training examples with their ids, and then any `others`."""
 
     @cached_property
     def _suspects(self) -> Suspects:
         if self._positions:
             return self._positions.suspects()
-        examined = self._examined()
-        return suspects_of(examined, examined.check, examined.targets, self.ids, self._inputs)
+        labelled = self._labelled()
+        return suspects_of(labelled, labelled.check, labelled.targets, self.ids, self._inputs)
 
     def _other_suspects(self, x: Any, y: Any) -> Suspects:
         if self._positions:
             return self._positions.suspects(x, y)
-        others = (examined := self._examined()).listed(x, y)
-        return suspects_of(examined, examined.check_others(others), others.targets, others.ids, others.inputs)
+        others = (labelled := self._labelled()).listed(x, y)
+        return suspects_of(labelled, labelled.check_others(others), others.targets, others.ids, others.inputs)
 
 
 def check_count(name: str, value: object, *, least: int = 1) -> None:
@@ -192,12 +193,12 @@ def check_count(name: str, value: object, *, least: int = 1) -> None:
 
 def _mask(rows: Any, ids: list[str], inputs: TrainingInputs) -> np.ndarray:
     if isinstance(rows, ExampleList) and rows._inputs is not inputs:
-        raise InputError("this list is not of these training examples")
+        raise InputError("rows is a list of other examples than this run's training examples")
     if isinstance(rows, pd.Index) and set(map(str, rows)) <= set(ids):  # a DataFrame's index gives the ids
         rows = list(map(str, rows))
     if isinstance(rows, pd.DataFrame):
         if "row" not in rows:
-            raise InputError("a DataFrame of rows needs the column row, as to_frame gives it")
+            raise InputError("rows is a DataFrame without a column named 'row'; to_frame() gives one that has it")
         rows = (rows[rows["data"] == "training"] if "data" in rows else rows)["row"]
     is_one = isinstance(rows, Example | str) or not isinstance(rows, Iterable)
     given = np.array([each.row if isinstance(each, Example) else each for each in ([rows] if is_one else rows)])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mrin.attribution.library.examined import Examined
+from mrin.attribution.library.labelled_data import LabelledData
 from mrin.errors import InputError
 from mrin.sheets import column_key, decimal_marks, read_number, read_sheet
 
@@ -14,15 +14,15 @@ KEEP, DROP = "keep", "drop"
 Decision = str | np.ndarray  # one of those two, or the targets of a new label
 
 
-def read_decisions(path: Path, ids: list[str], examined: Examined | None) -> dict[int, Decision]:
-    """By row. Without `examined`, the labels are of positions, and examples can only be kept or dropped."""
+def read_decisions(path: Path, ids: list[str], labelled: LabelledData | None) -> dict[int, Decision]:
+    """By row. Without `labelled`, the labels are of positions, and examples can only be kept or dropped."""
     sheet = read_sheet(path, "decision")
     names = list(map(column_key, sheet.header))
     if not {"row", "id"} & set(names):
         raise InputError("there must be a column row or id, to say which examples are meant", path, sheet.header_line)
     lines = {line: dict(zip(names, cells, strict=True)) for line, cells in sheet.rows.items()}
     marks = decimal_marks(cell.get(name, "") for cell in lines.values() for name in ("row", "label", "new label"))
-    reader = _Reader(ids, examined, marks if len(marks) == 1 else {"point"} if sheet.separator == "," else set())
+    reader = _Reader(ids, labelled, marks if len(marks) == 1 else {"point"} if sheet.separator == "," else set())
     found: dict[int, Decision] = {}
     for line, cell in lines.items():
         try:
@@ -36,10 +36,10 @@ def read_decisions(path: Path, ids: list[str], examined: Examined | None) -> dic
 
 
 class _Reader:
-    def __init__(self, ids: list[str], examined: Examined | None, marks: set[str]) -> None:
+    def __init__(self, ids: list[str], labelled: LabelledData | None, marks: set[str]) -> None:
         """`marks` has the file's decimal mark, if that is known."""
-        self._ids, self._rows, self._examined, self._marks = ids, _places(ids), examined, marks or {"point", "comma"}
-        self._classes = list(map(str, examined.labels(examined.class_targets).tolist())) if examined else []
+        self._ids, self._rows, self._labelled, self._marks = ids, _places(ids), labelled, marks or {"point", "comma"}
+        self._classes = list(map(str, labelled.labels(labelled.class_targets).tolist())) if labelled else []
         self._class_places = _places(self._classes)
 
     def row(self, cell: dict[str, str]) -> int:
@@ -57,10 +57,10 @@ class _Reader:
         return int(number)
 
     def decision(self, cell: dict[str, str], row: int) -> Decision:
-        examined, word, new = self._examined, cell["decision"].casefold(), cell.get("new label", "")
+        labelled, word, new = self._labelled, cell["decision"].casefold(), cell.get("new label", "")
         if word not in (KEEP, DROP, "relabel"):
             raise InputError(f"the decision must be keep, drop or relabel, not {cell['decision']!r}")
-        if examined and cell.get("label") and not self._is_label(cell["label"], examined.targets[row], examined):
+        if labelled and cell.get("label") and not self._is_label(cell["label"], labelled.targets[row], labelled):
             raise InputError(
                 f"the row {row} does not have the label {cell['label']!r}. Either these decisions are for other data, "
                 "or the new label belongs in the column new_label"
@@ -69,29 +69,29 @@ class _Reader:
             raise InputError(f"the decision is {word}, but the column new_label is {'not ' * bool(new)}empty")
         if not new:
             return word
-        if examined is None or not examined.weights[row]:
-            why = "does not count in the loss" if examined else "has a label for each position"
+        if labelled is None or not labelled.weights[row]:
+            why = "does not count in the loss" if labelled else "has a label for each position"
             raise InputError(f"the row {row} {why}, so it can only be kept or dropped")
-        first, *others = self._targets(new, examined)
+        first, *others = self._targets(new, labelled)
         if others:
             raise InputError(f"the label {new!r} could mean several classes, which differ only in case or spaces")
         return first
 
-    def _is_label(self, text: str, targets: np.ndarray, examined: Examined) -> bool:
-        if examined.head.kind == "linear":  # a spreadsheet may round it
-            return np.allclose(self._targets(text, examined)[0], targets, rtol=0.01, atol=0.01 * examined.targets.std())
-        *named, own = examined.head.labels(np.array([*self._targets(text, examined), targets]))
+    def _is_label(self, text: str, targets: np.ndarray, labelled: LabelledData) -> bool:
+        if labelled.head.kind == "linear":  # a spreadsheet may round it
+            return np.allclose(self._targets(text, labelled)[0], targets, rtol=0.01, atol=0.01 * labelled.targets.std())
+        *named, own = labelled.head.labels(np.array([*self._targets(text, labelled), targets]))
         return any(np.array_equal(each, own) for each in named)
 
-    def _targets(self, text: str, examined: Examined) -> list[np.ndarray]:
+    def _targets(self, text: str, labelled: LabelledData) -> list[np.ndarray]:
         """What a class, a number or a list of numbers may mean."""
-        head, text = examined.head, text.removeprefix("'")
+        head, text = labelled.head, text.removeprefix("'")
         if self._classes:
             named = [at for at, each in enumerate(self._classes) if " ".join(each.split()) == text]
             if not (named := named or self._class_places.get(_key(re.sub(r",0+$", "", text)), [])):
                 listed = ", ".join(self._classes[:12]) + ", …" * (len(self._classes) > 12)
                 raise InputError(f"the label must be one of the classes ({listed}), not {text!r}")
-            return list(examined.class_targets[named])
+            return list(labelled.class_targets[named])
         numbers = list(map(self._number, re.split(r",? +", text.strip("[]")) if head.units > 1 else [text]))
         if None in numbers or len(numbers) != head.units:
             raise InputError(

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrin.attribution.describing import Described, Describer
+from mrin.attribution.input_encoding import EncodedInputs, InputEncoder
 from mrin.attribution.library.curation import Curation
-from mrin.attribution.library.examined import Examined, HeldOut
 from mrin.attribution.library.heads import Head
 from mrin.attribution.library.inputs import as_array, dense, finite_array
+from mrin.attribution.library.labelled_data import HeldOut, LabelledData
 from mrin.attribution.library.views import TrainingInputs
 from mrin.attribution.solver import blocks
 from mrin.attribution.surrogate import Damping
@@ -27,7 +27,7 @@ _CLASSES = 4096
 def from_features(
     x: Any, y: Any, *, task: Literal["classification", "regression"] | None = None, ids: Iterable[object] | None = None
 ) -> Curation:
-    """Check the labels of a table or of embeddings, for a model that is no network, such as boosted trees.
+    """Check the labels of a table or of embeddings, for boosted trees or any other model that is not a network.
 
     Args:
         x: A matrix, dense or sparse, or a DataFrame. It may have missing values, and a DataFrame categories and dates.
@@ -47,15 +47,15 @@ class _Features(Curation):
     def __repr__(self) -> str:
         return f"<mrin label check: {len(self.ids):,} rows>"
 
-    def _examined(self) -> Examined:
+    def _labelled(self) -> LabelledData:
         return self._matrix
 
-    def _described(self, others: Any) -> list[tuple[Described, list[str]]]:
-        own = [(self._matrix.described, self.ids)]
-        return own if others is None else [*own, (self._matrix.describe(others), _ids(others, None))]
+    def _encoded(self, others: Any) -> list[tuple[EncodedInputs, list[str]]]:
+        own = [(self._matrix.encoded, self.ids)]
+        return own if others is None else [*own, (self._matrix.encode(others), _ids(others, None))]
 
 
-class _Matrix(Examined):
+class _Matrix(LabelledData):
     """A smooth function of the columns stands in for the user's model."""
 
     def __init__(self, x: Any, y: Any, task: str | None) -> None:
@@ -65,27 +65,27 @@ class _Matrix(Examined):
         self.targets, self.weights = self._targets(self.given), np.ones(len(self.given), np.float32)
         self._columns = _Columns(self.x)
         sample = self._columns(_rows(self.x, np.random.default_rng(0).permutation(len(self.given))[:_SAMPLE]))
-        self._describer = Describer([[sample]], tokens=False, width=_WIDTH)
-        self.described = self.describe(self.x)
+        self._encoder = InputEncoder([[sample]], tokens=False, width=_WIDTH)
+        self.encoded = self.encode(self.x)
 
     @cached_property
     def check(self) -> LabelCheck:
-        views = Views(inputs=self.described, is_table=self._describer.is_table)
+        views = Views(inputs=self.encoded, is_table=self._encoder.is_table)
         return LabelCheck.fit(views, self.targets, self.weights > 0, self.head.kind)
 
     @cached_property
     def views(self) -> list[np.ndarray]:
-        return [self._view(self.described)]
+        return [self._view(self.encoded)]
 
     @cached_property
     def damping(self) -> Damping:
         return 0.3 if self._classes is None else 0.03
 
-    def describe(self, x: Any) -> Described:
+    def encode(self, x: Any) -> EncodedInputs:
         x = _table(x)
         batches = (self._columns(_rows(x, rows)) for rows in blocks(x.shape[0], max(x.shape[1], 4 * _WIDTH)))
-        parts = zip(*(self._describer([each]) for each in batches), strict=True)
-        return self._columns.told_apart(x, Described(*map(np.concatenate, parts)))
+        parts = zip(*(self._encoder([each]) for each in batches), strict=True)
+        return self._columns.told_apart(x, EncodedInputs(*map(np.concatenate, parts)))
 
     def held_out(self, x: Any, y: Any, sample_weight: Any) -> HeldOut:
         table = _table(x)
@@ -93,7 +93,7 @@ class _Matrix(Examined):
         weights = np.ones(len(targets)) if sample_weight is None else finite_array(sample_weight, "sample_weight")
         if weights.shape != (len(targets),) or weights.min() < 0 or not weights.any():
             raise InputError("sample_weight must be a number for each example, 0 or more, and not 0 for all")
-        features = [self._view(self.describe(table))]
+        features = [self._view(self.encode(table))]
         return HeldOut(features, None, targets, weights, x, _ids(x, None), TrainingInputs(None, len(targets), table))
 
     def predictions(self, model: Any, validation: HeldOut) -> np.ndarray:
@@ -111,13 +111,12 @@ class _Matrix(Examined):
         if self._classes is None:
             return self.head.targets(labels)
         if (numbers := self._classes.get_indexer(labels.ravel())).min() < 0:
-            raise InputError(
-                f"y[{numbers.argmin()}] is {labels.ravel().tolist()[numbers.argmin()]!r}, which no training label is"
-            )
+            row = numbers.argmin()
+            raise InputError(f"y[{row}] is {labels.ravel().tolist()[row]!r}, which is not among the training labels")
         return self.head.targets(numbers)
 
-    def _view(self, described: Described) -> np.ndarray:
-        return np.c_[described.features, np.ones(len(described.features), np.float32)]
+    def _view(self, encoded: EncodedInputs) -> np.ndarray:
+        return np.c_[encoded.features, np.ones(len(encoded.features), np.float32)]
 
 
 class _Columns:
@@ -147,21 +146,23 @@ class _Columns:
             try:
                 numbers = numbers.apply(pd.to_numeric)
             except (TypeError, ValueError) as error:
-                raise InputError(f"x has something else in a column that held numbers in training ({error})") from None
+                raise InputError(
+                    f"a column that held numbers in the training data holds something else in x ({error})"
+                ) from None
         numbers = numbers.astype(float)
         hot = [table[name].to_numpy(object, na_value=None)[:, None] == own for name, own in self._categories.items()]
         return np.hstack(
             [((numbers - self._usual) / self._units).fillna(0), numbers[self._gaps].isna(), *hot], dtype=float
         )
 
-    def told_apart(self, x: Any, described: Described) -> Described:
-        """Rows that differ in a rare category or in a free text have the same numbers, but are no copies."""
+    def told_apart(self, x: Any, encoded: EncodedInputs) -> EncodedInputs:
+        """Rows that differ in a rare category or in a free text have the same numbers, but are not copies."""
         if not (names := [name for name, own in self._categories.items() if len(own) == _CATEGORIES]):
-            return described
+            return encoded
         codes = pd.util.hash_pandas_object(_with_numbers(self._arranged(x))[names].astype(str), index=False).to_numpy()
         signs = (np.unpackbits(codes.view(np.uint8)).reshape(len(codes), -1) / 8).astype(np.float32)
-        digests = np.c_[described.digests, codes.view(np.uint16).reshape(len(codes), -1)]
-        return described._replace(digests=digests, signatures=np.c_[described.signatures, signs])
+        digests = np.c_[encoded.digests, codes.view(np.uint16).reshape(len(codes), -1)]
+        return encoded._replace(digests=digests, signatures=np.c_[encoded.signatures, signs])
 
     def _arranged(self, x: Any) -> Any:
         if self._names and isinstance(x, pd.DataFrame):
@@ -225,7 +226,8 @@ def _classes(labels: np.ndarray, task: str | None) -> pd.Index | None:
         and (labels.dtype.kind == "f" or len(classes) ** 2 > len(labels))
     ):
         raise InputError(
-            f"y has {len(classes)} different numbers; say which they are with task='regression' or 'classification'"
+            f"y has {len(classes)} distinct numbers, which could be values or classes; "
+            "pass task='regression' or 'classification'"
         )
     if not 2 <= len(classes) <= _CLASSES:
         raise InputError(f"y must have from 2 to {_CLASSES:,} classes, not {len(classes):,}")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.described import described, describer_of
+from mrin.attribution.library.encoded_inputs import encoded, encoder_of
 from mrin.attribution.library.fitting import MIN_CORRELATION, NARROW, WIDTH
 from mrin.attribution.library.influence import Influence
 from mrin.attribution.library.members import Member, tolerated_noise
@@ -12,8 +12,8 @@ from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.threads import blas_threads
 from mrin.attribution.wrong_labels import Views
 
-_VIEWS = 5  # of the run's own copies
-_BLINDING = 4  # times the noise, for further copies that have forgotten single examples
+_VIEWS = 5  # of the ensemble's members
+_PERTURBATION = 4  # times the noise, for further members that have forgotten single examples
 _SAMPLE = 64  # examples that their sketches are fitted to
 
 
@@ -24,19 +24,18 @@ def views_of(influence: Influence, data: Data | None) -> Views:
     if data is None:
         return Views(own)
     workspace, classifies = Workspace(progress=settings.workspace.progress), fitted.head.kind != "linear"
-    describer = describer_of(influence.network.adapter, data, classifies * (NARROW if settings.quick else WIDTH))
-    blinded = _blinded(influence, data, workspace) if classifies and len(fitted.ensemble) > 3 else []
-    return Views(own, blinded, described(data, describer, workspace), describer.is_table and not settings.quick)
+    encoder = encoder_of(influence.network.adapter, data, classifies * (NARROW if settings.quick else WIDTH))
+    perturbed = _perturbed(influence, data, workspace) if classifies and len(fitted.ensemble) > 3 else []
+    return Views(own, perturbed, encoded(data, encoder, workspace), encoder.is_table and not settings.quick)
 
 
-def _blinded(influence: Influence, data: Data, workspace: Workspace) -> list[np.ndarray]:
-    network, copies, random = influence.network, influence.fitted.ensemble, np.random.default_rng(1)
+def _perturbed(influence: Influence, data: Data, workspace: Workspace) -> list[np.ndarray]:
+    network, ensemble, random = influence.network, influence.fitted.ensemble, np.random.default_rng(1)
     if influence.fitted.on_top:
         network, data = network.top, Data(network.top.adapter, predict(network, data, workspace, on_top=True).inputs)
     sample = sample_of(network, data, _SAMPLE)
-    noise = _BLINDING * tolerated_noise(network, sample, MIN_CORRELATION, random)
+    noise = _PERTURBATION * tolerated_noise(network, sample, MIN_CORRELATION, random)
+    width, count = ensemble[0].width, (len(ensemble) - 1) // 3
     with blas_threads(1):
-        drawn = [
-            Member.draw(network, {}, noise, copies[0].width, sample, random) for _ in range((len(copies) - 1) // 3)
-        ]
+        drawn = [Member.draw(network, {}, noise, width, sample, random) for _ in range(count)]
     return sketch(network, data, drawn, workspace)

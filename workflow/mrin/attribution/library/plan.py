@@ -1,4 +1,4 @@
-"""What `repair` answers with."""
+"""The result of `repair`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,9 +9,9 @@ import pandas as pd
 
 from mrin.attribution.library.choosing import Choice
 from mrin.attribution.library.decisions import DROP, read_decisions
-from mrin.attribution.library.examined import Examined
-from mrin.attribution.library.judging import Interval, Judge, Outcome
+from mrin.attribution.library.labelled_data import LabelledData
 from mrin.attribution.library.position_labels import PositionLabels
+from mrin.attribution.library.validation import Interval, Outcome, Validator
 from mrin.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,33 +34,33 @@ class Plan:
 
     def __init__(
         self,
-        labels: Examined | PositionLabels,
+        labels: LabelledData | PositionLabels,
         ids: list[str],
         choice: Choice,
-        judged: tuple[Judge, Outcome] | None = None,
+        validated: tuple[Validator, Outcome] | None = None,
         decided: np.ndarray | None = None,
     ) -> None:
-        self._labels, self._ids, self._choice, self._judged = labels, ids, choice, judged
-        self._examined = labels if isinstance(labels, Examined) else None
+        self._labels, self._ids, self._choice, self._validated = labels, ids, choice, validated
+        self._labelled = labels if isinstance(labels, LabelledData) else None
         self._decided = np.zeros(len(ids), bool) if decided is None else decided
         self._relabelled = (choice.targets != labels.targets).any(axis=1) & choice.keep
         self.keep, self.y = choice.keep.copy(), labels.relabelled(self._relabelled, choice.targets)
-        self.gain: Interval | None = judged[0].interval(0 - judged[1].loss) if judged else None
-        self._classifies = self._examined is None or self._examined.head.kind != "linear"
-        self.accuracy_gain = judged[0].interval(judged[1].accuracy) if judged and self._classifies else None
+        self.gain: Interval | None = validated[0].interval(0 - validated[1].loss) if validated else None
+        self._classifies = self._labelled is None or self._labelled.head.kind != "linear"
+        self.accuracy_gain = validated[0].interval(validated[1].accuracy) if validated and self._classifies else None
         self.retrained: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         dropped, relabelled, count = (~self.keep).sum(), self._relabelled.sum(), len(self.keep)
         if not self._labels.targets.size:
-            advice = "Labels are corrected only in one array of class numbers; review the suspects to drop some."
+            advice = "Labels can be corrected only if y is one array of class numbers. Use review to drop suspects."
             return f"Of {count:,} rows, drop {dropped:,}. {advice}"
         if not dropped and not relabelled:
-            why = "No change clearly helps the validation set" if self._judged else "No label is clearly wrong"
+            why = "No change clearly helps the validation set" if self._validated else "No label is clearly wrong"
             return f"Keep all {count:,} rows as they are. {why}."
         lines = [f"Of {count:,} rows, drop {dropped:,} and relabel {relabelled:,}."]
         if self.gain is None:
-            lines.append("There is no validation set, so the gain has not been judged.")
+            lines.append("There is no validation set, so the gain has not been estimated.")
         else:
             lines.append(
                 "Expected fall in the {}: {:.3g} (95% interval {:.3g} to {:.3g}).".format(self._loss, *self.gain)
@@ -78,11 +78,11 @@ class Plan:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each example that is dropped or relabelled, with the reason."""
-        examined, choice, rows = self._examined, self._choice, np.flatnonzero(~self.keep | self._relabelled)
+        labelled, choice, rows = self._labelled, self._choice, np.flatnonzero(~self.keep | self._relabelled)
         table = pd.DataFrame({"row": rows, "id": [self._ids[row] for row in rows]})
         table["decision"] = np.where(self.keep[rows], "relabel", "drop")
-        if examined:
-            table["label"], new = (examined.labels(each[rows]).tolist() for each in (examined.targets, choice.targets))
+        if labelled:
+            table["label"], new = (labelled.labels(each[rows]).tolist() for each in (labelled.targets, choice.targets))
             table["new_label"] = pd.Series(new, dtype=object).where(self.keep[rows], None)
         reasons = np.where(choice.harmful, "harms the validation set", "looks wrong")
         return table.assign(reason=np.where(self._decided, "your decision", reasons)[rows])
@@ -95,14 +95,17 @@ class Plan:
         """
         keep, harmful, decided = map(np.copy, (self._choice.keep, self._choice.harmful, self._decided))
         targets = self._choice.targets.astype(float)
-        for row, own in read_decisions(Path(path).expanduser(), self._ids, self._examined).items():
+        for row, own in read_decisions(Path(path).expanduser(), self._ids, self._labelled).items():
             keep[row], targets[row] = (own != DROP, self._labels.targets[row]) if isinstance(own, str) else (True, own)
             decided[row], harmful[row] = True, False
-        judged = self._judged
-        if judged is not None:
-            judge, change = judged
-            judged = judge, change.minus(judge.change(*self._choice[:2]).minus(judge.change(keep, targets)))
-        return Plan(self._labels, self._ids, Choice(keep, targets, harmful), judged, decided)
+        validated = self._validated
+        if validated is not None:
+            validator, change = validated
+            validated = (
+                validator,
+                change.minus(validator.change(*self._choice[:2]).minus(validator.change(keep, targets))),
+            )
+        return Plan(self._labels, self._ids, Choice(keep, targets, harmful), validated, decided)
 
     def plot(self) -> "Figure":
         """Draw the plan's gain beside that of dropping as many rows at random: as expected, and as retrained."""
@@ -111,13 +114,14 @@ class Plan:
         return draw_gains(*self._gains())
 
     def _gains(self) -> tuple[str, dict[str, Interval], dict[str, np.ndarray]]:
-        if self._judged is None:
-            raise InputError("a plan has a gain to plot only if repair was given a validation set")
-        judge, change = self._judged
+        if self._validated is None:
+            raise InputError("there is no gain to plot, because repair was not given a validation set")
+        validator, change = self._validated
         measure, unit = ("accuracy", 100) if self.accuracy_gain else ("loss", -1)
-        at_random = judge.change(self._at_random(0), self._labels.targets)
+        at_random = validator.change(self._at_random(0), self._labels.targets)
         expected = {
-            name: judge.interval(unit * getattr(own, measure)) for name, own in ((_RANDOM, at_random), (_PLAN, change))
+            name: validator.interval(unit * getattr(own, measure))
+            for name, own in ((_RANDOM, at_random), (_PLAN, change))
         }
         found = {}
         if self.retrained is not None:
@@ -129,15 +133,15 @@ class Plan:
 
     def _retrain(self, outputs_after: Callable[[np.ndarray, Any], np.ndarray]) -> None:
         """`outputs_after` trains on a mask of the examples with some labels, and gives the validation set's logits."""
-        assert self._judged is not None
-        judge, given, rows = self._judged[0], self._labels.given, []
+        assert self._validated is not None
+        validator, given, rows = self._validated[0], self._labels.given, []
         for repeat in range(_REPEATS):
             trials = {_NOTHING: (np.ones(len(given), bool), given)}
             if (~self.keep | self._relabelled).any():
                 trials |= {_RANDOM: (self._at_random(repeat), given), _PLAN: (self.keep, self.y)}
             for name, (keep, y) in trials.items():
-                outcome = judge.outcome_of(outputs_after(keep.copy(), y.copy())[None])
-                rows.append((name, keep.sum(), judge.mean(outcome.loss)[0], judge.mean(outcome.accuracy)[0]))
+                outcome = validator.outcome_of(outputs_after(keep.copy(), y.copy())[None])
+                rows.append((name, keep.sum(), validator.mean(outcome.loss)[0], validator.mean(outcome.accuracy)[0]))
         table = pd.DataFrame(rows, columns=["data", "rows", "loss", "accuracy"])
         self.retrained = table if self.accuracy_gain else table.drop(columns="accuracy")
 

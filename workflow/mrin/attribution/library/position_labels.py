@@ -17,7 +17,7 @@ class PositionLabels:
         can_relabel = isinstance(given, np.ndarray) and all(map(_are_the_same, suspects.labels, given))
         self.targets = given.reshape(count, -1) if can_relabel else np.empty((count, 0))
 
-    def mended(self) -> Choice:
+    def corrected(self) -> Choice:
         """With the suggested class at each position whose label is clearly wrong."""
         suspects, targets, count = self._suspects, self.targets.copy(), len(self.targets)
         if targets.size and suspects.marked:

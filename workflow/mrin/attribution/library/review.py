@@ -11,8 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from mrin import __version__
-from mrin.attribution.library.examined import Examined
 from mrin.attribution.library.highlights import Highlighted
+from mrin.attribution.library.labelled_data import LabelledData
 from mrin.attribution.library.suspects import Suspects
 from mrin.attribution.library.views import Content, image_address, text_of
 from mrin.attribution.solver import blocks
@@ -34,7 +34,7 @@ def write_review(
     if path.is_dir():
         raise InputError("this is a folder; name a file", path)
     if path.exists() and not overwrite and not _is_a_review(path):
-        raise InputError("the file exists, and is no review page; name another, or pass overwrite=True", path)
+        raise InputError("the file exists, and is not a review page; name another, or pass overwrite=True", path)
     if k is not None and min(k, len(suspects.ids)) > _MOST:
         raise InputError(f"a page holds at most {_MOST:,} suspects")
     if suspects.inputs.data is None and suspects.inputs.shown is None and show is None:
@@ -65,16 +65,16 @@ class _Names:
     """What the classes are called on the page."""
 
     def __init__(self, suspects: Suspects, given: Sequence[str] | Mapping[Any, str] | None) -> None:
-        examined = suspects.examined
-        self.classes: list[Any] = examined.labels(examined.class_targets).tolist() if examined else []
-        count = len(self.classes) or (examined.head.units if examined else None)
+        labelled = suspects.labelled
+        self.classes: list[Any] = labelled.labels(labelled.class_targets).tolist() if labelled else []
+        count = len(self.classes) or (labelled.head.units if labelled else None)
         if given is not None and not isinstance(given, Mapping):
             if count not in (None, len(given)):
                 raise InputError(f"there are {count} classes, but class_names has {len(given)}")
             given = dict(zip(self.classes or range(len(given)), given, strict=True))
         self._names = {str(label): str(name) for label, name in (given or {}).items()}
-        self._is_a_set = bool(examined and examined.head.kind == "sigmoid" and not self.classes)
-        self._is_a_value = bool(examined and examined.head.kind == "linear")
+        self._is_a_set = bool(labelled and labelled.head.kind == "sigmoid" and not self.classes)
+        self._is_a_value = bool(labelled and labelled.head.kind == "linear")
 
     def __call__(self, label: Any) -> str:
         if self._is_a_set:
@@ -83,27 +83,27 @@ class _Names:
 
 
 def _page_data(suspects: Suspects, rows: list[int], names: _Names, show: Any) -> dict[str, Any]:
-    examined = suspects.examined
-    against = _contradicting(examined, suspects, rows) if examined else [[] for _ in rows]
+    labelled = suspects.labelled
+    against = _contradicting(labelled, suspects, rows) if labelled else [[] for _ in rows]
     shown = list(dict.fromkeys([*rows, *(row for each in against for row in each)]))
     contents = suspects.inputs.contents(shown, show, suspects.marked(shown) if suspects.marked else {})
     side = int(np.clip((_PIXELS / len(shown)) ** 0.5 / 4, 64, 1024))
     examples = {row: {"id": suspects.ids[row], **_shown(each, side)} for row, each in zip(shown, contents, strict=True)}
-    for row in shown if examined else []:
+    for row in shown if labelled else []:
         examples[row] |= {"label": _written(suspects.labels[row]), "name": names(suspects.labels[row])}
     listed = [
         {"row": row, "against": own} | _verdict(suspects, row, names) for row, own in zip(rows, against, strict=True)
     ]
     table = [] if suspects.confusions is None else suspects.confusions.head(12).to_dict("records")
     # Decisions are kept for the data and not for the file, so they outlive a new page with more suspects.
-    about = [list(suspects.ids), [str(each) for each in suspects.labels] if examined else suspects.checked]
+    about = [list(suspects.ids), [str(each) for each in suspects.labels] if labelled else suspects.checked]
     return {
         "key": hashlib.sha256(msgspec.json.encode(about)).hexdigest()[:20],
         "estimate": suspects.estimate,
         "checked": suspects.checked,
-        "positions": examined is None,
+        "positions": labelled is None,
         "classes": [[_written(each), names(each)] for each in names.classes],
-        "values": examined.head.units if examined and not names.classes else 0,
+        "values": labelled.head.units if labelled and not names.classes else 0,
         "confusions": [[names(each["true"]), names(each["label"]), each["count"]] for each in table],
         "suspects": listed,
         "examples": examples,
@@ -111,8 +111,8 @@ def _page_data(suspects: Suspects, rows: list[int], names: _Names, show: Any) ->
 
 
 def _verdict(suspects: Suspects, row: int, names: _Names) -> dict[str, Any]:
-    examined, label, suggested = suspects.examined, suspects.labels[row], suspects.suggested[row]
-    if examined is None:
+    labelled, label, suggested = suspects.labelled, suspects.labels[row], suspects.suggested[row]
+    if labelled is None:
         heads = (
             [(f"{name} ", label[name], suggested[name]) for name in label]
             if isinstance(label, dict)
@@ -124,7 +124,7 @@ def _verdict(suspects: Suspects, row: int, names: _Names) -> dict[str, Any]:
             for at in np.argwhere(own != other)[:_POSITIONS]
         ]
         return {"changes": changes, "wrong": round(float(suspects.scores[row]), 1)}
-    chance = None if examined.head.kind == "linear" else round(float(examined.check.chances[row]), 3)
+    chance = None if labelled.head.kind == "linear" else round(float(labelled.check.chances[row]), 3)
     return {"chance": chance} | (
         {} if suggested == label else {"suggested": _written(suggested), "name": names(suggested)}
     )
@@ -138,22 +138,22 @@ def _written(label: Any) -> str:
     )
 
 
-def _contradicting(examined: Examined, suspects: Suspects, rows: list[int]) -> list[list[int]]:
-    """For each of the `rows`, the most similar examples that are no suspects, and have its suggested label."""
-    view, found = examined.views[0], []
+def _contradicting(labelled: LabelledData, suspects: Suspects, rows: list[int]) -> list[list[int]]:
+    """For each of the `rows`, the most similar examples that are not suspects, and have its suggested label."""
+    view, found = labelled.views[0], []
     centre = view.mean(axis=0)
     lengths = np.concatenate([np.linalg.norm(view[own] - centre, axis=1) for own in blocks(*view.shape)]).clip(1e-9)
     classes, suggested = (
-        np.unique(examined.head.labels(np.r_[examined.targets, examined.check.expected]), axis=0, return_inverse=True)[
+        np.unique(labelled.head.labels(np.r_[labelled.targets, labelled.check.expected]), axis=0, return_inverse=True)[
             1
         ]
     ).reshape(2, -1)
     for block in blocks(len(rows), len(view)):
         own = np.array(rows[block])
         likeness = ((asked := view[own] - centre) @ view.T - (asked @ centre)[:, None]) / lengths
-        likeness[:, suspects.is_suspect | (examined.weights == 0)] = -np.inf
+        likeness[:, suspects.is_suspect | (labelled.weights == 0)] = -np.inf
         likeness[np.arange(len(own)), own] = -np.inf
-        if examined.head.kind != "linear":
+        if labelled.head.kind != "linear":
             likeness[classes == classes[own, None]] = -np.inf
             likeness[(classes != suggested[own, None]) & (suggested != classes)[own, None]] = -np.inf
         count = min(_CONTRADICTING, len(view))

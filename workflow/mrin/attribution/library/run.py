@@ -10,17 +10,17 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from mrin.attribution.describing import Described
+from mrin.attribution.input_encoding import EncodedInputs
 from mrin.attribution.library.answers import Example, ExampleList, Explanation, Explanations, summed_by_group
 from mrin.attribution.library.curation import Curation, check_count
 from mrin.attribution.library.data import Batch, Data, split_labels
-from mrin.attribution.library.described import described, describer_of
-from mrin.attribution.library.examined import Examined
-from mrin.attribution.library.examined_network import ExaminedNetwork
-from mrin.attribution.library.examined_positions import ExaminedPositions
+from mrin.attribution.library.encoded_inputs import encoded, encoder_of
 from mrin.attribution.library.fitting import Fitted
 from mrin.attribution.library.influence import Answers, Influence, Parts
+from mrin.attribution.library.labelled_data import LabelledData
+from mrin.attribution.library.network_data import NetworkData
 from mrin.attribution.library.other_methods import OtherMethods, other_methods
+from mrin.attribution.library.position_data import PositionData
 from mrin.attribution.library.records import write_record
 from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.views import TrainingInputs, input_content
@@ -56,10 +56,10 @@ class Run(Curation):
         self._inputs = TrainingInputs(data, len(ids))
         self._others = OtherMethods(influence, data) if isinstance(influence, Influence) and data is not None else None
         self._network = (
-            ExaminedNetwork(influence, data, self._check_unchanged) if isinstance(influence, Influence) else None
+            NetworkData(influence, data, self._check_unchanged) if isinstance(influence, Influence) else None
         )
         if isinstance(influence, StructuredInfluence):
-            self._positions = ExaminedPositions(influence, self._training_data, self._check_unchanged)
+            self._positions = PositionData(influence, self._training_data, self._check_unchanged)
 
     def __repr__(self) -> str:
         return f"<mrin run: the model {self._adapter.name!r} and {len(self.ids):,} training examples>"
@@ -255,18 +255,18 @@ class Run(Curation):
                 each.label, each._verdict = label, lambda row: self._suspects.verdict(row)
         return ExampleList(examples, title, self._inputs)
 
-    def _examined(self) -> Examined:
+    def _labelled(self) -> LabelledData:
         assert self._network is not None
         return self._network
 
-    def _described(self, others: Any) -> list[tuple[Described, list[str]]]:
+    def _encoded(self, others: Any) -> list[tuple[EncodedInputs, list[str]]]:
         sets = [
             self._training_data(),
             *([] if others is None else [Data(self._adapter, others, form=self._fitted.form)]),
         ]
         sets[-1].holds_labels &= self._network is not None
-        describer = describer_of(self._adapter, sets[0])
-        return [(described(each, describer), each.ids) for each in sets]
+        encoder = encoder_of(self._adapter, sets[0])
+        return [(encoded(each, encoder), each.ids) for each in sets]
 
     def _training_data(self) -> Data:
         if self._inputs.data is None:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from mrin.attribution.library.answers import Example, ExampleList
-from mrin.attribution.library.examined import Examined
+from mrin.attribution.library.labelled_data import LabelledData
 from mrin.attribution.library.views import TrainingInputs
 from mrin.attribution.wrong_labels import LabelCheck
 
@@ -25,7 +25,7 @@ class Suspects:
     estimate: int | None
     checked: int  # how many labels there are; an example may have one for each position
     confusions: pd.DataFrame | None
-    examined: Examined | None = None  # unless the labels are of positions
+    labelled: LabelledData | None = None  # unless the labels are of positions
     marked: Callable[[list[int]], dict[int, Any]] | None = None  # for those: the chance of each to be wrong
 
     @property
@@ -50,17 +50,17 @@ class Suspects:
 
 
 def suspects_of(
-    examined: Examined, check: LabelCheck, targets: np.ndarray, ids: Sequence[str], inputs: TrainingInputs
+    labelled: LabelledData, check: LabelCheck, targets: np.ndarray, ids: Sequence[str], inputs: TrainingInputs
 ) -> Suspects:
-    labels, suggested = (examined.labels(each).tolist() for each in (targets, check.expected))
-    table, head = None, examined.head
-    if len(examined.class_targets):
+    labels, suggested = (labelled.labels(each).tolist() for each in (targets, check.expected))
+    table, head = None, labelled.head
+    if len(labelled.class_targets):
         given, expected = (np.c_[1 - each, each] if head.binary else each for each in (targets, check.expected))
         rivals = np.where(given == given.max(axis=1, keepdims=True), 0, expected + 1e-9)
         counts = sparse.csr_array(given).T @ (rivals * (check.chances / rivals.sum(axis=1).clip(1e-30))[:, None])
-        table = confusion_table(sparse.coo_array(counts), examined.labels(examined.class_targets))
+        table = confusion_table(sparse.coo_array(counts), labelled.labels(labelled.class_targets))
     is_suspect = check.ranking.argsort() < check.wrong
-    return Suspects(ids, inputs, check.suspicion, is_suspect, labels, suggested, check.wrong, len(ids), table, examined)
+    return Suspects(ids, inputs, check.suspicion, is_suspect, labels, suggested, check.wrong, len(ids), table, labelled)
 
 
 def confusion_table(counts: sparse.coo_array, names: np.ndarray) -> pd.DataFrame:

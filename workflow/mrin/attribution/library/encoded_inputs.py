@@ -1,11 +1,11 @@
-"""A model's data, described without the model."""
+"""Encoding a model's inputs as vectors, without using the model."""
 
 from typing import Any
 
 import numpy as np
 
 from mrin.attribution.adapters.adapter import Adapter
-from mrin.attribution.describing import Described, Describer
+from mrin.attribution.input_encoding import EncodedInputs, InputEncoder
 from mrin.attribution.library.data import Data
 from mrin.attribution.library.passes import drawn_inputs
 from mrin.attribution.library.workspace import Workspace
@@ -15,22 +15,22 @@ _SAMPLE_BYTES = 2**26  # of the inputs that the scales are taken from; a batch h
 _SAMPLE = 128, 2048  # the fewest and the most examples in it
 
 
-def describer_of(adapter: Adapter, data: Data, width: int = 0) -> Describer:
-    """With the `width` 0, it gives only what finds copies."""
+def encoder_of(adapter: Adapter, data: Data, width: int = 0) -> InputEncoder:
+    """With a `width` of 0, the encoder gives only the digests and signatures that find copies."""
     tokens = any(each.kind == "lookup" for each in adapter.taps) or any(
         each.dtype == adapter.integers for each in data.form.fields
     )
     data.read_through()
     sample = list(map(leaves, drawn_inputs(data, _batch_size(data))))
-    return Describer(sample, tokens=tokens, width=width)
+    return InputEncoder(sample, tokens=tokens, width=width)
 
 
-def described(data: Data, describer: Describer, workspace: Workspace | None = None) -> Described:
-    def describe(batch: Any) -> Described:
-        return describer(leaves(batch.x))
+def encoded(data: Data, encoder: InputEncoder, workspace: Workspace | None = None) -> EncodedInputs:
+    def encode(batch: Any) -> EncodedInputs:
+        return encoder(leaves(batch.x))
 
     size = max(16, _batch_size(data) // 4)
-    return Described(*(workspace or Workspace()).compute_rows("Describing", data, size, describer.widths, describe))
+    return EncodedInputs(*(workspace or Workspace()).compute_rows("Encoding", data, size, encoder.widths, encode))
 
 
 def _batch_size(data: Data) -> int:

@@ -21,12 +21,12 @@ class HeldOut(NamedTuple):
     outputs: np.ndarray | None  # the model's own logits, or a regression's values
     targets: np.ndarray
     weights: np.ndarray
-    source: Any  # its inputs, as `Examined.predictions` needs them
+    source: Any  # its inputs, as `LabelledData.predictions` needs them
     ids: Sequence[str] = ()
     inputs: TrainingInputs = TrainingInputs(None, 0)
 
 
-class Examined(ABC):
+class LabelledData(ABC):
     """Training examples with one vector of targets each."""
 
     head: Head
@@ -38,7 +38,7 @@ class Examined(ABC):
     @property
     @abstractmethod
     def check(self) -> LabelCheck:
-        """Of the training labels."""
+        """The check of the training labels."""
 
     @property
     @abstractmethod
@@ -58,7 +58,9 @@ class Examined(ABC):
         if self.head.binary and outputs.shape[1:] == (2,):
             return np.diff(np.log(outputs.clip(1e-7)) if _are_chances(outputs) else outputs, axis=1)
         if outputs.size != len(outputs) * self.head.units:
-            raise InputError(f"train's model gives outputs of the shape {outputs.shape[1:]}, not ({self.head.units},)")
+            raise InputError(
+                f"train returned a model with outputs of shape {outputs.shape[1:]}, not ({self.head.units},)"
+            )
         outputs = outputs.reshape(len(outputs), -1).astype(float)
         if self.head.kind == "linear" or not _are_chances(outputs):
             return outputs
@@ -71,7 +73,7 @@ class Examined(ABC):
     @property
     @abstractmethod
     def damping(self) -> Damping:
-        """The surrogate's."""
+        """The surrogate's damping."""
 
     @cached_property
     def surrogate(self) -> Surrogate:
@@ -84,15 +86,15 @@ class Examined(ABC):
             return np.eye(self.head.units, dtype=np.float32)
         return np.array([[0], [1]], np.float32) if self.head.binary else self.targets[:0]
 
-    def rehearsed(self, keep: np.ndarray, validation: HeldOut) -> float | None:
-        """The change in its mean loss if only some rows are kept, where there is a better way than the surrogate."""
+    def retrained_effect(self, keep: np.ndarray, validation: HeldOut) -> float | None:
+        """The change in its mean loss from a short retraining on the rows in `keep`, or None if there can be none."""
         return None
 
     def surrogate_weights(self) -> np.ndarray:
         return self.weights
 
     def labels(self, targets: np.ndarray) -> np.ndarray:
-        """As people write them."""
+        """The labels that some targets stand for, as users write them."""
         return self.head.labels(targets)
 
     def relabelled(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -106,7 +108,7 @@ class Examined(ABC):
         return y
 
     def check_others(self, others: HeldOut) -> LabelCheck:
-        """Their labels are predicted from each other's, and from the training labels that are no suspects."""
+        """Check other examples' labels against each other, and against the training labels that are not suspect."""
         trusted = np.flatnonzero((self.weights > 0) & (self.check.chances < 0.5))
         views = [np.r_[own[trusted], each] for own, each in zip(self.views, others.features, strict=True)]
         targets, counts = np.r_[self.targets[trusted], others.targets], np.r_[trusted >= 0, others.weights > 0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from mrin.attribution.library.examined import Examined, HeldOut
+from mrin.attribution.library.labelled_data import HeldOut, LabelledData
 from mrin.attribution.surrogate import losses
 
 
@@ -28,19 +28,19 @@ class Outcome(NamedTuple):
 
     loss: np.ndarray  # the log loss, or the squared error
     accuracy: np.ndarray
-    merit: np.ndarray  # what changes are chosen by; higher is better
+    score: np.ndarray  # what changes are chosen by; higher is better
 
     def minus(self, other: "Outcome") -> "Outcome":
         return Outcome(*np.subtract(self, other))
 
 
-class Judge:
-    def __init__(self, examined: Examined, validation: HeldOut) -> None:
-        self.examined, self.validation, self._kind = examined, validation, examined.head.kind
-        self._weights = examined.surrogate_weights()
-        self._first = examined.surrogate.logits(validation.features, examined.targets, self._weights)
+class Validator:
+    def __init__(self, labelled: LabelledData, validation: HeldOut) -> None:
+        self.labelled, self.validation, self._kind = labelled, validation, labelled.head.kind
+        self._weights = labelled.surrogate_weights()
+        self._first = labelled.surrogate.logits(validation.features, labelled.targets, self._weights)
         self._gain, self._offset = 1.0, np.zeros(1)
-        if validation.outputs is not None and (self._kind == "linear" or examined.is_exact):
+        if validation.outputs is not None and (self._kind == "linear" or labelled.is_exact):
             self._offset = validation.outputs - self._first.mean(axis=0)
         elif validation.outputs is not None:  # the damped surrogate is made as sure of itself as the network
             own, other = (self._size(each) for each in (validation.outputs, self._first.mean(axis=0)))
@@ -49,9 +49,9 @@ class Judge:
 
     def change(self, keep: np.ndarray, targets: np.ndarray) -> Outcome:
         """From training on all examples as they are to training on those that are kept, with these targets."""
-        if keep.all() and np.array_equal(targets, self.examined.targets):
+        if keep.all() and np.array_equal(targets, self.labelled.targets):
             return self.unchanged.minus(self.unchanged)
-        logits = self.examined.surrogate.logits(self.validation.features, targets, self._weights * keep)
+        logits = self.labelled.surrogate.logits(self.validation.features, targets, self._weights * keep)
         return self.outcome_of(self._gain * logits + self._offset).minus(self.unchanged)
 
     def harms(self, keep: np.ndarray, targets: np.ndarray, sets: np.ndarray) -> np.ndarray:
@@ -60,13 +60,13 @@ class Judge:
             axis=0
         )
         errors = (slopes * (sets * self.validation.weights)[..., None]).astype(np.float32)
-        return self.examined.surrogate.harms(self.validation.features, errors, targets, self._weights * keep)
+        return self.labelled.surrogate.harms(self.validation.features, errors, targets, self._weights * keep)
 
     def outcome_of(self, logits: np.ndarray) -> Outcome:
         """The mean over some models, from their `logits` (models, examples, outputs).
 
-        A classifier's merit is a smooth accuracy. Unlike the log loss, it rewards neither mere confidence nor imitating
-        the errors that the validation labels may have too.
+        A classifier's `score` is a smooth accuracy. Unlike the log loss, it rewards neither mere confidence nor
+        imitating the errors that the validation labels may have too.
         """
         targets = self.validation.targets
         loss = losses(logits, targets, self._kind).values.mean(axis=0)

@@ -1,4 +1,4 @@
-"""What a copy of a network trains on in a rehearsal, and what it is measured by."""
+"""The data and the loss for a short retraining, for each kind of output."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,7 +16,7 @@ from mrin.attribution.surrogate import Losses, losses
 from mrin.errors import InputError
 
 
-class VectorCourse:
+class VectorTask:
     """The log loss, or the squared error."""
 
     def __init__(self, influence: Influence, weights: np.ndarray) -> None:
@@ -53,7 +53,7 @@ class VectorCourse:
         return losses(self.network.logits(weights, batch.x)[0], batch.y, self._fitted.head.kind)
 
 
-class StructuredCourse:
+class StructuredTask:
     """Minus the log-likelihood of all of an example's labels, and the model's own loss for a head of values."""
 
     step = 32  # an example has many labels
@@ -65,7 +65,7 @@ class StructuredCourse:
         data.holds_labels = False
         data.read_through()
         if not training and data.weights is not None and self._values_weight():
-            raise InputError("effect takes no validation weights for a model that has a head of values")
+            raise InputError("effect does not support sample_weight for a model with a regression head")
         return data.batches(self._passes.batch_size(next(data.batches(1)), gradients=False))
 
     def loss(self, weights: list[Any], batch: Batch) -> tuple[float, float]:

@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 
 from mrin.attribution.adapters.frameworks import adapter_of
-from mrin.attribution.library.courses import VectorCourse
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.examined import Examined, HeldOut
 from mrin.attribution.library.influence import Influence
+from mrin.attribution.library.labelled_data import HeldOut, LabelledData
 from mrin.attribution.library.model_structure import try_out
 from mrin.attribution.library.network_views import views_of
-from mrin.attribution.library.rehearsal import Rehearsal
+from mrin.attribution.library.retraining import ShortRetraining
+from mrin.attribution.library.retraining_tasks import VectorTask
 from mrin.attribution.library.views import TrainingInputs
 from mrin.attribution.surrogate import Damping, Surrogate
 from mrin.attribution.wrong_labels import LabelCheck
 from mrin.errors import InputError
 
-_VIEWS = 4  # copies of the network that the surrogate averages over
+_VIEWS = 4  # members of the ensemble that the surrogate averages over
 _BATCH = 128
-_FEW = 0.01  # of the rows; the effect of so few would be lost in the noise of a rehearsal
+_FEW = 0.01  # of the rows; the effect of so few would be lost in the noise of retraining
 _LEAST = {"softmax": 0.055, "sigmoid": 0.055, "linear": 0.25}  # times the refits' damping
 _SHARE, _SLACK = 0.9, 0.035  # of the network's training error, which the surrogate's is to reach
 
 
-class ExaminedNetwork(Examined):
+class NetworkData(LabelledData):
     def __init__(self, influence: Influence, data: Data | None, check_unchanged: Callable[[], None]) -> None:
         fitted = self._fitted = influence.fitted
         self._influence, self._data, self._check_unchanged = influence, data, check_unchanged
@@ -36,7 +36,7 @@ class ExaminedNetwork(Examined):
             self.given = self.given.ravel()
             self.given = self.given if self.head.kind == "linear" or (self.given % 1).any() else self.given.astype(int)
         self.is_exact = bool(fitted.exact)
-        self._rehearsal: Rehearsal | None = None
+        self._retraining: ShortRetraining | None = None
 
     @cached_property
     def check(self) -> LabelCheck:
@@ -60,13 +60,13 @@ class ExaminedNetwork(Examined):
     def surrogate_weights(self) -> np.ndarray:
         return self.weights * self._fitted.firmness / (1 if self.is_exact else self.weights[self.weights > 0].mean())
 
-    def rehearsed(self, keep: np.ndarray, validation: HeldOut) -> float | None:
+    def retrained_effect(self, keep: np.ndarray, validation: HeldOut) -> float | None:
         if self._data is None or self.is_exact or 1 - keep.mean() <= _FEW:
             return None
-        self._rehearsal = self._rehearsal or Rehearsal(
-            VectorCourse(self._influence, self.surrogate_weights()), self._data
+        self._retraining = self._retraining or ShortRetraining(
+            VectorTask(self._influence, self.surrogate_weights()), self._data
         )
-        return self._rehearsal.effect(keep, validation.source)
+        return self._retraining.effect(keep, validation.source)
 
     def held_out(self, x: Any, y: Any, sample_weight: Any) -> HeldOut:
         self._check_unchanged()
@@ -84,7 +84,7 @@ class ExaminedNetwork(Examined):
         return np.concatenate([try_out(adapter, batch.x).vectors for batch in batches])
 
     def _matching_damping(self) -> float:
-        """The least at which the surrogate fits the training labels not much better than the network does.
+        """The least damping at which the surrogate fits the training labels not much better than the network does.
 
         A network that has learned its wrong labels by heart has more to gain than one that was stopped before that.
         """

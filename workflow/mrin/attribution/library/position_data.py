@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mrin.attribution.library.courses import StructuredCourse
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.rehearsal import Rehearsal
+from mrin.attribution.library.retraining import ShortRetraining
+from mrin.attribution.library.retraining_tasks import StructuredTask
 from mrin.attribution.library.structured import StructuredInfluence
 from mrin.attribution.library.suspects import Suspects
 from mrin.attribution.library.wrong_positions import suspect_positions
 from mrin.errors import InputError
 
 
-class ExaminedPositions:
+class PositionData:
     def __init__(
         self, influence: StructuredInfluence, data: Callable[[], Data], check_unchanged: Callable[[], None]
     ) -> None:
@@ -31,13 +31,15 @@ class ExaminedPositions:
 
     def effect(self, keep: np.ndarray, x: Any, y: Any, sample_weight: Any) -> float:
         self._check_unchanged()
-        if (found := self._rehearsal.effect(keep, Data.pieces(self._adapter, x, y, sample_weight, self._form))) is None:
+        if (
+            found := self._retraining.effect(keep, Data.pieces(self._adapter, x, y, sample_weight, self._form))
+        ) is None:
             raise InputError(
-                "effect trains a copy of such a model from scratch, but this one is too large for that, or the copy "
-                "turned out unlike it, as that of a pretrained model does; harmful ranks the examples of any model"
+                "effect has to train a copy of this model from scratch. Either the model is too large for that, or the "
+                "copy did not match it, as happens with a pretrained model. Use harmful to rank the examples instead"
             )
         return found
 
     @cached_property
-    def _rehearsal(self) -> Rehearsal:
-        return Rehearsal(StructuredCourse(self._influence), self.data())
+    def _retraining(self) -> ShortRetraining:
+        return ShortRetraining(StructuredTask(self._influence), self.data())

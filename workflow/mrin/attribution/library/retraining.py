@@ -1,8 +1,8 @@
 """What dropping a set of rows does to a network, from short trainings of a copy with and without them.
 
-A linear stand-in keeps the features that the network learned from those rows, so it misses much of their loss. Here the
-copy's matrices start anew. The user's recipe is unknown, so it is read from the result: each array's learning rate is
-set by its trained size, and training stops where the copy fits the training labels as well as the model does.
+The linear surrogate keeps the features that the network learned from those rows, so it misses much of their loss. Here
+the copy's matrices start anew. The user's recipe is unknown, so it is read from the result: each array's learning rate
+is set by its trained size, and training stops where the copy fits the training labels as well as the model does.
 """
 
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,8 @@ from mrin.attribution.trees import leaves, take
 _REPEATS = 3
 _START, _RATE = 0.6, 0.04  # in root mean squares of a trained array
 _AVERAGED = 20  # the weights are averaged over about the last one in so many steps
-_STEPS, _WORK = (150, 1000), 1e11  # the least and the most that are allowed for; and steps × examples × weights
+_MIN_STEPS, _MAX_STEPS = 150, 1000  # a network that cannot afford the first is not retrained
+_WORK = 1e11  # steps × examples in a step × weights
 _HELD_BYTES = 2**29
 _SAMPLE = 1024  # examples that the training loss is measured on
 _REACHED, _NEAR = 0.002, 0.05  # shares of the fall in the loss that training gives
@@ -29,8 +30,8 @@ _ALIKE = 1.5  # the most by which the copy's validation loss may differ from the
 Weights = dict[int, np.ndarray]
 
 
-class Course(Protocol):
-    """A network, whose `others` are all that it learns, and what it learns from."""
+class Task(Protocol):
+    """A network with its data and loss. Every trainable array must be among the network's `others`."""
 
     network: Network
     step: int  # examples in a step of training
@@ -44,19 +45,19 @@ class Course(Protocol):
         """The sum of the examples' losses, and what that is divided by for their mean."""
 
 
-class Rehearsal:
-    def __init__(self, course: Course, data: Data) -> None:
-        self._course, self._data, self._network = course, data, course.network
+class ShortRetraining:
+    def __init__(self, task: Task, data: Data) -> None:
+        self._task, self._data, self._network = task, data, task.network
 
     def effect(self, keep: np.ndarray, pieces: Iterable[Data]) -> float | None:
-        """On a validation set's mean loss. It is None if the job is too large, or the copy is unlike the model.
+        """The change in a validation set's mean loss if only the rows in `keep` are trained on.
 
-        That is so if the model owes much to something that the copy lacks, such as pretraining.
+        It is None if the job is too large, or if the copy ends up unlike the model, as that of a pretrained one does.
         """
         if not self._baseline[0]:
             return None
         steps, fall, trained = self._baseline
-        validation = [batch for piece in pieces for batch in self._course.batches(piece, training=False)]
+        validation = [batch for piece in pieces for batch in self._task.batches(piece, training=False)]
         before = np.mean([self._loss(each, validation) for each in trained])
         # A network that is surer of itself has both a higher loss and larger changes in it.
         ratio = (self._loss({}, validation) + _NEAR * fall) / (before + _NEAR * fall)
@@ -68,9 +69,9 @@ class Rehearsal:
     @cached_property
     def _baseline(self) -> tuple[int, float, list[Weights]]:
         """The number of steps, or 0; how far they lower the training loss; and the copies that saw all rows."""
-        count, size = len(self._data), self._course.step
-        most = int(min(_STEPS[1], _WORK / size / sum(self._network.sizes)))
-        if most < _STEPS[0] or 2 * count > most * size or not self._held:
+        count, size = len(self._data), self._task.step
+        most = int(min(_MAX_STEPS, _WORK / size / sum(self._network.sizes)))
+        if most < _MIN_STEPS or 2 * count > most * size or not self._held:
             return 0, 0, []
         everyone, sample = np.ones(count, bool), self._batches(np.random.default_rng(0).permutation(count)[:_SAMPLE])
         wanted, due = self._loss({}, sample), 0
@@ -90,7 +91,7 @@ class Rehearsal:
     def _held(self) -> list[Batch]:
         """The training examples by their shape, or none if they take too much memory."""
         held, size = [], 0
-        for batch in self._course.batches(self._data, training=True):
+        for batch in self._task.batches(self._data, training=True):
             held.append(batch)
             if (size := size + sum(each.nbytes for each in leaves(batch))) > _HELD_BYTES:
                 return []
@@ -113,10 +114,10 @@ class Rehearsal:
         rates = [float(_RATE * keep.mean() * (sizes[place] if place in drawn else usual)) for place in weights]
         means, squares, averages = ({at: factor * each for at, each in weights.items()} for factor in (0, 0, 1))
         yield averages
-        for step, rows in enumerate(_steps(keep, self._course.step, random), 1):
+        for step, rows in enumerate(_steps(keep, self._task.step, random), 1):
             tensors = network.adapter.tensors(weights)
             found = (
-                network.summed_gradients(tensors, each.x, self._course.pulls(tensors, each))
+                network.summed_gradients(tensors, each.x, self._task.pulls(tensors, each))
                 for each in self._batches(rows)
             )
             for at, rate, (first, *rest) in zip(weights, rates, zip(*found, strict=True), strict=True):
@@ -131,13 +132,13 @@ class Rehearsal:
         times, batches = np.bincount(rows, minlength=len(self._data)), []
         for held in self._held:
             places = np.repeat(np.arange(len(held.rows)), times[held.rows])
-            size = min(self._course.step, self._network.batch_size(held.x, gradients=False))
+            size = min(self._task.step, self._network.batch_size(held.x, gradients=False))
             batches += [take(held, places[first : first + size]) for first in range(0, len(places), size)]
         return batches
 
     def _loss(self, weights: Weights, batches: list[Batch]) -> float:
         tensors = self._network.adapter.tensors(weights)
-        total, count = np.sum([self._course.loss(tensors, batch) for batch in batches], axis=0)
+        total, count = np.sum([self._task.loss(tensors, batch) for batch in batches], axis=0)
         return float(total / (count or np.nan))
 
 

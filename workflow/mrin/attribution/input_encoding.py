@@ -1,4 +1,4 @@
-"""Inputs as short vectors, made without any model.
+"""Inputs encoded as short vectors, without any model.
 
 A network remembers its training labels, also the wrong ones. The inputs themselves do not, so they give an unbiased
 second opinion on a label. They also show which examples are copies of each other.
@@ -23,7 +23,7 @@ _FREQUENCIES = 10  # of an image, in each direction
 Inputs = Sequence[np.ndarray]  # a batch, with an array for each of a model's inputs
 
 
-class Described(NamedTuple):
+class EncodedInputs(NamedTuple):
     """Each field has a row for each example."""
 
     digests: np.ndarray  # equal for exact copies
@@ -31,7 +31,7 @@ class Described(NamedTuple):
     features: np.ndarray  # a linear model of these can follow any smooth function of the inputs
 
 
-class Describer:
+class InputEncoder:
     def __init__(self, sample: Sequence[Inputs], *, tokens: bool, width: int) -> None:
         """The scales are taken from a `sample` of batches. With `tokens`, rows of whole numbers are texts.
 
@@ -45,10 +45,10 @@ class Describer:
         self.is_table = all(each.kind == "table" for each in self._inputs)  # then the signatures are its columns
         self.widths = [4, signatures.shape[1], min(width, len(vectors))]
 
-    def __call__(self, batch: Inputs) -> Described:
+    def __call__(self, batch: Inputs) -> EncodedInputs:
         vectors, signatures = self._vectors(batch)
         digests = np.array([_digest(example) for example in zip(*(each[:, None] for each in batch), strict=True)])
-        return Described(digests, signatures, self._kernel(vectors) if self._kernel else vectors[:, :0])
+        return EncodedInputs(digests, signatures, self._kernel(vectors) if self._kernel else vectors[:, :0])
 
     def _vectors(self, batch: Inputs) -> list[np.ndarray]:
         parts = (reader(each) for reader, each in zip(self._inputs, batch, strict=True))
