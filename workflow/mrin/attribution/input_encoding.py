@@ -9,7 +9,6 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -79,9 +78,10 @@ class _Input:
 
     def _read(self, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.kind == "text":
-            texts = list(map(_words, batch))
-            pairs = [[*text, *(first * 65599 + second for first, second in pairwise(text))] for text in texts]
-            return _hashed(texts, _WIDE), _hashed(pairs, _NARROW)
+            rows, words = _words(batch)
+            within = rows[:-1] == rows[1:]
+            with_pairs = np.r_[rows, rows[1:][within]], np.r_[words, (words[:-1] * 65599 + words[1:])[within]]
+            return _hashed(rows, words, (len(batch), _WIDE)), _hashed(*with_pairs, (len(batch), _NARROW))
         batch = batch.astype(np.float32)
         if self.kind == "image":
             images = _channels_last(batch)
@@ -101,7 +101,8 @@ class _Input:
     def _columns(self, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each column's centre and scale."""
         if self.kind == "text":  # a rare word says more than a common one
-            return np.zeros(1), np.log1p(len(sample) / (1 + np.count_nonzero(sample, axis=0))) ** -0.5
+            rarities = np.log1p(len(sample) / (1 + np.count_nonzero(sample, axis=0)), dtype=np.float32)
+            return np.zeros(1, np.float32), rarities**-0.5
         if self.kind != "table":
             return sample.mean(axis=0), np.ones(1, np.float32)
         low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95], axis=0)
@@ -151,19 +152,21 @@ def _texts(values: np.ndarray) -> list[str]:
     return [each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in np.ravel(values)]
 
 
-def _words(example: np.ndarray) -> list[int]:
-    """The token 0 is padding."""
-    if np.asarray(example).dtype.kind in "OSU":
-        return [zlib.crc32(word.encode()) for word in re.findall(r"\w+", " ".join(_texts(example)).casefold())]
-    return example[example != 0].astype(int).tolist()
+def _words(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the number of each word, in order. The token 0 is padding."""
+    if batch.dtype.kind not in "OSU":
+        return np.nonzero(batch)[0], batch[batch != 0].astype(np.int64)
+    texts = [re.findall(r"\w+", " ".join(_texts(example)).casefold()) for example in batch]
+    words = np.array([zlib.crc32(word.encode()) for text in texts for word in text], np.int64)
+    return np.repeat(np.arange(len(texts)), list(map(len, texts))), words
 
 
-def _hashed(texts: list[list[int]], width: int) -> np.ndarray:
-    """Which words each text has. Those that share a column have random signs, so that they cancel on average."""
-    bags = np.zeros((len(texts), width), np.float32)
-    for bag, words in zip(bags, texts, strict=True):
-        distinct = np.array(list(set(words)), np.int64)
-        np.add.at(bag, distinct % width, _signs(distinct))
+def _hashed(rows: np.ndarray, words: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Which words each row has. Words that share a column have random signs, so that they cancel on average."""
+    order = np.lexsort((words, rows))
+    distinct = order[(np.diff(rows[order], prepend=-1) != 0) | (np.diff(words[order], prepend=-1) != 0)]
+    bags = np.zeros(shape, np.float32)
+    np.add.at(bags, (rows[distinct], words[distinct] % shape[1]), _signs(words[distinct]))
     return bags
 
 

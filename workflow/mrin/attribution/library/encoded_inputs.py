@@ -7,7 +7,7 @@ import numpy as np
 from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.input_encoding import EncodedInputs, InputEncoder
 from mrin.attribution.library.data import Data
-from mrin.attribution.library.passes import drawn_inputs
+from mrin.attribution.library.passes import drawn_inputs, joined_by_shape
 from mrin.attribution.library.workspace import Workspace
 from mrin.attribution.trees import leaves
 
@@ -21,8 +21,9 @@ def encoder_of(adapter: Adapter, data: Data, width: int = 0) -> InputEncoder:
         each.dtype == adapter.integers for each in data.form.fields
     )
     data.read_through()
-    sample = list(map(leaves, drawn_inputs(data, _batch_size(data))))
-    return InputEncoder(sample, tokens=tokens, width=width)
+    size = _batch_size(data)
+    sample = drawn_inputs(data, size) if len(data) > size else joined_by_shape([each.x for each in data.batches(size)])
+    return InputEncoder(list(map(leaves, sample)), tokens=tokens, width=width)
 
 
 def encoded(data: Data, encoder: InputEncoder, workspace: Workspace | None = None) -> EncodedInputs:
