@@ -7,7 +7,7 @@ import tomllib
 import pytest
 import yaml
 
-from mrin.paths import PACKAGE, ROOT
+from mrin.paths import PACKAGE, ROOT, command_place
 
 LAYERS = {"levels": set(), "attribution": set(), "blackbox": set(), "config": set(), "store": {"config"}}
 LAYERS |= {"logs": {"levels"}, "simulation": {"levels", "logs"}, "data": {"levels", "logs"}}
@@ -42,16 +42,32 @@ def test_every_import_of_the_package_has_the_form_that_the_digests_follow():
     assert others == []
 
 
+STEPS = ast.parse((PACKAGE / "cli/steps.py").read_text(encoding="utf-8")).body
+
+
+def imports_of(command):
+    module, _, function = command_place(command).partition(":")
+    body = next(each.body for each in STEPS if getattr(each, "name", "") == function) if function else []
+    return [f"import mrin.{module}", *(ast.unparse(each) for each in body if isinstance(each, ast.ImportFrom))]
+
+
+def test_the_steps_share_no_code_that_their_digests_would_miss():
+    shared = [each for each in STEPS[1:] if not getattr(each, "decorator_list", None)]
+    assert all(isinstance(each, ast.Import | ast.ImportFrom) for each in shared)
+    own = {each.module for each in shared if getattr(each, "module", "").startswith("mrin.")}
+    assert {name.split(".")[1] for name in own} <= {"cli", "files", "layout", "store"}
+
+
 @pytest.mark.parametrize(
     ("commands", "library"),
     [
         ("main inspect replay simulate init run clean publish compare rankings", "numpy"),
         ("explain_instance", "scipy"),
-        ("explain_instance tensors training_set evaluate measure explain", "tensorflow"),
+        ("explain_instance tensors training_set evaluate measure explain report", "tensorflow"),
     ],
 )
 def test_small_jobs_import_no_heavy_library(commands, library):
-    code = "; ".join(f"import mrin.cli.{name}" for name in commands.split())
+    code = "; ".join(line for name in commands.split() for line in imports_of(name))
     assert (
         subprocess.run([sys.executable, "-c", f"import sys; {code}; sys.exit({library!r} in sys.modules)"]).returncode
         == 0

@@ -3,8 +3,8 @@ import sys
 
 CODE = """
 import sys
-from mrin.cli.startup import quicken
-quicken()
+from mrin.cli.main import speed_up_process
+speed_up_process()
 import keras
 assert keras.patches is None and "matplotlib" not in sys.modules
 import matplotlib

@@ -1,8 +1,6 @@
 """The report's text, and the command that writes it."""
 
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -48,11 +46,6 @@ def test_snakemake_makes_its_own_report_with_captions(finished_run, tmp_path):
     shutil.unpack_archive(folder / "workflow.zip", tmp_path / "unpacked")
     page = min((tmp_path / "unpacked").rglob("report.html"), key=lambda path: len(path.parts))
     assert "the one with the median overlap" in page.read_text(encoding="utf-8")
-
-
-def test_the_command_needs_no_tensorflow():
-    code = "import sys, mrin.cli.report; sys.exit('tensorflow' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_the_results_have_every_method_and_the_paper(visit, contents):

@@ -157,7 +157,7 @@ def test_the_graph_and_the_summary_show_runs_studies_and_files(folder):
 
 
 def test_forcing_a_rule_runs_it_and_keeps_what_comes_out_the_same(original, folder, monkeypatch):
-    monkeypatch.setattr("mrin.cli.evaluate.write_evaluation", None)
+    monkeypatch.setattr("mrin.evaluation.tables.write_evaluation", None)
     assert run_inline(folder, "--forcerun", "fit_method").keys() >= {"fit", "evaluate", "publish"}
     assert snapshot(folder) == snapshot(original)
     assert planned(folder, "--forceall")["replay"] == 6

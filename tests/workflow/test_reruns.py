@@ -10,8 +10,8 @@ import h5py
 import pytest
 
 from mrin.errors import InputError
-from mrin.paths import PACKAGE
-from mrin.store.digests import Code
+from mrin.paths import PACKAGE, command_place
+from mrin.store.digests import Code, file_digest
 from mrin.store.folders import Store, in_store
 from mrin.tables import read_table
 from tests.scripts import write_log
@@ -115,7 +115,7 @@ def test_an_agent_that_is_lost_for_good_is_trained_again(original, folder):
 def test_what_comes_out_the_same_again_is_no_cause_to_retrain(original, folder, monkeypatch):
     shutil.rmtree(folder / "results/.store")
     (folder / "results/replays/main/p7-1.json").unlink()
-    monkeypatch.setattr("mrin.cli.train.train_agent", None)
+    monkeypatch.setattr("mrin.agent.training.train_agent", None)
     run_inline(folder)
     assert snapshot(folder) == snapshot(original)
 
@@ -250,8 +250,8 @@ def test_each_part_of_faithfulness_can_be_asked_for_alone(folder):
     assert planned(folder, "faithfulness")["measure"] == 5
 
 
-TRAINING = ("cli.replay", "cli.training_set", "cli.train", "agent.paper.model", "agent.paper.training")
-COMPUTING = (*TRAINING, "cli.simulate", "cli.tensors", "cli.activations", "cli.evaluate", "cli.blackbox_tables")
+TRAINING = (*map(command_place, ["replay", "training-set", "train"]), "agent.paper.model", "agent.paper.training")
+COMPUTING = (*TRAINING, *map(command_place, ["simulate", "tensors", "activations", "evaluate", "blackbox-tables"]))
 
 
 PLUMBING = (
@@ -265,7 +265,7 @@ PLUMBING = (
         "blackbox/settings",
         "cli/main",
         "cli/options",
-        "cli/steps",
+        "cli/jobs",
     ),
 )
 
@@ -275,7 +275,9 @@ def test_a_jobs_digest_covers_all_the_code_that_ran_in_it(traced_run):
         modules: {path for path in map(Path, files) if path.is_relative_to(PACKAGE)}
         for modules, files in traced_run[1].items()
     }
-    assert any(PACKAGE / "agent/paper/fused.py" in files for modules, files in ran.items() if "cli.train" in modules)
+    assert any(
+        PACKAGE / "agent/paper/fused.py" in files for modules, files in ran.items() if "cli.steps:train" in modules
+    )
     missed = {
         (modules[0], name)
         for modules, files in ran.items()
@@ -289,7 +291,7 @@ def test_a_jobs_digest_covers_all_the_code_that_ran_in_it(traced_run):
 def test_a_csv_helper_or_a_stylesheet_is_no_cause_to_compute(name):
     assert (PACKAGE / name).exists()
     assert PACKAGE / name not in code_files(*COMPUTING)
-    assert (PACKAGE / name in code_files("cli.report")) == name.endswith(".css")
+    assert (PACKAGE / name in code_files("cli.steps:report")) == name.endswith(".css")
 
 
 @pytest.mark.parametrize(
@@ -298,3 +300,15 @@ def test_a_csv_helper_or_a_stylesheet_is_no_cause_to_compute(name):
 )
 def test_only_the_training_code_retrains(name, retrains):
     assert (PACKAGE / name in code_files(*TRAINING)) == retrains
+
+
+def test_an_edit_to_one_step_changes_only_its_own_digest(tmp_path, monkeypatch):
+    steps = ["cli.steps:train", "cli.steps:evaluate"]
+    before = list(map(Code().digest, steps))
+    copy = shutil.copytree(PACKAGE, tmp_path / "mrin", ignore=shutil.ignore_patterns("__pycache__"))
+    source = (copy / "cli/steps.py").read_text(encoding="utf-8")
+    edited = source.replace("    write_evaluation(", "    print('scoring')\n    write_evaluation(")
+    (copy / "cli/steps.py").write_text(edited, encoding="utf-8")
+    monkeypatch.setattr("mrin.store.digests.PACKAGE", copy)
+    monkeypatch.setattr("mrin.store.digests._bytes_digest", lambda name: file_digest(copy / name))
+    assert [new == old for new, old in zip(map(Code().digest, steps), before, strict=True)] == [True, False]

@@ -48,7 +48,7 @@ def test_todays_run_has_its_very_numbers(released_run, todays_run):
 
 
 def test_a_new_run_keeps_its_agent_and_sets_the_rest_aside(released_run, folder, monkeypatch):
-    monkeypatch.setattr("mrin.cli.train.train_agent", None)
+    monkeypatch.setattr("mrin.agent.training.train_agent", None)
     (folder / "results/figures/thesis.svg").write_text("mine")
     run_inline(folder, "tensors")
     assert snapshot(released_run).items() <= snapshot(folder).items()

@@ -6,7 +6,7 @@ BENCHMARK_FOLDER = ROOT / "tests" / "benchmarks"
 TIMED = (
     "agent.paper.training",
     "attribution.library.api",
-    *(f"cli.{name}" for name in ("activations", "evaluate", "report", "blackbox", "serve")),
+    *map(command_place, ["activations", "evaluate", "report", "blackbox", "serve"]),
 )
 BENCH = f"PYTHONPATH={shlex.quote(str(ROOT))} {shlex.quote(sys.executable)} -m tests.benchmarks"
 

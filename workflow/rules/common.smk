@@ -25,7 +25,7 @@ from snakemake.settings.types import DeploymentMethod
 from mrin.console import summary
 from mrin.faithfulness.schedule import PARTS
 from mrin.layout import MAIN, Results
-from mrin.paths import ROOT
+from mrin.paths import ROOT, command_place
 from mrin.settings import OF_A_RUN
 from mrin.store.digests import Code
 from mrin.wiring.execution import Execution

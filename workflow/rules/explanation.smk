@@ -67,7 +67,7 @@ rule explain_study:
         runtime=minutes,
     params:
         settings=settings("seed", "suggestions", "mrin", "influence"),
-        code=code(lambda job: ["cli.explain_instance"]),
+        code=code(lambda job: [command_place("explain-instance")]),
     shell:
         "mrin explain-study {input:q} --settings {params.settings:q} --output {output:q} 2> {log:q}"
 

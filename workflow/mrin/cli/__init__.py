@@ -1,1 +1,1 @@
-"""The commands, a module each. The workflow's rules call these, so any step can be run by hand."""
+"""The commands. Those with options of their own have a module each, and the workflow's steps are in steps.py."""

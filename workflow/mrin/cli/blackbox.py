@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from mrin.blackbox.settings import BlackboxSettings
-from mrin.cli.steps import by_hand
+from mrin.cli.jobs import by_hand
 from mrin.errors import InputError
 from mrin.files import read_json
 from mrin.layout import NAMES, ROOT_FOLDER

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from mrin.agent.keras_file import write_keras
+from mrin.cli.jobs import StepCommand, by_hand, do_job, output_option
 from mrin.cli.options import check_free, decode_settings, network_option, overwrite_option, results_option, run_option
-from mrin.cli.steps import StepCommand, by_hand, do_job, output_option
 from mrin.finished import FinishedRun
 from mrin.game.definition import using_game
 from mrin.layout import NAMES, existing_run_folder

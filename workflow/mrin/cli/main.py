@@ -1,17 +1,19 @@
 """The `mrin` command. A subcommand's module is imported only when it runs, so that small jobs start at once."""
 
+import atexit
 import gc
 import os
+import sys
 from difflib import get_close_matches
 from importlib import import_module
+from traceback import walk_stack
 from typing import Any
 
 import click
 
 from mrin import __version__
-from mrin.cli.startup import quicken
 from mrin.errors import InputError, user_message
-from mrin.paths import KERAS_ENVIRONMENT
+from mrin.paths import KERAS_ENVIRONMENT, command_place
 
 COMMANDS = {
     "init": "Write a commented config.yaml here, for logs or for any game's levels.",
@@ -55,6 +57,26 @@ _FOR_RULES = (
     "blackbox-page",
     "worker",
 )
+# Keras and TensorFlow import these wherever they find them, for helpers that no command uses.
+_OPTIONAL = {"jax", "matplotlib", "matplotlib.pyplot", "pandas", "scipy.signal", "sklearn"}
+
+
+class _OptionalImportBlocker:
+    """Hides those modules while Keras or TensorFlow is being imported, which saves a quarter of its time and 100 MB."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name in _OPTIONAL and any(
+            frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") in ("keras", "tensorflow")
+            for frame, _line in walk_stack(None)
+        ):
+            raise ModuleNotFoundError(name=name)
+
+
+def speed_up_process() -> None:
+    """Shorten the start and the exit of the `mrin` command. The library never changes a user's process."""
+    sys.meta_path.insert(0, _OptionalImportBlocker())
+    atexit.register(gc.freeze)  # otherwise Python runs the garbage collector over all of TensorFlow at exit
 
 
 def _prepare_process(command: str) -> None:
@@ -70,7 +92,7 @@ def _prepare_process(command: str) -> None:
 class _LazyGroup(click.Group):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         """As a program. A test calls `main` instead."""
-        quicken()
+        speed_up_process()
         return super().__call__(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -80,7 +102,8 @@ class _LazyGroup(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         _prepare_process(cmd_name)
-        return import_module(f"mrin.cli.{cmd_name.replace('-', '_')}").command
+        module, _, function = command_place(cmd_name).partition(":")
+        return getattr(import_module(f"mrin.{module}"), function or "command")
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
         """Click finds a near miss only among commands that are loaded."""

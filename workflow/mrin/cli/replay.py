@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 import msgspec
 
+from mrin.cli.jobs import StepCommand, do_job, output_option
 from mrin.cli.options import check_free, decode_settings, overwrite_option
-from mrin.cli.steps import StepCommand, do_job, output_option
 from mrin.errors import InputError
 from mrin.files import read_json, stamp, write_json
 from mrin.game.definition import using_game

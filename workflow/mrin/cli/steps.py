@@ -1,118 +1,315 @@
-"""What the workflow's steps have in common as commands."""
+"""The commands that the rules call. Those made with `step` can also be run by hand.
 
-import shlex
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from functools import update_wrapper
+Each function imports the code that it computes with. A step therefore loads only the libraries that it needs, and its
+code digest covers only its own function and those imports, so editing one step reruns no other. The imports at the top
+are in no digest, and must not compute anything.
+"""
+
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 import msgspec
+from msgspec.structs import replace
 
-from mrin.cli.options import network_option, results_option, settings_option
-from mrin.console.job_output import printing_to
-from mrin.data.roster import Roster
-from mrin.errors import InputError
-from mrin.store.manifest import Published, published_settings
-from mrin.store.work import Work, do_ordered, work_by_hand
+from mrin.cli.jobs import StepCommand, rosters_of, rule_step, step
+from mrin.cli.options import NEW_FILE, settings_option, with_named_network
+from mrin.files import read_json, write_json
+from mrin.layout import NAMES, Results
+from mrin.store.folders import INSTANCES
+from mrin.store.manifest import Published
+from mrin.store.work import Work, read_order
 
-output_option = click.option("--output", "outputs", type=click.Path(path_type=Path), multiple=True, hidden=True)
-
-
-class StepCommand(click.Command):
-    """A rule gives it `INPUTS --settings JSON --output OUTPUTS`. Those last are all the words that follow."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        at = args.index("--output") if "--output" in args[:-1] else len(args)
-        if args[at:]:  # for the job's log, so that it can be run again by hand
-            click.echo(shlex.join(["mrin", ctx.info_name or "", *args]), err=True)
-        return super().parse_args(ctx, [*args[:at], *(f"--output={each}" for each in args[at + 1 :])])
+# The steps of logs.smk.
 
 
-def do_job(
-    inputs: Sequence[str | Path], settings: dict, outputs: Sequence[Path], function: Callable[[Work], None]
-) -> None:
-    """A rule's job."""
+@step("STUDY")
+def simulate(work: Work, _threads: int) -> None:
+    """Write the logs of a simulated STUDY with scripted partners."""
+    from mrin.simulation.study import write_simulation
 
-    def watched(work: Work) -> None:
-        with printing_to(work.made.root):
-            function(work)
-
-    do_ordered(list(map(Path, inputs)), settings, outputs[0], watched)
-    for folder in (each for each in outputs if not each.suffix):  # Snakemake expects it even if it is empty
-        folder.mkdir(parents=True, exist_ok=True)
+    write_simulation(work.made.simulated(work.subject), work.settings.study(work.subject), work.settings.seed)
 
 
-def step(subject: str = "", files: str = "") -> Callable[[Callable[[Work, int], None]], click.Command]:
-    """Make a command of a function of some work and a number of threads.
+@step("STUDY")
+def cocreate(work: Work, threads: int) -> None:
+    """Write the logs of a simulated STUDY whose designers work with the trained agent."""
+    from mrin.agent.action import as_partner
+    from mrin.agent.kinds import AGENTS
+    from mrin.agent.local.learning import learning_partner
+    from mrin.simulation.partners import MAX_ADDITIONS
+    from mrin.simulation.study import write_simulation
 
-    By hand, it takes a `subject`, such as STUDY, and may take `files`, such as TENSORS. A rule gives its inputs.
+    settings, study = work.settings, work.settings.study(work.subject)
+    agent = AGENTS[settings.agent].load(work.given.agent(), threads, network=work.network)
+    new_partner = partial(as_partner, agent, settings.suggestions)
+    if study.simulate and study.simulate.learn:  # it would take what the simulator cuts off for deleted
+        within = replace(settings.suggestions, limit=min(settings.suggestions.limit, MAX_ADDITIONS))
+        new_partner = partial(learning_partner, agent, within)
+    write_simulation(work.made.simulated(work.subject), study, settings.seed, new_partner)
+
+
+@step("STUDY")
+def tensors(work: Work, _threads: int) -> None:
+    """Turn a STUDY's logs or levels into its instances, its tensors and its intake table."""
+    from mrin.data.assembly import write_study
+
+    (roster,) = rosters_of(work, work.subject)
+    write_study(roster, work.given, work.made, work.settings)
+
+
+# The steps of training.smk.
+
+
+@step()
+def training_set(work: Work, _threads: int) -> None:
+    """Gather the instances to train on: every study's, but those held out or excluded."""
+    from mrin.data.training_set import training_examples, write_training_set
+
+    write_training_set(training_examples(rosters_of(work), work.given, work.settings), work.made, work.settings)
+
+
+@step(files="TENSORS")
+def train(work: Work, threads: int) -> None:
+    """Train the agent, and track each instance's weight changes.
+
+    It trains on the run's training set, or else on the training instances of some TENSORS files.
     """
+    from mrin.agent.kinds import AGENTS
+    from mrin.agent.training import train_agent
+    from mrin.data.tensors import check_targets, read_examples
+    from mrin.data.training_set import read_training_set, write_training_set
+    from mrin.upgrade import take_over
 
-    usage = f"{subject} [{files}]...".strip() if files else subject
-
-    def make(function: Callable[[Work, int], None]) -> click.Command:
-        @click.argument("arguments", nargs=-1, metavar=usage or " ")
-        @settings_option
-        @results_option
-        @network_option
-        @click.option("--threads", default=1, show_default=True, type=click.IntRange(1))
-        @output_option
-        def command(
-            arguments: Sequence[str],
-            settings: dict,
-            results: Path,
-            network: str | None,
-            threads: int,
-            outputs: Sequence[Path],
-        ) -> None:
-            if outputs:
-                return do_job(arguments, settings, outputs, lambda work: function(work, threads))
-            first = bool(subject)
-            if len(arguments) < first or (len(arguments) > first and not files):
-                raise click.UsageError(f"it takes {usage or 'no argument'}")
-            named = arguments[0] if subject else ""
-            with by_hand(results, settings, named, list(map(Path, arguments[first:])), network) as work:
-                return function(work, threads)
-
-        return click.command(cls=StepCommand)(update_wrapper(command, function, assigned=["__doc__"], updated=[]))
-
-    return make
+    settings = with_named_network(work.settings, work.network)
+    if work.files and settings.exclude:
+        raise click.UsageError("`exclude` applies to the run's training set, so give no TENSORS")
+    if work.files:
+        check_targets(work.files, hindsight=settings.hindsight)
+        write_training_set(read_examples(work.files, test=False), work.made, settings)
+    examples = read_training_set((work.made if work.files else work.given).training_set())
+    AGENTS[settings.agent].trainer().use_threads(threads, settings.agent_training)
+    if not (work.order and take_over(work.given.root, examples, settings, work.made)):
+        train_agent(examples, settings, work.made, work.workspace)
 
 
-def rule_step(function: Callable[[Work], None]) -> click.Command:
-    """Make a command that only a rule runs, of a function of its work."""
+@rule_step
+def rank(work: Work) -> None:
+    """For a rule: rank the training participants and levels by how well they fit the rest."""
+    from mrin.agent.kinds import AGENTS
+    from mrin.data.training_set import read_training_set
+    from mrin.explain.ranking import write_ranking
 
-    @click.argument("inputs", nargs=-1)
-    @settings_option
-    @click.option("--output", "outputs", type=click.Path(path_type=Path), multiple=True, required=True)
-    def command(inputs: Sequence[str], settings: dict, outputs: Sequence[Path]) -> None:
-        do_job(inputs, settings, outputs, function)
-
-    return click.command(cls=StepCommand)(update_wrapper(command, function, assigned=["__doc__"], updated=[]))
-
-
-def by_hand(
-    results: Path, changes: dict[str, Any], subject: str = "", files: Sequence[Path] = (), network: str | None = None
-) -> AbstractContextManager[Work]:
-    """The work of the command that is running, on the run in `results`."""
-    for path in files:
-        if not path.is_file():
-            raise InputError("there is no such file", path)
-    given = Published(results)
-    command = click.get_current_context().info_name or ""
-    return work_by_hand(command, subject, given, published_settings(given), changes, files, network)
+    AGENTS[work.settings.agent].trainer().use_threads(1, work.settings.local)
+    examples = read_training_set(work.given.training_set())
+    write_ranking(work.made.ranking(), examples, work.details["owners"], work.settings)
 
 
-def rosters_of(work: Work, study: str | None = None) -> list[Roster]:
-    """That of a study, or else those of the training set: as they were planned, or as the folders are now."""
-    if work.order:
-        paths = iter(work.order.paths)
-        return [each.with_paths(paths) for each in msgspec.convert(work.details["rosters"], list[Roster])]
-    from mrin.data.splits import Rosters, located  # a rule's job has no need of these
+# The steps of explanation.smk.
 
-    chosen = (
-        [Rosters().of(work.settings)[work.settings.study(study).name]] if study else Rosters().training(work.settings)
+
+@step("METHOD")
+def fit(work: Work, threads: int) -> None:
+    """Fit a METHOD, such as influence, on the trained agent and its training set."""
+    from mrin.explain.fitting import write_method
+    from mrin.finished import FinishedRun
+
+    write_method(FinishedRun(work.given, work.settings, threads=threads, network=work.network), work.subject, work.made)
+
+
+@step("STUDY")
+def activations(work: Work, threads: int) -> None:
+    """Run the agent on a STUDY's test instances."""
+    from mrin.explain.activations import write_activations
+    from mrin.finished import FinishedRun
+
+    write_activations(
+        FinishedRun(work.given, work.settings, threads=threads, network=work.network), work.subject, work.made
     )
-    return [located(roster, work.given) if work.settings.study(roster.study).simulate else roster for roster in chosen]
+
+
+@step("STUDY")
+def explain_study(work: Work, _threads: int) -> None:
+    """Explain all of a STUDY's test instances, by each method."""
+    from mrin.explain.stored import write_explanations
+
+    ready = [path for path in work.inputs if path.parent.parent.name == INSTANCES]
+    write_explanations(work.given, work.made, work.subject, work.settings, ready)
+
+
+@click.command(cls=StepCommand)
+@click.argument("inputs", nargs=-1, type=click.Path(path_type=Path))
+@settings_option
+@click.option("--output", type=NEW_FILE, required=True)
+def explain_instance(inputs: tuple[Path, ...], settings: dict, output: Path) -> None:
+    """For a rule: explain the one test instance that the output is named for. By hand, there is `mrin explain`."""
+    from mrin.explain.explanation import write_explanation
+    from mrin.explain.stored import explain_instances
+
+    work, _ = read_order(inputs, settings, output)
+    write_explanation(output, *explain_instances(work.given, work.subject, [output.stem], work.settings))
+
+
+# The steps of evaluation.smk.
+
+
+@step()
+def evaluate(work: Work, _threads: int) -> None:
+    """Score the explanations of every test set."""
+    from mrin.evaluation.tables import write_evaluation
+    from mrin.finished import FinishedRun
+
+    write_evaluation(FinishedRun(work.given, work.settings), work.made)
+
+
+@rule_step
+def conditions(work: Work) -> None:
+    """For a rule: compare the conditions of each study whose logs have records."""
+    from mrin.logs.folder import LogFile
+    from mrin.report.conditions_page import write_analysis
+
+    assert work.order
+    paths, planned = iter(work.order.paths), msgspec.convert(work.details["studies"], list[tuple[str, list[LogFile]]])
+    studies = {name: [replace(log, path=next(paths)) for log in logs] for name, logs in planned}
+    write_analysis(studies, work.made.conditions().parent)
+
+
+@rule_step
+def compare(work: Work) -> None:
+    """For a rule: put every run's scores side by side."""
+    from mrin.evaluation.comparison import write_comparison
+
+    runs = [Results(path.parents[1]) for path in work.inputs if path.match(str(NAMES.evaluation("summary")))]
+    write_comparison(work.made.comparison(), zip(work.details["runs"], runs, strict=True))
+
+
+@rule_step
+def rankings(work: Work) -> None:
+    """For a rule: join the rankings of the runs' training data."""
+    from mrin.evaluation.comparison import write_rankings
+
+    runs = [Results(path.parents[1]) for path in work.inputs]
+    write_rankings(work.made.rankings(), zip(work.details["runs"], runs, strict=True))
+
+
+# The steps of faithfulness.smk.
+
+
+@step("TRIAL")
+def attribute(work: Work, threads: int) -> None:
+    """As `retrain`, for a TRIAL such as seed-0, and also store every method's scores."""
+    from mrin.faithfulness.attributions import write_attributions
+    from mrin.faithfulness.trials import prepared_trial
+    from mrin.finished import FinishedRun
+
+    settings = with_named_network(work.settings, work.network)
+    trial = prepared_trial(work.subject, work.given, settings, threads)
+    write_attributions(work.made.trial(work.subject), trial, FinishedRun(work.given, settings).studies, settings)
+
+
+@step("TRIAL")
+def retrain(work: Work, threads: int) -> None:
+    """Train the agent of a TRIAL, such as half-3, on part of the training set, and store its Q values."""
+    from mrin.faithfulness.retraining import retrain
+    from mrin.faithfulness.trials import prepared_trial
+
+    settings = with_named_network(work.settings, work.network)
+    trial = prepared_trial(work.subject, work.given, settings, threads)
+    retrain(work.subject, trial, work.given, work.made, settings)
+
+
+@step("PART")
+def measure(work: Work, _threads: int) -> None:
+    """Write the table of one PART of the faithfulness target, such as lds, from its trials."""
+    from mrin.faithfulness.measures import write_measures
+    from mrin.finished import FinishedRun
+
+    write_measures(work.made.faithfulness(work.subject), work.subject, FinishedRun(work.given, work.settings))
+
+
+@step()
+def faithfulness(work: Work, _threads: int) -> None:
+    """Join the tables of the faithfulness target, with a row per method."""
+    from mrin.faithfulness.summary import write_summary
+
+    write_summary(work.given, work.made)
+
+
+# The steps of blackbox.smk.
+
+
+@step()
+def blackbox_tables(work: Work, threads: int) -> None:
+    """Run and compare the model-agnostic methods, and write their tables."""
+    from mrin.blackbox.comparison.findings import write_findings
+
+    write_findings(work.made.blackbox(""), work.settings.blackbox, seed=work.settings.seed, threads=threads)
+
+
+@step(files="TENSORS")
+def sprite_importance(work: Work, threads: int) -> None:
+    """Say which sprites matter to the agent, on the test states of some TENSORS files, or of all the run's.
+
+    Each sprite's objects are shuffled three times among up to 150 test states, or training states if there are none.
+    In results/blackbox/sprites.tsv, `importance` is the total absolute change in the Q of the states' suggestions,
+    divided by their total absolute Q, and `spread` is its standard deviation. Common sprites tend to score higher, and
+    a sprite that is the same in every state scores 0.
+    """
+    from mrin.explain.importance import write_importance
+    from mrin.finished import FinishedRun
+
+    write_importance(
+        work.made.blackbox("sprites.tsv"),
+        FinishedRun(work.given, work.settings, threads=threads, network=work.network),
+        work.files,
+    )
+
+
+@step()
+def blackbox_page(work: Work, _threads: int) -> None:
+    """Write the page of the model-agnostic methods, with the agent's sprites if the run has their table."""
+    from mrin.blackbox.comparison.records import Findings
+    from mrin.report.blackbox import read_agent_table, write_page
+
+    given = work.given
+    sprites = read_agent_table(given.blackbox("sprites.tsv")) if given.has(NAMES.blackbox("sprites.tsv")) else []
+    write_page(read_json(given.blackbox("findings.json"), Findings), work.made.blackbox(""), sprites=sprites)
+
+
+# The steps of report.smk and publish.smk.
+
+
+@rule_step
+def excerpt(work: Work) -> None:
+    """For a rule: gather a named run's finding and explanations for the main report."""
+    from mrin.finished import FinishedRun
+    from mrin.report.checks import read_checks, tables_in
+    from mrin.report.contents import read_contents
+    from mrin.report.excerpt import excerpt_of
+
+    contents = read_contents(FinishedRun(work.given, work.settings, name=work.details["run"]))
+    write_json(work.made.excerpt(contents.name), excerpt_of(contents, read_checks(tables_in(work.given))))
+
+
+@step(files="FAITHFULNESS")
+def report(work: Work, _threads: int) -> None:
+    """Write report.html and the figures, with some tables of the FAITHFULNESS target, or else all that the run has."""
+    from mrin.finished import FinishedRun
+    from mrin.game.definition import Game, using_game
+    from mrin.report.checks import tables_in
+    from mrin.report.document import write_report
+
+    given = work.given
+    tables = work.files or tables_in(given)
+    name = given.manifest.run if isinstance(given, Published) else work.details["run"]
+    with using_game(msgspec.convert(work.details.get("game"), Game | None) or work.settings.game):
+        write_report(FinishedRun(given, work.settings, name=name), work.made, tables)
+
+
+@click.command()
+@click.argument("request", type=click.Path(dir_okay=False, path_type=Path))
+def publish(request: Path) -> None:
+    """For a rule: put the finished results that a REQUEST lists in their run's folder."""
+    from mrin.store.publishing import Publication, publish
+
+    publish(read_json(request, Publication))

@@ -20,7 +20,7 @@ _LENGTH = 20  # hexadecimal digits
 # These move, name or decode values, and compute none. Settings, splits and listed methods reach a digest as values.
 _PLUMBING = {"errors", "files", "hdf5", "layout", "memory", "paths", "settings", "sheets", "tables", "text"}
 _PLUMBING |= {"upgrade", "config", "store", "wiring", "console", "attribution.methods", "blackbox.settings"}
-_PLUMBING |= {"cli.options", "cli.steps"}
+_PLUMBING |= {"cli.options", "cli.jobs"}
 
 
 def value_digest(value: object) -> str:
@@ -51,8 +51,9 @@ class _Parsed(NamedTuple):
 
 
 class Code:
-    """What some modules, such as `cli.train`, do. Comments, docstrings and formatting are no part of it.
+    """Digests of what some modules do, without their comments, docstrings and formatting.
 
+    A name such as `cli.steps:train` stands for that one function, and for what it imports in its own body.
     Parsing the package takes half a second, so what was found is kept in the file `cached`, if one is given.
     """
 
@@ -65,29 +66,36 @@ class Code:
 
     def _files(self, *modules: str) -> list[str]:
         """The modules, all of mrin that they import but its plumbing, and the files that those read."""
+        return sorted({name.partition(":")[0] for name in self._sources(modules)})
+
+    def _sources(self, modules: Iterable[str]) -> set[str]:
+        """As `files`, but a file of which only one function counts is named as `file:function`."""
         found: set[str] = set()
-        waiting = [f"{module.replace('.', '/')}.py" for module in modules]
+        places = (module.replace(".", "/").partition(":") for module in modules)
+        waiting = [f"{file}.py{colon}{function}" for file, colon, function in places]
         while waiting:
             if (name := waiting.pop()) not in found:
                 found.add(name)
                 waiting += self._parsed(name).needs
-        return sorted(found)
+        return found
 
     def _digest(self, *modules: str) -> str:
-        digest = value_digest(sorted(self._parsed(name).digest for name in self.files(*modules)))
+        digest = value_digest(sorted(self._parsed(name).digest for name in self._sources(modules)))
         if self._cached and len(self._known) > self._saved:
             with atomic(self._cached) as scratch:
                 scratch.write_bytes(msgspec.json.encode(self._known))
             self._saved = len(self._known)
         return digest
 
-    def _parse(self, name: str) -> _Parsed:
+    def _parse(self, source: str) -> _Parsed:
+        name, _, function = source.partition(":")
         path = PACKAGE / name
         if path.suffix != ".py":
             return _Parsed(_bytes_digest(name), [])
         # What this very file makes of a module may change with it.
-        if (text := _bytes_digest(name) + _bytes_digest(__file__)) not in self._known:
-            tree = ast.parse(path.read_bytes())
+        if (text := _bytes_digest(name) + _bytes_digest(__file__) + function) not in self._known:
+            module = ast.parse(path.read_bytes())
+            tree = next(each for each in module.body if getattr(each, "name", "") == function) if function else module
             self._known[text] = _Parsed(value_digest(list(_tokens(tree))), list(_named_files(tree)))
         digest, needs = self._known[text]
         beside = (file for folder in ("static", "templates") for file in (path.parent / folder).glob("[!.]*.*[!~]"))

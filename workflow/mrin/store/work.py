@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from mrin.errors import InputError
 from mrin.game.definition import using_game
 from mrin.layout import BY_HAND, MAIN, Results
+from mrin.paths import command_place
 from mrin.settings import OF_A_RUN, Settings, checked_settings, merged
 from mrin.store.digests import Code, source_digest, text_digest, value_digest
 from mrin.store.folders import Gathered, Store, in_store
@@ -118,7 +119,7 @@ def work_by_hand(
         if given.has(name := Path(os.path.relpath(path.resolve(), given.root.resolve()))):
             given.path(name.as_posix())
     details = {"step": step, "files": [path.name for path in files]}
-    job = Job(BY_HAND, subject, recorded, details=details, code=Code().digest(f"cli.{step.replace('-', '_')}"))
+    job = Job(BY_HAND, subject, recorded, details=details, code=Code().digest(command_place(step)))
     store, identity = Store(given.root), f"{BY_HAND}/{step}-{value_digest(job)}"
     store.clear(identity)
     try:

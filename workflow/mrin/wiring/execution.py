@@ -16,6 +16,7 @@ from snakemake.io import ancient, is_flagged, local
 from mrin.config.runs import RunSettings, check_left_behind, load_runs, runs_of_module
 from mrin.data.splits import Rosters
 from mrin.errors import InputError
+from mrin.paths import command_place
 from mrin.store.digests import Code, text_digest, value_digest
 from mrin.store.folders import Store, in_store
 from mrin.store.parts import Order
@@ -115,7 +116,7 @@ class Execution:
         """The digest of the job's command and all that it imports, and of `more` modules that it chooses as it runs."""
 
         def fill(order: Order, subject: Subject) -> str:
-            order.job.modules = [f"cli.{order.job.step.replace('-', '_')}", *(m for of in more for m in of(subject))]
+            order.job.modules = [command_place(order.job.step), *(m for of in more for m in of(subject))]
             order.job.code = self.keys.code.digest(*order.job.modules)
             order.code_files = self.keys.code.files(*order.job.modules)
             order.text = text_digest(order.code_files)
