@@ -17,7 +17,7 @@ from mrin.console.launch import snakemake_options
 from mrin.errors import InputError
 from mrin.files import write_json
 from mrin.paths import PACKAGE
-from mrin.store.parts import LARGE_BYTES, duplicate
+from mrin.store.jobs import LARGE_BYTES, duplicate
 from mrin.wiring import locks
 from mrin.wiring.clusters import prepare_cluster, slurm_status
 from mrin.wiring.resources import shared_threads
@@ -58,7 +58,7 @@ def test_a_dead_owners_lock_is_cleared():
 @pytest.mark.parametrize("elsewhere", [{"host": "node7"}, {"processes": 1}])
 def test_another_hosts_lock_is_never_cleared(elsewhere):
     lock = locked_by(replace(locks.Owner.this(), process=2**22 + 1, **elsewhere))
-    with pytest.raises(InputError, match=r"has locked this folder\. If it has surely ended: mrin run --unlock"):
+    with pytest.raises(InputError, match=r"has locked this folder\. If it has ended, use: mrin run --unlock"):
         check_the_folder([])
     check_the_folder(["--unlock"])
     assert lock.exists()

@@ -20,7 +20,7 @@ def traced_run(tmp_path_factory):
     def traced(words):
         if "--output" not in words:
             return run_job(words)
-        modules = Store().order(in_store(words[-1])[1]).job.modules
+        modules = Store().spec(in_store(words[-1])[1]).job.modules
         note, before = ran[tuple(modules)].add, sys.gettrace()
         sys.settrace(lambda frame, *_: note(frame.f_code.co_filename))
         try:

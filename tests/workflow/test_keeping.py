@@ -9,7 +9,7 @@ import pytest
 from mrin.errors import InputError
 from mrin.layout import earlier_results
 from mrin.store.digests import file_digest
-from mrin.store.parts import LARGE_BYTES, Checksum
+from mrin.store.jobs import LARGE_BYTES, Checksum
 from tests.workflow.inline import command, planned, run_inline, snapshot
 from tests.workflow.studies import edit
 
@@ -166,7 +166,7 @@ def test_a_large_file_is_read_again_only_after_a_write(tmp_path, monkeypatch):
     path, reads = tmp_path / "large.h5", []
     path.write_bytes(bytes(LARGE_BYTES))
     checksum, written = Checksum.of(path), path.stat().st_mtime
-    monkeypatch.setattr("mrin.store.parts.file_digest", lambda path: reads.append(path) or file_digest(path))
+    monkeypatch.setattr("mrin.store.jobs.file_digest", lambda path: reads.append(path) or file_digest(path))
     assert checksum.matches(path) and checksum.matches(path)
     if path.stat().st_mtime_ns % 1000 == 0:
         pytest.skip("this file system's dates have no nanoseconds")

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mrin.data.splits import Rosters
+from mrin.data.splitting import Splits
 from mrin.errors import InputError
 from mrin.logs.study import read_study
 from mrin.settings import checked_settings
@@ -90,10 +90,10 @@ def test_the_steps_run_by_hand(folder):
 
 def split(folder, *studies, **more):
     """The ids that each study trains on, and those that it tests on."""
-    settings, rosters = checked_settings({"studies": list(studies), **more}), Rosters()
+    settings, splits = checked_settings({"studies": list(studies), **more}), Splits()
     with contextlib.chdir(folder):
-        trained = {each.study: [log.id for log in each.logs] for each in rosters.training(settings)}
-        return trained, {name: each.test for name, each in rosters.of(settings).items() if each.test}
+        trained = {each.study: [log.id for log in each.logs] for each in splits.training(settings)}
+        return trained, {name: each.test for name, each in splits.of(settings).items() if each.test}
 
 
 @pytest.fixture
@@ -140,7 +140,7 @@ def test_what_is_no_leak_is_allowed(corpus):
     ("study", "message"),
     [
         ({"levels": "gone"}, "study s: gone: there is no such folder of levels"),
-        ({"levels": "plain", "test": ["z"]}, "no level z to test on; its ids are such as a, b, c"),
+        ({"levels": "plain", "test": ["z"]}, "no level z to test on; its ids include a, b, c"),
         ({"levels": "other"}, "only one level"),
         ({"levels": "plain", "test": 1}, "the training set is empty"),
         ({"levels": "plain", "logs": "plain"}, "only one of them"),

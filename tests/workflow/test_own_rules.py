@@ -175,7 +175,7 @@ def test_the_line_in_a_jobs_log_runs_again_by_hand(folder):
 def test_a_job_cannot_read_what_its_rule_does_not_name_or_take_other_settings(folder):
     (log,) = folder.glob("results/logs/evaluate/*.log")
     words = shlex.split(log.read_text().splitlines()[0])[1:]
-    assert "named for other settings" in command(
+    assert "a job with other settings" in command(
         folder, *(w.replace('"seed":0', '"seed":1') for w in words), fails=True
     )
     without = [word for word in words if not word.endswith("instances.h5")]

@@ -147,8 +147,8 @@ def test_what_was_made_from_other_bits_of_the_same_job_is_stale(folder):
     store, job = Store(folder / "results"), in_store(*folder.glob("results/.store/train/*/.made.json"))[1]
     with h5py.File(store.files(job) / "training/agent.h5", "r+") as file:
         file["dense/biases"][0] += 1e-6  # as another machine might round
-    trained = store.part(job)
-    store.finish(job, trained.job, map(store.part, trained.job.inputs))
+    trained = store.record(job)
+    store.finish(job, trained.job, map(store.record, trained.job.inputs))
     assert planned(folder) == {"fit": 1, "activations": 2, "explain-study": 2} | SCORING
 
 

@@ -155,8 +155,8 @@ def test_a_failure_names_its_run(folder):
 @pytest.mark.parametrize(
     ("exclude", "message"),
     [
-        ("p8", "p8 is no participant, log or level of the studies, such as .*p7"),
-        ("nowhere/p7", "nowhere/p7 is no participant"),
+        ("p8", "p8 is not a participant, log or level of the studies; .* include .*p7"),
+        ("nowhere/p7", "nowhere/p7 is not a participant"),
         ("x", "several studies have x; write main/x or other/x"),
         ("p7-1_level2", "study main has no level p7-1_level2; that log has p7-1_level1"),
         ("p7, Zoë B, main/x", "the training set is empty"),

@@ -51,7 +51,7 @@ def test_no_flag_passes_a_failed_job_for_finished_or_deletes_the_agent(finished_
     wild = "--config", "training.learning_rate=1e30"
     done = mrin(copy, "run", "--keep-incomplete", *wild, check=False)
     assert (done.returncode, "Error: the loss diverged" in done.stdout[-1500:]) == (1, True)
-    assert "--touch has nothing to do" in mrin(copy, "run", "--touch", *wild, check=False).stdout
+    assert "--touch has no effect" in mrin(copy, "run", "--touch", *wild, check=False).stdout
     assert "train_agent" in jobs(mrin(copy, "run", "-n", "--ignore-incomplete", *wild).stdout)
     assert snapshot(copy) == snapshot(finished_run)
     (copy / "results/figures/thesis.svg").write_text("mine")

@@ -46,7 +46,7 @@ class FinishedRun:
     @classmethod
     def open(cls, root: Path, name: str = MAIN, *, network: str | None = None) -> "FinishedRun":
         """The run called `name` in the folder of results `root`. It must have a trained agent."""
-        if not (any(root.glob("runs/*/")) or read_manifest(root).parts):
+        if not (any(root.glob("runs/*/")) or read_manifest(root).records):
             raise InputError(
                 f"there is no finished run in {root.resolve()}. Run `mrin run` (or `make`) to its end first. "
                 "If you did so in another folder, go there, or name its results with --results"
@@ -56,7 +56,7 @@ class FinishedRun:
             raise InputError(f"the main run in {root} has no agent. Choose another, as in: --run {other}")
         results.agent()
         run = cls(results, published_settings(results), name=results.manifest.run, network=network)
-        if any(part.job.step == FORMAT_1 for part in results.used.values()):
+        if any(record.job.step == FORMAT_1 for record in results.used.values()):
             run._check_unrecorded()
         return run
 

@@ -14,15 +14,16 @@ from mrin.hdf5 import open_file
 from mrin.layout import NAMES, Results
 from mrin.settings import Settings
 from mrin.store.format_1 import FORMAT_1
+from mrin.store.jobs import duplicate
 from mrin.store.manifest import read_manifest
-from mrin.store.parts import duplicate
 
 
 def take_over(folder: Path, examples: Examples, settings: Settings, made: Results) -> bool:
     """Whether the agent in a `folder` of format 1 is of these very examples and settings. If so, it is `made`."""
     earlier = Results(folder)
     if not any(
-        part.job.step == FORMAT_1 and NAMES.agent().as_posix() in part.files for part in read_manifest(folder).parts
+        record.job.step == FORMAT_1 and NAMES.agent().as_posix() in record.files
+        for record in read_manifest(folder).records
     ):
         return False
     try:

@@ -84,10 +84,10 @@ def if_the_agent_is_shown(job):
 
 def explained_instances(wildcards):
     """Which there are is known once the agent has run on the study."""
-    order = MRIN.order(wildcards.key)
-    if order.run != MAIN:
+    spec = MRIN.spec(wildcards.key)
+    if spec.run != MAIN:
         return []
-    activations = order.job.inputs[0]
+    activations = spec.job.inputs[0]
     if workflow.is_main_process and not MRIN.keys.finished(activations):
         checkpoints.activations.get(key=activations.partition("/")[2], study=wildcards.study)
     instances = Results(MRIN.store.files(activations)).instances_of(wildcards.study)
@@ -97,15 +97,15 @@ def explained_instances(wildcards):
 
 # These take `input` so that Snakemake asks again once the training set's size is known.
 def memory(wildcards, input):
-    return resources_of(MRIN.order(wildcards.key), MRIN.store).mem_mb
+    return resources_of(MRIN.spec(wildcards.key), MRIN.store).mem_mb
 
 
 def minutes(wildcards, input):
-    return resources_of(MRIN.order(wildcards.key), MRIN.store).runtime
+    return resources_of(MRIN.spec(wildcards.key), MRIN.store).runtime
 
 
 def cores(wildcards, input):
-    return resources_of(MRIN.order(wildcards.key), MRIN.store).threads
+    return resources_of(MRIN.spec(wildcards.key), MRIN.store).threads
 
 
 def training_cores(wildcards, input):

@@ -44,11 +44,11 @@ def command(results: Path, yes: bool) -> None:
         click.echo(f"Freed {total}.")
 
 
-def _describe(thing: Unused) -> str:
-    if not thing.folder:
-        steps = sorted({job.partition("/")[0] for job in thing.jobs})
-        return f"The outputs of {len(thing.jobs):,} other job{'s' * (len(thing.jobs) > 1)} ({', '.join(steps)})"
-    manifests = [each for each in map(read_manifest, run_folders(thing.folder)) if each.parts]
-    tested = any(part.job.step == "measure" for each in manifests for part in each.parts)
+def _describe(item: Unused) -> str:
+    if not item.folder:
+        steps = sorted({job.partition("/")[0] for job in item.jobs})
+        return f"The outputs of {len(item.jobs):,} other job{'s' * (len(item.jobs) > 1)} ({', '.join(steps)})"
+    manifests = [each for each in map(read_manifest, run_folders(item.folder)) if each.records]
+    tested = any(record.job.step == "measure" for each in manifests for record in each.records)
     runs = ", ".join(dict.fromkeys(each.run for each in manifests)) + ", with faithfulness tables" * tested
-    return f"Earlier results, replaced at {thing.folder.name} UTC ({runs})"
+    return f"Earlier results, replaced at {item.folder.name} UTC ({runs})"

@@ -37,7 +37,7 @@ def command(
         with by_hand(existing_run_folder(results, run), {}, network=network) as work:
             _beside_the_agent(work)
     elif len(paths) > 1 or paths[0].suffix != ".keras":
-        raise click.BadParameter("it is one name, which must end in .keras", param_hint="OUT")
+        raise click.BadParameter("give one file name, which must end in .keras", param_hint="OUT")
     else:
         check_free(paths[0], overwrite=overwrite)
         finished = FinishedRun.open(results, run, network=network)

@@ -12,10 +12,10 @@ import msgspec
 
 from mrin.cli.options import network_option, results_option, settings_option
 from mrin.console.job_output import printing_to
-from mrin.data.roster import Roster
+from mrin.data.split import Split
 from mrin.errors import InputError
 from mrin.store.manifest import Published, published_settings
-from mrin.store.work import Work, do_ordered, work_by_hand
+from mrin.store.work import Work, run_job, work_by_hand
 
 output_option = click.option("--output", "outputs", type=click.Path(path_type=Path), multiple=True, hidden=True)
 
@@ -39,7 +39,7 @@ def do_job(
         with printing_to(work.made.root):
             function(work)
 
-    do_ordered(list(map(Path, inputs)), settings, outputs[0], watched)
+    run_job(list(map(Path, inputs)), settings, outputs[0], watched)
     for folder in (each for each in outputs if not each.suffix):  # Snakemake expects it even if it is empty
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -105,14 +105,14 @@ def by_hand(
     return work_by_hand(command, subject, given, published_settings(given), changes, files, network)
 
 
-def rosters_of(work: Work, study: str | None = None) -> list[Roster]:
+def splits_of(work: Work, study: str | None = None) -> list[Split]:
     """That of a study, or else those of the training set: as they were planned, or as the folders are now."""
-    if work.order:
-        paths = iter(work.order.paths)
-        return [each.with_paths(paths) for each in msgspec.convert(work.details["rosters"], list[Roster])]
-    from mrin.data.splits import Rosters, located  # a rule's job has no need of these
+    if work.spec:
+        paths = iter(work.spec.paths)
+        return [each.with_paths(paths) for each in msgspec.convert(work.details["rosters"], list[Split])]
+    from mrin.data.splitting import Splits, located  # a rule's job has no need of these
 
     chosen = (
-        [Rosters().of(work.settings)[work.settings.study(study).name]] if study else Rosters().training(work.settings)
+        [Splits().of(work.settings)[work.settings.study(study).name]] if study else Splits().training(work.settings)
     )
-    return [located(roster, work.given) if work.settings.study(roster.study).simulate else roster for roster in chosen]
+    return [located(split, work.given) if work.settings.study(split.study).simulate else split for split in chosen]

@@ -69,4 +69,6 @@ def with_named_network(recorded: Settings, network: str | None) -> Settings:
 def check_free(path: Path, *, overwrite: bool, is_ours: Callable[[Path], bool] = lambda _: False) -> None:
     """Refuse to replace a file, unless the user says so or mrin can tell that it wrote it just so."""
     if os.path.lexists(path) and not overwrite and not is_ours(path):
-        raise InputError("this is not a file as mrin left it; move it, name another, or add --overwrite", path)
+        raise InputError(
+            "this file exists, and mrin cannot tell that it wrote it; move it, name another, or add --overwrite", path
+        )

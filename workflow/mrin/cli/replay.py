@@ -33,8 +33,8 @@ def command(paths: tuple[Path, ...], overwrite: bool, settings: dict, outputs: t
 
 
 def _for_a_rule(work: Work) -> None:
-    assert work.order
-    log = work.given.path(work.details["log"]) if work.details else Path(work.order.paths[0])
+    assert work.spec
+    log = work.given.path(work.details["log"]) if work.details else Path(work.spec.paths[0])
     write_json(work.made.replay(*work.subject.split("/")), replay_log(log))
 
 

@@ -12,13 +12,13 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from mrin.cli.jobs import StepCommand, rosters_of, rule_step, step
+from mrin.cli.jobs import StepCommand, rule_step, splits_of, step
 from mrin.cli.options import NEW_FILE, settings_option, with_named_network
 from mrin.files import read_json, write_json
 from mrin.layout import NAMES, Results
 from mrin.store.folders import INSTANCES
 from mrin.store.manifest import Published
-from mrin.store.work import Work, read_order
+from mrin.store.work import Work, read_spec
 
 # The steps of logs.smk.
 
@@ -54,8 +54,8 @@ def tensors(work: Work, _threads: int) -> None:
     """Turn a STUDY's logs or levels into its instances, its tensors and its intake table."""
     from mrin.data.assembly import write_study
 
-    (roster,) = rosters_of(work, work.subject)
-    write_study(roster, work.given, work.made, work.settings)
+    (split,) = splits_of(work, work.subject)
+    write_study(split, work.given, work.made, work.settings)
 
 
 # The steps of training.smk.
@@ -66,7 +66,7 @@ def training_set(work: Work, _threads: int) -> None:
     """Gather the instances to train on: every study's, but those held out or excluded."""
     from mrin.data.training_set import training_examples, write_training_set
 
-    write_training_set(training_examples(rosters_of(work), work.given, work.settings), work.made, work.settings)
+    write_training_set(training_examples(splits_of(work), work.given, work.settings), work.made, work.settings)
 
 
 @step(files="TENSORS")
@@ -89,7 +89,7 @@ def train(work: Work, threads: int) -> None:
         write_training_set(read_examples(work.files, test=False), work.made, settings)
     examples = read_training_set((work.made if work.files else work.given).training_set())
     AGENTS[settings.agent].trainer().use_threads(threads, settings.agent_training)
-    if not (work.order and take_over(work.given.root, examples, settings, work.made)):
+    if not (work.spec and take_over(work.given.root, examples, settings, work.made)):
         train_agent(examples, settings, work.made, work.workspace)
 
 
@@ -146,7 +146,7 @@ def explain_instance(inputs: tuple[Path, ...], settings: dict, output: Path) -> 
     from mrin.explain.explanation import write_explanation
     from mrin.explain.stored import explain_instances
 
-    work, _ = read_order(inputs, settings, output)
+    work, _ = read_spec(inputs, settings, output)
     write_explanation(output, *explain_instances(work.given, work.subject, [output.stem], work.settings))
 
 
@@ -168,8 +168,8 @@ def conditions(work: Work) -> None:
     from mrin.logs.folder import LogFile
     from mrin.report.conditions_page import write_analysis
 
-    assert work.order
-    paths, planned = iter(work.order.paths), msgspec.convert(work.details["studies"], list[tuple[str, list[LogFile]]])
+    assert work.spec
+    paths, planned = iter(work.spec.paths), msgspec.convert(work.details["studies"], list[tuple[str, list[LogFile]]])
     studies = {name: [replace(log, path=next(paths)) for log in logs] for name, logs in planned}
     write_analysis(studies, work.made.conditions().parent)
 

@@ -25,7 +25,9 @@ def read_game(path: Path) -> Game:
     try:
         game = msgspec.convert(values, Game)
     except msgspec.ValidationError as error:
-        raise InputError(f"this is no game's definition: {error}. `mrin init --levels` writes one", path) from None
+        raise InputError(
+            f"this is not a valid game definition: {error}. `mrin init --levels` writes one", path
+        ) from None
     tiles = sorted((_completed(tile, path) for tile in game.tiles), key=lambda tile: not tile.suggested)
     game = replace(game, empty=game.empty or " ", tiles=tuple(tiles))
     if problem := problem_with(game):

@@ -54,9 +54,9 @@ def snakemake_options(arguments: Sequence[str]) -> tuple[argparse.ArgumentParser
     """Snakemake's own reading of the user's `arguments` and profiles, with mrin's defaults for the rest."""
     if os.environ.get(_PROFILE):
         os.environ[_PROFILE] = _profile(os.environ[_PROFILE])
-    with _plain_complaints() as said:
+    with _plain_complaints() as output:
         parser, options = parse_args(["--rerun-incomplete", "--snakefile", str(SNAKEFILE), *_translated(arguments)])
-    sys.stderr.write("" if is_watched(options) else said.getvalue())  # which profiles it uses
+    sys.stderr.write("" if is_watched(options) else output.getvalue())  # which profiles it uses
     if options.cores is None and options.jobs is None:
         options.cores = available_cpu_count()
     if not any(each.startswith("--scheduler") for each in arguments):  # as in profiles/default, for any Snakefile
@@ -134,14 +134,14 @@ def _as_a_file(target: str) -> str:
 @contextlib.contextmanager
 def _plain_complaints() -> Iterator[io.StringIO]:
     """Snakemake's complaint about its command line comes after a hundred lines of usage."""
-    said = io.StringIO()
+    output = io.StringIO()
     try:
-        with contextlib.redirect_stderr(said):
-            yield said
+        with contextlib.redirect_stderr(output):
+            yield output
     except SystemExit:
-        _, refused, complaint = said.getvalue().strip().rpartition(": error: ")
+        _, refused, complaint = output.getvalue().strip().rpartition(": error: ")
         if not refused:
-            sys.stderr.write(said.getvalue())
+            sys.stderr.write(output.getvalue())
             raise
         if missing := re.search(r"--executor.*invalid choice: '(slurm|cluster-generic)'", complaint):
             plugin = f"snakemake-executor-plugin-{missing[1]}"

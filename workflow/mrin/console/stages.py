@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from mrin.store.parts import Order
+from mrin.store.jobs import JobSpec
 from mrin.wiring.execution import Execution
 
 EXPLAINING = "Explaining the test instances"
@@ -46,9 +46,9 @@ def planned_stages(jobs_by_rule: Mapping[str, int]) -> Counter[str]:
     for rule, count in jobs_by_rule.items():
         stages.update({title: count} if rule != "total" and (title := _title_of(rule)) else {})
     for execution in Execution.current:
-        for order in execution.placed():
-            if _reads_cocreated(order, execution) and stages[_TITLES[order.job.step]]:
-                stages.update({_TITLES[order.job.step]: -1, _COCREATING: 1})
+        for spec in execution.placed():
+            if _reads_cocreated(spec, execution) and stages[_TITLES[spec.job.step]]:
+                stages.update({_TITLES[spec.job.step]: -1, _COCREATING: 1})
     return +stages
 
 
@@ -56,9 +56,9 @@ def watched(rule: str, wildcards: Mapping[str, str]) -> Watched | None:
     """None for a job that does no work, such as a target's."""
     for execution in Execution.current:
         if job := execution.job_with(wildcards.get("key", "")):
-            order = execution.keys.orders[job]
-            title = _COCREATING if _reads_cocreated(order, execution) else _TITLES.get(order.job.step, rule)
-            return Watched(title, order.run, None if "instance" in wildcards else execution.store.files(job))
+            spec = execution.keys.specs[job]
+            title = _COCREATING if _reads_cocreated(spec, execution) else _TITLES.get(spec.job.step, rule)
+            return Watched(title, spec.run, None if "instance" in wildcards else execution.store.files(job))
     return Watched(title) if (title := _title_of(rule)) else None
 
 
@@ -75,9 +75,9 @@ def _title_of(name: str) -> str:
     return _TITLES.get(step, name)
 
 
-def _reads_cocreated(order: Order, execution: Execution) -> bool:
+def _reads_cocreated(spec: JobSpec, execution: Execution) -> bool:
     """Such logs come after training, and would keep the stages before it open."""
-    if order.job.step not in ("replay", "tensors") or not order.job.inputs:
+    if spec.job.step not in ("replay", "tensors") or not spec.job.inputs:
         return False
-    first = execution.keys.orders[order.job.inputs[0]]
+    first = execution.keys.specs[spec.job.inputs[0]]
     return first.job.step == "cocreate" or _reads_cocreated(first, execution)

@@ -34,9 +34,9 @@ class _Outcome:
         self._places: dict[str, Path] = {}
         found = set()
         for folder in self.folder / NEXT, self.folder:
-            for part in (each for each in read_manifest(folder).parts if each.id in jobs):
-                self._places |= dict.fromkeys(part.files, folder)
-                found.add(part.id)
+            for record in (each for each in read_manifest(folder).records if each.id in jobs):
+                self._places |= dict.fromkeys(record.files, folder)
+                found.add(record.id)
         self.is_whole = found >= jobs  # `--until` stops short
         self.is_evaluated = self.place(NAMES.settings()) is not None
         self._was_finished = lambda: request.was_finished(run)
@@ -50,7 +50,7 @@ class _Outcome:
         return self.is_evaluated or self._was_finished()
 
     def intakes(self) -> dict[str, Path]:
-        return {study: path for study in self.run.rosters if (path := self.place(NAMES.intake(study)))}
+        return {study: path for study in self.run.splits if (path := self.place(NAMES.intake(study)))}
 
     def explanations(self) -> Path | None:
         """Their folder."""
@@ -108,7 +108,7 @@ def _tables(outcome: _Outcome) -> str:
 
     intakes = {study: read_table(path) for study, path in outcome.intakes().items()}
     real = [study for study, rows in intakes.items() if all(row["simulated"] == "False" for row in rows)]
-    of_levels = [study for study, roster in outcome.run.rosters.items() if roster.of_levels]
+    of_levels = [study for study, split in outcome.run.splits.items() if split.of_levels]
     return summary_text(Published(outcome.folder), real, of_levels)
 
 
@@ -116,9 +116,9 @@ def _studies(outcome: _Outcome) -> Iterator[str]:
     """What each gave, if that is the news, and always which of the user's files were not used as they stand."""
     lines = []
     for study, path in outcome.intakes().items():
-        rows, roster = read_table(path), outcome.run.rosters[study]
+        rows, split = read_table(path), outcome.run.splits[study]
         simulated = [row["simulated"] == "True" for row in rows]
-        files = count(len(rows), "level" if roster.of_levels else "log")
+        files = count(len(rows), "level" if split.of_levels else "log")
         origin = " (simulated)" if all(simulated) else " (partly simulated)" if any(simulated) else ""
         unused = sum(row["instances"] == "0" for row in rows)
         kinds = {

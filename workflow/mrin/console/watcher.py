@@ -85,7 +85,7 @@ class Watcher:
             self._failed[number] = job
 
     def tick(self) -> None:
-        """Pass on what the jobs have said, and bring the line of status up to date."""
+        """Pass on what the jobs have printed, and update the status line."""
         for job in self._running.values():
             self._listen(job)
         active = {job.stage.title: job.stage for job in self._running.values()}  # the longest at work first

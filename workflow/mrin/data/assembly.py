@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from mrin.data.cutting import cut_level
-from mrin.data.roster import Roster
+from mrin.data.split import Split
 from mrin.data.tensors import write_tensors
 from mrin.files import read_json, write_json
 from mrin.layout import Results
@@ -20,29 +20,29 @@ from mrin.settings import Settings
 from mrin.tables import write_table
 
 
-def study_of(roster: Roster, given: Results, settings: Settings) -> Study:
-    if roster.of_levels:
-        return _study_of_levels(roster, settings)
-    replays = ((log, _replay(roster.study, log, given)) for log in roster.logs)
-    meant = {log.id: Undoing.read(Path(log.path)).as_meant for log in roster.logs if log.id in roster.undoing}
+def study_of(split: Split, given: Results, settings: Settings) -> Study:
+    if split.of_levels:
+        return _study_of_levels(split, settings)
+    replays = ((log, _replay(split.study, log, given)) for log in split.logs)
+    meant = {log.id: Undoing.read(Path(log.path)).as_meant for log in split.logs if log.id in split.undoing}
     return assemble_study(
-        roster.study, replays, test=set(roster.test), scores=roster.scores, rewards=settings.targets, as_meant=meant
+        split.study, replays, test=set(split.test), scores=split.scores, rewards=settings.targets, as_meant=meant
     )
 
 
-def write_study(roster: Roster, given: Results, made: Results, settings: Settings) -> None:
+def write_study(split: Split, given: Results, made: Results, settings: Settings) -> None:
     """Its instances and levels, its tensors, and its intake table."""
-    study = study_of(roster, given, settings)
+    study = study_of(split, given, settings)
     write_tensors(made.tensors(study.name), study, settings.record("agent", "targets"), hindsight=settings.hindsight)
     write_json(made.study(study.name), study)
     write_table(made.intake(study.name), Intake.__struct_fields__, map(asdict, study.intake))
 
 
-def _study_of_levels(roster: Roster, settings: Settings) -> Study:
+def _study_of_levels(split: Split, settings: Settings) -> Study:
     """The local agent builds whole levels, so it also has to learn how they begin."""
-    study, test = Study(roster.study, simulated=False, of_levels=True), set(roster.test)
-    for file in roster.logs:
-        original, like = roster.repeats.get(file.id), roster.variants.get(file.id)
+    study, test = Study(split.study, simulated=False, of_levels=True), set(split.test)
+    for file in split.logs:
+        original, like = split.repeats.get(file.id), split.variants.get(file.id)
         level = Level() if original else read_level(Path(file.path))
         final, instances = cut_level(
             level, file.id, test=file.id in test, target=settings.targets.kept, from_empty=settings.hindsight

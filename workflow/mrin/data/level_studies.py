@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mrin.data.roster import Roster
+from mrin.data.split import Split
 from mrin.errors import InputError
 from mrin.levels.copies import Outline, copies, originals
 from mrin.levels.files import level_files, level_ids
@@ -40,7 +40,7 @@ class LevelStudies:
         self._outline = cache(Outline)
         self._folder = cache(self._read)
 
-    def roster(self, study: StudySettings, seed: int) -> Roster:
+    def split(self, study: StudySettings, seed: int) -> Split:
         """A level is held out together with its copies."""
         assert study.levels
         files, repeats, families = self._folder(Path(study.levels))
@@ -52,19 +52,19 @@ class LevelStudies:
         if study.test and not test:
             raise InputError("it has only one level, not counting copies and empty ones, so its test must be 0 or 1")
         variants = {name: first for name, first in families.items() if name != first and name not in repeats}
-        return Roster(study.name, files, test, of_levels=True, repeats=repeats, variants=variants)
+        return Split(study.name, files, test, of_levels=True, repeats=repeats, variants=variants)
 
-    def refuse_leaks(self, settings: Settings, rosters: Sequence[Roster], training: Sequence[Roster]) -> None:
+    def refuse_leaks(self, settings: Settings, splits: Sequence[Split], training: Sequence[Split]) -> None:
         """Raise InputError if a level of one study, or a copy, is on the other side of the split in another."""
         uses = [_Use(Path(f.path), False, each.study, f.id) for each in training if each.of_levels for f in each.logs]
         trained = {each.study for each in training}
-        for roster in rosters:
-            test, simulation = set(roster.test), settings.study(roster.study).simulate
-            if roster.of_levels:
-                uses += [_Use(Path(f.path), True, roster.study, f.id) for f in roster.logs if f.id in test]
-            elif simulation and simulation.levels and (test or roster.study in trained):
+        for split in splits:
+            test, simulation = set(split.test), settings.study(split.study).simulate
+            if split.of_levels:
+                uses += [_Use(Path(f.path), True, split.study, f.id) for f in split.logs if f.id in test]
+            elif simulation and simulation.levels and (test or split.study in trained):
                 paths = level_files(Path(simulation.levels))
-                uses += [_Use(path, roster.study not in trained, roster.study) for path in paths]
+                uses += [_Use(path, split.study not in trained, split.study) for path in paths]
         # Two simulated studies may build toward the same levels, so they are compared one side at a time.
         for side in sorted({use.test for use in uses if not use.id}) or [False]:
             among = [use for use in uses if use.id or use.test == side]
@@ -105,5 +105,5 @@ def _listed(names: Sequence[str], files: Sequence[LogFile]) -> list[str]:
     for name in names:
         if fold(name) not in ids:
             like = get_close_matches(name[:100], ids.values()) or list(ids.values())[:3]
-            raise InputError(f"it has no level {name} to test on; its ids are such as {', '.join(like)}")
+            raise InputError(f"it has no level {name} to test on; its ids include {', '.join(like)}")
     return [ids[fold(name)] for name in names]

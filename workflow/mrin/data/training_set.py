@@ -8,8 +8,8 @@ from scipy import sparse
 
 from mrin.data.assembly import study_of
 from mrin.data.examples import Examples, joined
-from mrin.data.roster import Roster
 from mrin.data.size import TrainingSize
+from mrin.data.split import Split
 from mrin.data.tensors import examples_of
 from mrin.errors import InputError
 from mrin.files import write_json
@@ -21,9 +21,9 @@ _TEXTS = "ids", "studies", "levels"
 _TABLES = "states", "targets"
 
 
-def training_examples(rosters: Sequence[Roster], given: Results, settings: Settings) -> Examples:
-    """`rosters` hold only the logs that are trained on."""
-    return joined([_of_one_study(roster, given, settings) for roster in rosters])
+def training_examples(splits: Sequence[Split], given: Results, settings: Settings) -> Examples:
+    """`splits` hold only the logs that are trained on."""
+    return joined([_of_one_study(split, given, settings) for split in splits])
 
 
 def write_training_set(examples: Examples, made: Results, settings: Settings) -> None:
@@ -53,11 +53,11 @@ def read_training_set(path: Path) -> Examples:
         return Examples(ids, studies, levels, states, targets, file["starts"][:], bool(file.attrs["simulated"]))
 
 
-def _of_one_study(roster: Roster, given: Results, settings: Settings) -> Examples:
-    study = study_of(roster, given, settings)
-    if unknown := [level for level in roster.without_levels if level not in study.levels]:
+def _of_one_study(split: Split, given: Results, settings: Settings) -> Examples:
+    study = study_of(split, given, settings)
+    if unknown := [level for level in split.without_levels if level not in study.levels]:
         log = unknown[0].rpartition("_")[0]
         known = ", ".join(level for level in study.levels if level.rpartition("_")[0] == log) or "none"
         raise InputError(f"exclude: study {study.name} has no level {unknown[0]}; that log has {known}")
-    instances = [each for each in study.instances if each.level not in roster.without_levels]
+    instances = [each for each in study.instances if each.level not in split.without_levels]
     return examples_of(study, instances, hindsight=settings.hindsight)

@@ -1,6 +1,7 @@
 """The participant and the round of a log, from its file name, even if the file was renamed or copied."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,8 +11,9 @@ from mrin.errors import InputError
 from mrin.text import fold
 
 _ROUND = r"\d+[^\W\d_]?"  # 2, or 2b
-_DASH = r"\s*[-\u2010-\u2015\u2212\uff0d]\s*"
-_SEP = r"[\s!-/:-@\[-`{-~\u2010-\u2015\u2212\uff0d]"  # spaces and punctuation; \W would take vowel signs too
+_DASHES = r"\-\u2010-\u2015\u2212\uff0d"
+_DASH = rf"\s*[{_DASHES}]\s*"
+_SEP = rf"[\s{re.escape(string.punctuation)}{_DASHES}]"  # \W would also match the vowel signs of some scripts
 _COPY = "copy|kopie|copie|c[oó]pia|kopia|kopi|kopio|копия|副本|コピー|복사본|backup|bak|old|orig|original"
 _COPY_BEFORE = re.compile(r"^(?:(?:copy(?: \(\d+\))? of|kopie v[ao]n|(?:copie|c[oó]pia) d[ei]|backup of) )+", re.I)
 _COPY_AFTER = re.compile(rf"(?:(?:{_SEP}+|の)(?:{_COPY})[ _]?\d*\)?|\s*\(\d+\)|\.txt)$", re.I)

@@ -89,7 +89,7 @@ class TurnRecord(Receipt, tag="turn"):
     def __post_init__(self) -> None:
         self.groups = self.groups or [[index] for index in range(len(self.additions))]
         if sorted(at for group in self.groups for at in group) != list(range(len(self.additions))):
-            raise ValueError("this turn’s groups are not of its additions")
+            raise ValueError("this turn’s groups do not match its additions")
 
 
 class Asked(Receipt, tag="asked"):

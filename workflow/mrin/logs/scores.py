@@ -13,7 +13,9 @@ def read_scores(path: Path, participants: Collection[str]) -> dict[str, float]:
     """Round 1's score for each of the participants that the file has one for."""
     sheet = find_sheet(path, _is_header)
     if sheet is None:
-        raise InputError("no header has a First_Reuse column and the id, first or named id", path)
+        raise InputError(
+            "no header has a First_Reuse column and an id column, which must be first or be named id", path
+        )
     names = _names(sheet.header)
     column = names.index("firstreuse")
     id_column = names.index("id") if "id" in names else 0  # R and pandas put row numbers first

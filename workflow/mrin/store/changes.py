@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from mrin.errors import InputError
 from mrin.layout import NAMES, PICTURES
 from mrin.store.format_1 import KEPT_IN
+from mrin.store.jobs import UNKNOWN, JobRecord, duplicate, files_of, identities
 from mrin.store.manifest import Manifest, read_manifest, remove_manifest, write_manifest
-from mrin.store.parts import UNKNOWN, Part, duplicate, files_of, identities
 from mrin.store.signed import is_of_the_run
 
 # What a picture shows.
@@ -32,25 +32,25 @@ def change(
 ) -> None:
     """Check all first, then change. A manifest is there throughout, so an interrupted change can be taken up.
 
-    `places` has the folder that each new part's files come from. `inputs` are the user's files, resolved. `save` is
+    `places` has the folder that each new record's files come from. `inputs` are the user's files, resolved. `save` is
     called with the first three arguments once the checks have passed.
     """
-    staying = identities(new.parts)
-    leaving = [part for part in (*old.retiring, *old.parts) if (part.id, part.digest) not in staying]
-    wanted = files_of(new.parts)
+    staying = identities(new.records)
+    leaving = [record for record in (*old.retiring, *old.records) if (record.id, record.digest) not in staying]
+    wanted = files_of(new.records)
     unrecorded = {name for name, checksum in files_of(leaving).items() if checksum.digest == UNKNOWN}
     sources = {
-        name: places[part.id] / name
-        for part in new.parts
-        if part.id in places
-        for name, checksum in part.files.items()
+        name: places[record.id] / name
+        for record in new.records
+        if record.id in places
+        for name, checksum in record.files.items()
         if name in unrecorded or not checksum.matches(folder / name)
     }
     unwanted = {
         name
-        for part in leaving
-        for name in part.files
-        if (name in sources or name not in wanted) and _is_ours(folder, name, part, inputs)
+        for record in leaving
+        for name in record.files
+        if (name in sources or name not in wanted) and _is_ours(folder, name, record, inputs)
     }
     blocked = [path for name in sources if name not in unwanted and (path := _in_the_way(folder, name))]
     _refuse([path for path in blocked if str(path.resolve()) in inputs], "is one of this run's inputs")
@@ -59,7 +59,7 @@ def change(
     if save:
         save(folder, old, new)
     write_manifest(folder, replace(new, retiring=leaving))
-    if any(name.startswith(_DRAWN_FROM) for name in lost_files(leaving, new.parts)):
+    if any(name.startswith(_DRAWN_FROM) for name in lost_files(leaving, new.records)):
         unwanted.update(pictures_of_the_run(folder))
     for name in unwanted:
         if name in unrecorded:
@@ -73,7 +73,7 @@ def change(
     write_manifest(folder, new)
 
 
-def lost_files(old: Iterable[Part], new: Iterable[Part]) -> list[str]:
+def lost_files(old: Iterable[JobRecord], new: Iterable[JobRecord]) -> list[str]:
     """The old files whose contents are not among the new."""
     kept = files_of(new)
     return [name for name, checksum in files_of(old).items() if kept.get(name) != checksum]
@@ -106,7 +106,7 @@ def refuse_changed(folder: Path, jobs: Collection[str]) -> None:
     retiring = files_of(manifest.retiring)
     changed = [
         path
-        for name, checksum in files_of(part for part in manifest.parts if part.id in jobs).items()
+        for name, checksum in files_of(record for record in manifest.records if record.id in jobs).items()
         if os.path.lexists(path := folder / name)
         and not checksum.matches(path)
         and not (name in retiring and retiring[name].matches(path))
@@ -114,11 +114,11 @@ def refuse_changed(folder: Path, jobs: Collection[str]) -> None:
     _refuse(changed, "was changed")
 
 
-def _is_ours(folder: Path, name: str, part: Part, inputs: Collection[str]) -> bool:
+def _is_ours(folder: Path, name: str, record: JobRecord, inputs: Collection[str]) -> bool:
     path = folder / name
     if path.is_symlink() or not path.is_file() or str(path.resolve()) in inputs:
         return False
-    return part.files[name].digest == UNKNOWN or part.files[name].matches(path, surely=True)
+    return record.files[name].digest == UNKNOWN or record.files[name].matches(path, surely=True)
 
 
 def _in_the_way(folder: Path, name: str) -> Path | None:
@@ -139,7 +139,7 @@ def _refuse(paths: Sequence[Path], fault: str) -> None:
     if not paths:
         return
     first, *others = dict.fromkeys(map(str, paths))
-    message = f"{first} {fault}, and stands where a result goes. mrin never replaces such a file: "
+    message = f"{first} {fault}, and is at the path of a result. mrin never replaces such a file: "
     message += "move or delete it, and run again."
     if others:
         message += f" The same goes for {', '.join(others[:5])}"

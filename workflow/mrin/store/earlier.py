@@ -12,8 +12,8 @@ from mrin.layout import BY_HAND, EARLIER, earlier_results, run_folders
 from mrin.store.changes import lost_files, pictures_of_the_run, remove_empty_folders
 from mrin.store.folders import Store
 from mrin.store.format_1 import FORMAT_1
-from mrin.store.manifest import MANIFEST, Manifest, parts_in, remove_manifest, write_manifest
-from mrin.store.parts import UNKNOWN, Checksum, Part, duplicate, files_of
+from mrin.store.jobs import UNKNOWN, Checksum, JobRecord, duplicate, files_of
+from mrin.store.manifest import MANIFEST, Manifest, records_in, remove_manifest, write_manifest
 
 # These only show other results, so replacing them alone makes no earlier results. They stay in the store.
 _VIEWS = ("compare", "rankings", "excerpt", "report", "blackbox-page")
@@ -29,19 +29,21 @@ class Unused(NamedTuple):
 
 def save_earlier(store: Store, date: str, folder: Path, old: Manifest, new: Manifest) -> None:
     """Before a run's `folder` changes: keep all that it holds, if the change takes any of that away."""
-    staying = {part.id for part in new.parts}
-    for part in old.parts:  # so that going back computes nothing, even if the store had been deleted
-        if part.id not in staying and part.job.step not in (BY_HAND, FORMAT_1):
-            store.restore(part, folder)
+    staying = {record.id for record in new.records}
+    for record in old.records:  # so that going back computes nothing, even if the store had been deleted
+        if record.id not in staying and record.job.step not in (BY_HAND, FORMAT_1):
+            store.restore(record, folder)
     place = store.root / EARLIER / date / folder.relative_to(store.root)
-    if (place / MANIFEST).exists() or not lost_files((p for p in old.parts if p.job.step not in _VIEWS), new.parts):
+    if (place / MANIFEST).exists() or not lost_files(
+        (each for each in old.records if each.job.step not in _VIEWS), new.records
+    ):
         return
     for name in (
-        *(name for name, each in files_of(old.parts).items() if each.matches(folder / name)),
+        *(name for name, each in files_of(old.records).items() if each.matches(folder / name)),
         *pictures_of_the_run(folder),
     ):
         duplicate(folder / name, place / name)
-    write_manifest(place, Manifest(old.run, old.settings, [_with_checksums(part, place) for part in old.parts]))
+    write_manifest(place, Manifest(old.run, old.settings, [_with_checksums(record, place) for record in old.records]))
 
 
 def unused(store: Store, *, keep: int | None = None, needed: Collection[Path] = ()) -> list[Unused]:
@@ -71,14 +73,14 @@ def unused(store: Store, *, keep: int | None = None, needed: Collection[Path] = 
     return found
 
 
-def delete(store: Store, things: Iterable[Unused]) -> None:
+def delete(store: Store, items: Iterable[Unused]) -> None:
     """With their jobs' logs. Among earlier results, a file stays if mrin did not write it just so."""
     keys = set()
-    for thing in things:
-        for job in thing.jobs:
+    for item in items:
+        for job in item.jobs:
             store.remove(job)
             keys.add(job.partition("/")[2])
-        for folder in reversed(run_folders(thing.folder)) if thing.folder else ():
+        for folder in reversed(run_folders(item.folder)) if item.folder else ():
             _delete_run(folder, store.folder)
     logs = store.root / "logs"
     names = [path.relative_to(logs) for path in logs.glob("*/**/*.log")]
@@ -93,9 +95,9 @@ def size_text(size: float) -> str:
 
 
 def _delete_run(folder: Path, above: Path) -> None:
-    if not (parts := parts_in(folder)):
+    if not (records := records_in(folder)):
         return
-    names = [name for name, checksum in files_of(parts).items() if checksum.matches(folder / name, surely=True)]
+    names = [name for name, checksum in files_of(records).items() if checksum.matches(folder / name, surely=True)]
     names += pictures_of_the_run(folder)
     for name in names:
         (folder / name).unlink()
@@ -103,15 +105,15 @@ def _delete_run(folder: Path, above: Path) -> None:
     remove_empty_folders(above, (str((folder / name).relative_to(above)) for name in (*names, MANIFEST)))
 
 
-def _with_checksums(part: Part, folder: Path) -> Part:
+def _with_checksums(record: JobRecord, folder: Path) -> JobRecord:
     """Format 1 has none, but these files are mrin's own copies."""
     return replace(
-        part, files={n: Checksum.of(folder / n) if c.digest == UNKNOWN else c for n, c in part.files.items()}
+        record, files={n: Checksum.of(folder / n) if c.digest == UNKNOWN else c for n, c in record.files.items()}
     )
 
 
 def _jobs_of(roots: Iterable[Path]) -> set[str]:
-    return {part.id for root in roots for folder in run_folders(root) for part in parts_in(folder)}
+    return {record.id for root in roots for folder in run_folders(root) for record in records_in(folder)}
 
 
 def _under_way(store: Store, jobs: Iterable[str]) -> set[str]:
@@ -119,21 +121,21 @@ def _under_way(store: Store, jobs: Iterable[str]) -> set[str]:
     dates: dict[str, str] = {}
     for job in jobs:
         with suppress(InputError):
-            dates |= {job: store.order(job).date}
+            dates |= {job: store.spec(job).date}
     latest = max(dates.values(), default="")
     waiting = [job for job, date in dates.items() if date and date == latest]
-    if all(map(store.part, waiting)):
+    if all(map(store.record, waiting)):
         return set()
     found = set()
     while waiting:
         found.add(job := waiting.pop())
-        made = store.part(job) or (job in dates and store.order(job))
+        made = store.record(job) or (job in dates and store.spec(job))
         waiting += [each for each in made.job.inputs if each not in found] if made else []
     return found
 
 
 def _published_files(root: Path) -> list[Path]:
-    paths = (folder / name for folder in run_folders(root) for name in files_of(parts_in(folder)))
+    paths = (folder / name for folder in run_folders(root) for name in files_of(records_in(folder)))
     return list(filter(Path.exists, paths))
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from mrin.errors import InputError
 from mrin.files import read_json, write_json
 from mrin.layout import ROOT_FOLDER, STORE, Results
-from mrin.store.parts import Checksum, Job, Order, Part, duplicate
+from mrin.store.jobs import Checksum, Job, JobRecord, JobSpec, duplicate
 
 INSTANCES = ".instances"  # in a study's job of explanations, the outputs of its jobs for single instances
-PRINTED = ".printed.txt"  # what a job has said while `mrin run` was watching
+PRINTED = ".printed.txt"  # what a job has printed while `mrin run` was watching
 _RECORD = ".made.json"
-_ORDER = ".order.json"
+_SPEC = ".order.json"
 _HELD = ".held"  # a job's results, while one of its inputs is made again
 
 
@@ -21,7 +21,7 @@ def in_store(path: Path | str) -> tuple[Path, str, str]:
     """For a job's output: the folder of results, the job's id, and the output's name within a run."""
     root, found, inner = Path(path).as_posix().rpartition(f"/{STORE}/")
     if not found or inner.count("/") < 2:
-        raise InputError(f"this is no output of a job, since those are in {ROOT_FOLDER / STORE}", path)
+        raise InputError(f"this is not the output of a job; those are in {ROOT_FOLDER / STORE}", path)
     step, key, name = inner.split("/", 2)
     return Path(root), f"{step}/{key}", name
 
@@ -37,83 +37,83 @@ class Store:
 
     def jobs(self, pattern: str = "*/*") -> list[str]:
         """The ids of all that are finished or begun."""
-        paths = (path for name in (_RECORD, _HELD, _ORDER) for path in self.folder.glob(f"{pattern}/{name}"))
+        paths = (path for name in (_RECORD, _HELD, _SPEC) for path in self.folder.glob(f"{pattern}/{name}"))
         return sorted({in_store(path)[1] for path in paths})
 
-    def place_order(self, job: str, order: Order) -> None:
-        write_json(self.files(job) / _ORDER, order)
+    def write_spec(self, job: str, spec: JobSpec) -> None:
+        write_json(self.files(job) / _SPEC, spec)
         (self.files(job) / PRINTED).unlink(missing_ok=True)
 
-    def order(self, job: str) -> Order:
-        path = self.files(job) / _ORDER
+    def spec(self, job: str) -> JobSpec:
+        path = self.files(job) / _SPEC
         if not path.is_file():
             raise InputError("no run has asked for this job. Run `mrin run` again", path.parent)
-        return read_json(path, Order)
+        return read_json(path, JobSpec)
 
-    def part(self, job: str) -> Part | None:
+    def record(self, job: str) -> JobRecord | None:
         """What a job made, if it has a record."""
         with suppress(FileNotFoundError, InputError):
-            return read_json(self.files(job) / _RECORD, Part)
+            return read_json(self.files(job) / _RECORD, JobRecord)
         return None
 
-    def finished_part(self, job: str) -> Part:
-        if part := self.part(job):
-            return part
+    def finished_record(self, job: str) -> JobRecord:
+        if record := self.record(job):
+            return record
         raise InputError("this job is not finished; run `mrin run` again", self.files(job))
 
-    def finish(self, identity: str, job: Job, inputs: Iterable[Part]) -> Part:
+    def finish(self, identity: str, job: Job, inputs: Iterable[JobRecord]) -> JobRecord:
         """Record all that a job has written."""
         folder = self.files(identity)
         files = {path.relative_to(folder).as_posix(): Checksum.of(path) for path in sorted(_visible_files(folder))}
-        part = Part(identity, job, [each.digest for each in inputs], files)
-        write_json(folder / _RECORD, part)
-        return part
+        record = JobRecord(identity, job, [each.digest for each in inputs], files)
+        write_json(folder / _RECORD, record)
+        return record
 
-    def restore(self, part: Part, folder: Path) -> Part | None:
-        """Make a part whole in the store, from a `folder` that has its files, if that can be done."""
-        own = self.files(part.id)
-        lacking = [name for name, checksum in part.files.items() if not checksum.matches(own / name)]
-        if not all(part.files[name].matches(folder / name) for name in lacking):
+    def restore(self, record: JobRecord, folder: Path) -> JobRecord | None:
+        """Copy a job's missing outputs back into the store from `folder`. Returns None if it lacks any of them."""
+        own = self.files(record.id)
+        lacking = [name for name, checksum in record.files.items() if not checksum.matches(own / name)]
+        if not all(record.files[name].matches(folder / name) for name in lacking):
             return None
         for name in lacking:
             duplicate(folder / name, own / name)
-        write_json(own / _RECORD, part)
-        return part
+        write_json(own / _RECORD, record)
+        return record
 
     def validate(
-        self, job: str, inputs: Sequence[Part | None], spares: Iterable[tuple[Part, Path]] = ()
-    ) -> Part | None:
+        self, job: str, inputs: Sequence[JobRecord | None], spares: Iterable[tuple[JobRecord, Path]] = ()
+    ) -> JobRecord | None:
         """What a job made, if that is whole and made from these `inputs`, of which the unfinished are None.
 
         Otherwise none of its outputs is left in place, so that Snakemake runs it. The `spares` are tried for files
         that the store lacks.
         """
-        part, folder = self._current(job, inputs, spares), self.files(job)
-        if not part and ((folder / _HELD).exists() or not all(inputs)):
+        record, folder = self._current(job, inputs, spares), self.files(job)
+        if not record and ((folder / _HELD).exists() or not all(inputs)):
             shutil.rmtree(folder / INSTANCES, ignore_errors=True)
-        return part
+        return record
 
     def _current(
-        self, job: str, inputs: Sequence[Part | None], spares: Iterable[tuple[Part, Path]] = ()
-    ) -> Part | None:
+        self, job: str, inputs: Sequence[JobRecord | None], spares: Iterable[tuple[JobRecord, Path]] = ()
+    ) -> JobRecord | None:
         folder = self.files(job)
         if (folder / _HELD).exists():
             if (folder / _HELD / _RECORD).exists() and not (folder / _RECORD).exists():
                 self.clear(job)
                 _move_results(folder / _HELD, folder)
             shutil.rmtree(folder / _HELD)
-        part = self.part(job)
-        if not (part and part.is_in(folder)):
-            part = next(filter(None, (self.restore(*spare) for spare in spares)), None)
-        if part and part.read == [each and each.digest for each in inputs]:
-            return part
-        if part:  # if its inputs come out the same again, it need not be computed again
+        record = self.record(job)
+        if not (record and record.is_in(folder)):
+            record = next(filter(None, (self.restore(*spare) for spare in spares)), None)
+        if record and record.read == [each and each.digest for each in inputs]:
+            return record
+        if record:  # if its inputs come out the same again, it need not be computed again
             _move_results(folder, folder / _HELD)
         self.clear(job)
         return None
 
-    def carries_on(self, job: str, inputs: Sequence[Part]) -> bool:
-        """Whether a job's earlier results were held back for it, and are good after all. They are then in place."""
+    def carries_on(self, job: str, inputs: Sequence[JobRecord]) -> bool:
+        """Restore the outputs that were set aside for a job, and return True, if its inputs came out the same."""
         return (self.files(job) / _HELD).exists() and bool(self._current(job, inputs))
 
     def clear(self, job: str) -> None:
@@ -131,16 +131,16 @@ class Store:
 class Gathered(Results):
     """Some outputs of finished jobs, read as one run. No other result is within reach."""
 
-    def __init__(self, store: Store, parts: Iterable[Part], outputs: Iterable[Path]) -> None:
+    def __init__(self, store: Store, records: Iterable[JobRecord], outputs: Iterable[Path]) -> None:
         """`outputs` are files, or folders of them."""
         super().__init__(store.root)
         given: dict[str, list[str]] = {}
         for _, job, name in map(in_store, outputs):
             given.setdefault(job, []).append(f"{name}/")
         self._folders: dict[str, Path] = {}
-        for part in parts:
-            folder, names = store.files(part.id), tuple(given.get(part.id, ()))
-            self._folders |= {name: folder for name in part.files if f"{name}/".startswith(names)}
+        for record in records:
+            folder, names = store.files(record.id), tuple(given.get(record.id, ()))
+            self._folders |= {name: folder for name in record.files if f"{name}/".startswith(names)}
 
     def path(self, name: str) -> Path:
         if name not in self._folders:

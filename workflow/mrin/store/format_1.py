@@ -10,7 +10,7 @@ from mrin.errors import InputError
 from mrin.files import format_version, read_json
 from mrin.layout import PICTURES
 from mrin.settings import OF_A_RUN, checked_settings
-from mrin.store.parts import UNKNOWN, Checksum, Job, Part
+from mrin.store.jobs import UNKNOWN, Checksum, Job, JobRecord
 from mrin.store.signed import is_signed
 
 FORMAT_1 = "format-1"  # the step of such results
@@ -29,8 +29,8 @@ _FAITHFULNESS = ("lds", "removal", "planted", "order", "shapley", "summary")
 _BLACKBOX = ("iris", "datasets", "measures", "features", "curves")
 
 
-def format_1_parts(folder: Path) -> list[Part]:
-    """Its run as one part, and as others what can be made again from that alone."""
+def format_1_records(folder: Path) -> list[JobRecord]:
+    """One record for the run itself, and one for each group of results that can be recomputed from the run."""
     studies = [path.stem for path in folder.glob("studies/*.json") if _is_format_1(path)]
     run = [pattern.format(escape(study)) for study in studies for pattern in _OF_A_STUDY]
     groups: dict[str, Iterable[str]] = {"run": run}
@@ -48,15 +48,15 @@ def format_1_parts(folder: Path) -> list[Part]:
     settings = {}
     if "report" in groups:
         settings = checked_settings(read_json(folder / _SETTINGS, dict[str, Any])).some(*OF_A_RUN)
-    parts = (_part(folder, name, patterns, settings if name == "run" else {}) for name, patterns in groups.items())
-    return [part for part in parts if part.files]
+    records = (_record(folder, name, patterns, settings if name == "run" else {}) for name, patterns in groups.items())
+    return [record for record in records if record.files]
 
 
-def _part(folder: Path, name: str, patterns: Iterable[str], settings: dict[str, Any]) -> Part:
+def _record(folder: Path, name: str, patterns: Iterable[str], settings: dict[str, Any]) -> JobRecord:
     found = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
     files = {path.relative_to(folder).as_posix(): Checksum(UNKNOWN, path.stat().st_size) for path in found}
     inputs = [] if name in ("run", "blackbox") else [f"{FORMAT_1}/run"]
-    return Part(f"{FORMAT_1}/{name}", Job(FORMAT_1, settings=settings, inputs=inputs), [], files)
+    return JobRecord(f"{FORMAT_1}/{name}", Job(FORMAT_1, settings=settings, inputs=inputs), [], files)
 
 
 def _blackbox_figures(folder: Path) -> list[str]:

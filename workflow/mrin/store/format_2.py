@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mrin.store.parts import Job, Part
+from mrin.store.jobs import Job, JobRecord
 
 # Except for a local agent, these compute what they did in that release, as tests/workflow/test_upgrade_2.py checks.
 _UNCHANGED = {"simulate", "cocreate", "replay", "tensors", "training-set", "train", "export", "retrain"}
@@ -18,10 +18,12 @@ def may_be_taken_over(job: str) -> bool:
 
 
 def taken_over(
-    identity: str, job: Job, inputs: Sequence[Part], earlier: Iterable[tuple[Part, Path]]
-) -> Iterator[tuple[Part, Path]]:
-    """Those of the `earlier` parts that were made from the same as a job is, as its own, each with its folder."""
+    identity: str, job: Job, inputs: Sequence[JobRecord], earlier: Iterable[tuple[JobRecord, Path]]
+) -> Iterator[tuple[JobRecord, Path]]:
+    """The `earlier` records with the same settings and inputs as `job`, under its id, each with its folder."""
     read = [each.digest for each in inputs]
-    for part, folder in earlier if job.settings.get("agent") != "local" else ():
-        if replace(part.job, inputs=job.inputs, modules=job.modules, code=job.code) == job and {*read} <= {*part.read}:
-            yield Part(identity, replace(job, code=part.job.code), read, part.files), folder
+    for record, folder in earlier if job.settings.get("agent") != "local" else ():
+        if replace(record.job, inputs=job.inputs, modules=job.modules, code=job.code) == job and {*read} <= {
+            *record.read
+        }:
+            yield JobRecord(identity, replace(job, code=record.job.code), read, record.files), folder

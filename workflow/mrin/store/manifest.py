@@ -1,18 +1,18 @@
-"""A published run: which parts its folder holds, and what each was made from."""
+"""A run's manifest, which lists the jobs whose outputs are published in its folder."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from mrin.errors import InputError
 from mrin.files import read_json, write_json
 from mrin.layout import MAIN, Results
 from mrin.settings import Settings, checked_settings
-from mrin.store.format_1 import format_1_parts
-from mrin.store.parts import Part, files_of
+from mrin.store.format_1 import format_1_records
+from mrin.store.jobs import JobRecord, files_of
 
 MANIFEST = "provenance.json"
 _SPARE = f".{MANIFEST}"  # so that deleting the manifest disowns no file
@@ -21,8 +21,8 @@ _SPARE = f".{MANIFEST}"  # so that deleting the manifest disowns no file
 class Manifest(Struct, frozen=True):
     run: str = MAIN
     settings: dict[str, Any] = {}
-    parts: list[Part] = []  # each after its inputs
-    retiring: list[Part] = []  # until a publication is through, files of these may still be there
+    records: list[JobRecord] = field(default_factory=list, name="parts")  # each after its inputs; the key is stored
+    retiring: list[JobRecord] = []  # replaced jobs, whose files may remain until publishing has finished
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -31,16 +31,16 @@ def read_manifest(folder: Path) -> Manifest:
         return read_json(folder / MANIFEST, Manifest)
     if (folder / _SPARE).exists():
         spare = read_json(folder / _SPARE, Manifest)
-        if any((folder / name).exists() for name in files_of([*spare.parts, *spare.retiring])):
+        if any((folder / name).exists() for name in files_of([*spare.records, *spare.retiring])):
             return spare
-    parts = format_1_parts(folder)
-    return Manifest(settings=parts[0].job.settings if parts else {}, parts=parts)
+    records = format_1_records(folder)
+    return Manifest(settings=records[0].job.settings if records else {}, records=records)
 
 
-def parts_in(folder: Path) -> list[Part]:
-    """Those that are published there. A folder of the user's own has none, whatever it holds."""
+def records_in(folder: Path) -> list[JobRecord]:
+    """The records of the jobs that are published in a folder. A folder of the user's own has none."""
     with suppress(InputError):
-        return read_manifest(folder).parts
+        return read_manifest(folder).records
     return []
 
 
@@ -60,30 +60,30 @@ class Published(Results):
     def __init__(self, root: Path) -> None:
         super().__init__(root)
         self.manifest = read_manifest(root)
-        self.used: dict[str, Part] = {}  # the parts whose files have been asked for
-        self._parts = {name: part for part in self.manifest.parts for name in part.files}
+        self.used: dict[str, JobRecord] = {}  # the records whose files have been asked for
+        self._records = {name: record for record in self.manifest.records for name in record.files}
         self._checked: set[str] = set()
 
     def path(self, name: str) -> Path:
-        path, part = self.root / name, self._parts.get(name)
-        if part is None:
+        path, record = self.root / name, self._records.get(name)
+        if record is None:
             raise InputError(f"there is no finished run with {path}. Run `mrin run` (or `make`) first")
-        if name not in self._checked and not part.files[name].matches(path):
+        if name not in self._checked and not record.files[name].matches(path):
             fault = "is not as mrin wrote it. Move or delete it, and" if path.exists() else "is missing. To restore it,"
             raise InputError(f"the file {fault} run `mrin run` (or `make`) again", path)
         self._checked.add(name)
-        self.used[part.id] = part
+        self.used[record.id] = record
         return path
 
     def has(self, name: Path) -> bool:
-        return name.as_posix() in self._parts
+        return name.as_posix() in self._records
 
-    def behind(self, parts: Iterable[Part]) -> list[Part]:
-        """Some of its parts and those that they were made from, each after its inputs."""
-        found = {part.id for part in parts}
-        for part in reversed(self.manifest.parts):
-            found.update(part.job.inputs if part.id in found else ())
-        return [part for part in self.manifest.parts if part.id in found]
+    def behind(self, records: Iterable[JobRecord]) -> list[JobRecord]:
+        """These records and those of all their inputs, each after its own inputs."""
+        found = {record.id for record in records}
+        for record in reversed(self.manifest.records):
+            found.update(record.job.inputs if record.id in found else ())
+        return [record for record in self.manifest.records if record.id in found]
 
 
 def published_settings(results: Published) -> Settings:

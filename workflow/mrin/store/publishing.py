@@ -1,4 +1,8 @@
-"""Where finished parts are published, and which of those that are there already stay beside them."""
+"""Publishing: copying finished jobs' outputs from the store to a run's folder, where users see them.
+
+This module decides which folder the outputs go to, and which of the results that are already there can stay. changes.py
+then changes the files.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -14,8 +18,8 @@ from mrin.settings import flattened
 from mrin.store.changes import change, withdraw
 from mrin.store.earlier import save_earlier
 from mrin.store.folders import Store
+from mrin.store.jobs import JobRecord, files_of, identities
 from mrin.store.manifest import MANIFEST, Manifest, read_manifest
-from mrin.store.parts import Part, files_of, identities
 
 _STAGES = (NAMES.agent().as_posix(), NAMES.settings().as_posix())  # trained, and evaluated
 _FINISHED = len(_STAGES)
@@ -23,17 +27,17 @@ _OF_A_STUDY = ("simulate", "replay", "tensors")
 
 
 class Publication(Struct, frozen=True):
-    """What the workflow wants of one run's folder."""
+    """A request to bring one run's folder up to date."""
 
     root: str  # of the results
     run: str
     settings: dict[str, Any]
     jobs: list[str]  # each after its inputs
-    current: list[str]  # the other parts there that may stay, if all that they were made from does
+    current: list[str]  # other published jobs that may stay, provided that their inputs stay
     inputs: list[str]  # the user's files, resolved
     expected: list[str]  # paths within the run that were asked for
     dropped: list[str]  # the folders of runs that have left the config
-    date: str  # which names the folder for the results that it replaces
+    date: str  # names the folder in which the replaced results are saved
 
     @property
     def folder(self) -> Path:
@@ -41,111 +45,117 @@ class Publication(Struct, frozen=True):
 
 
 def publish(wanted: Publication) -> None:
-    """Put finished jobs' files in a run's folder, and keep what they replace among the earlier results.
+    """Put finished jobs' files in a run's folder, and save the files that they replace as earlier results.
 
-    They go to the folder's next/ if they do not belong with the run that is there, and take theirs less far.
+    If the new outputs conflict with a run that is further along, they go to its next/ folder instead.
     """
     store = Store(Path(wanted.root))
-    parts = list(map(store.finished_part, wanted.jobs))
-    digests = {part.id: part.digest for part in parts}
-    for part in parts:
-        if any(digests.get(job, read) != read for job, read in zip(part.job.inputs, part.read, strict=True)):
-            raise InputError(f"what {part.id} was made from has been made again since; run `mrin run` again")
-    place, old, new = _arranged(parts, wanted)
-    if missing := _missing(place, parts, wanted):
+    records = list(map(store.finished_record, wanted.jobs))
+    digests = {record.id: record.digest for record in records}
+    for record in records:
+        if any(digests.get(job, read) != read for job, read in zip(record.job.inputs, record.read, strict=True)):
+            raise InputError(f"an input of {record.id} has been recomputed since that job ran; run `mrin run` again")
+    place, old, new = _arranged(records, wanted)
+    if missing := _missing(place, records, wanted):
         raise InputError("the run has no such result", wanted.folder / missing[0])
     save = partial(save_earlier, store, wanted.date)
     change(place, old, new, {job: store.files(job) for job in wanted.jobs}, set(wanted.inputs), save)
-    for left in _left_over(parts, wanted):
+    for left in _left_over(records, wanted):
         withdraw(left, set(wanted.inputs), save)
 
 
-def is_published(parts: Sequence[Part], wanted: Publication) -> bool:
-    """Whether `publish` would have nothing to do. `parts` are those of its jobs."""
-    place, old, new = _arranged(parts, wanted)
+def is_published(records: Sequence[JobRecord], wanted: Publication) -> bool:
+    """Whether `publish` would have nothing to do. `records` are those of the requested jobs."""
+    place, old, new = _arranged(records, wanted)
     return (
-        (identities(old.parts), old.settings, old.retiring) == (identities(new.parts), new.settings, [])
-        and all(part.is_in(place) for part in parts)
+        (identities(old.records), old.settings, old.retiring) == (identities(new.records), new.settings, [])
+        and all(record.is_in(place) for record in records)
         and (place / MANIFEST).exists()
-        and not _missing(place, parts, wanted)
-        and not _left_over(parts, wanted)
+        and not _missing(place, records, wanted)
+        and not _left_over(records, wanted)
     )
 
 
-def publish_by_hand(folder: Path, parts: Sequence[Part], made_in: Path, settings: dict[str, Any]) -> Path:
-    """Publish the last of `parts`, whose files are `made_in` a folder. The others, its inputs, are published already.
+def publish_by_hand(folder: Path, records: Sequence[JobRecord], made_in: Path, settings: dict[str, Any]) -> Path:
+    """Publish the outputs of a step that was run by hand, and return the folder that they are in.
 
-    It takes the place of no more than a result that nothing was made from. Else it goes with its inputs to a new folder
-    beside the run, which the workflow never touches. Returns where it is.
+    The last of `records` is that step's, and its files are in `made_in`. The others are its inputs, which are already
+    published. The outputs may replace a result only if no other result depends on it. Otherwise they go, with their
+    inputs, to a new folder that the workflow never touches.
     """
-    old, made = read_manifest(folder), parts[-1]
+    old, made = read_manifest(folder), records[-1]
     if all(checksum.matches(folder / name, surely=True) for name, checksum in made.files.items()):
-        held = files_of(old.parts)
+        held = files_of(old.records)
         if all(name in held for name in made.files) and settings == old.settings:
             return folder
-    staying = _staying(old.parts, parts)
-    displaced = [part for part in old.parts if part not in parts and part not in staying]
-    is_leaf = not _stage(displaced) and all(made.files.keys() & part.files for part in displaced)
-    place, places = folder, {part.id: folder for part in parts} | {made.id: made_in}
+    staying = _staying(old.records, records)
+    displaced = [record for record in old.records if record not in records and record not in staying]
+    is_leaf = not _stage(displaced) and all(made.files.keys() & record.files for record in displaced)
+    place, places = folder, {record.id: folder for record in records} | {made.id: made_in}
     if not is_leaf or (staying and old.settings and settings != old.settings):
         names = (BY_HAND if number == 1 else f"{BY_HAND}-{number}" for number in count(1))
         place = next(folder / name for name in names if not (folder / name).exists())
         old, staying = Manifest(old.run), []
-    change(place, old, Manifest(old.run, settings, [*parts, *staying]), places, ())
+    change(place, old, Manifest(old.run, settings, [*records, *staying]), places, ())
     return place
 
 
-def _arranged(parts: Sequence[Part], wanted: Publication) -> tuple[Path, Manifest, Manifest]:
-    """Where some parts go, and that folder's manifests before and after."""
+def _arranged(records: Sequence[JobRecord], wanted: Publication) -> tuple[Path, Manifest, Manifest]:
+    """Choose the folder for these jobs' outputs, and return it with its old and its new manifest."""
     folder, may_stay = wanted.folder, {*wanted.current, *wanted.jobs}
     old = read_manifest(folder)
-    if _stage(parts) >= _stage(old.parts):
-        current = [part for part in old.parts if part.id in may_stay]
-        return folder, old, Manifest(wanted.run, wanted.settings, [*parts, *_staying(old.parts, parts, current)])
-    staying = _staying(old.parts, parts)
+    if _stage(records) >= _stage(old.records):
+        current = [record for record in old.records if record.id in may_stay]
+        return folder, old, Manifest(wanted.run, wanted.settings, [*records, *_staying(old.records, records, current)])
+    staying = _staying(old.records, records)
     report = NAMES.report().as_posix()
-    is_whole = _stage(staying) == _stage(old.parts) and (report in files_of(staying)) == (report in files_of(old.parts))
-    if is_whole and all(_agrees(part, old.settings) for part in parts):
-        return folder, old, Manifest(wanted.run, old.settings, [*parts, *staying])
+    is_whole = _stage(staying) == _stage(old.records) and (report in files_of(staying)) == (
+        report in files_of(old.records)
+    )
+    if is_whole and all(_agrees(record, old.settings) for record in records):
+        return folder, old, Manifest(wanted.run, old.settings, [*records, *staying])
     old = read_manifest(folder / NEXT)
-    staying = _staying(old.parts, parts) if old.settings == wanted.settings else []
-    return folder / NEXT, old, Manifest(wanted.run, wanted.settings, [*parts, *staying])
+    staying = _staying(old.records, records) if old.settings == wanted.settings else []
+    return folder / NEXT, old, Manifest(wanted.run, wanted.settings, [*records, *staying])
 
 
-def _staying(old: Sequence[Part], new: Sequence[Part], among: Sequence[Part] | None = None) -> list[Part]:
-    """The old parts that are not among the new, not in their way, and made from nothing that goes."""
-    taken, new_ids = files_of(new), {part.id for part in new}
-    gone = {part.id for part in old} - {job for job, _ in identities(old) & identities(new)}
+def _staying(
+    old: Sequence[JobRecord], new: Sequence[JobRecord], among: Sequence[JobRecord] | None = None
+) -> list[JobRecord]:
+    """The old records that remain valid: no new job overwrites their files, and all their inputs remain too."""
+    taken, new_ids = files_of(new), {record.id for record in new}
+    gone = {record.id for record in old} - {job for job, _ in identities(old) & identities(new)}
     staying = []
-    for part in old if among is None else among:
-        if part.id not in new_ids and taken.keys().isdisjoint(part.files) and gone.isdisjoint(part.job.inputs):
-            staying.append(part)
-            gone.remove(part.id)
+    for record in old if among is None else among:
+        if record.id not in new_ids and taken.keys().isdisjoint(record.files) and gone.isdisjoint(record.job.inputs):
+            staying.append(record)
+            gone.remove(record.id)
     return staying
 
 
-def _agrees(part: Part, settings: dict[str, Any]) -> bool:
-    """Whether a part is of a run's settings, and of one of its studies."""
+def _agrees(record: JobRecord, settings: dict[str, Any]) -> bool:
+    """Whether a job used the same settings as a run, and belongs to one of its studies."""
     run = flattened(settings)
     studies = [study["name"] for study in run.pop("studies", [])]
-    if part.job.step in _OF_A_STUDY and part.job.subject.partition("/")[0] not in studies:
+    if record.job.step in _OF_A_STUDY and record.job.subject.partition("/")[0] not in studies:
         return False
-    return all(run.get(key, value) == value for key, value in flattened(part.job.settings).items())
+    return all(run.get(key, value) == value for key, value in flattened(record.job.settings).items())
 
 
-def _missing(place: Path, parts: Sequence[Part], wanted: Publication) -> list[str]:
-    """The paths that were asked for, and that some parts in that `place` do not provide."""
-    names = {MANIFEST, *files_of(parts)} if place == wanted.folder else set()
+def _missing(place: Path, records: Sequence[JobRecord], wanted: Publication) -> list[str]:
+    """The requested paths that would not exist if these jobs' outputs were published in `place`."""
+    names = {MANIFEST, *files_of(records)} if place == wanted.folder else set()
     return [each for each in wanted.expected if each not in names and not any(n.startswith(f"{each}/") for n in names)]
 
 
-def _left_over(parts: Sequence[Part], wanted: Publication) -> list[Path]:
-    """The folders that a finished run succeeds: its next/, and those of runs that have left the config."""
+def _left_over(records: Sequence[JobRecord], wanted: Publication) -> list[Path]:
+    """The folders that a finished run makes obsolete: its next/, and those of runs that have left the config."""
     folders = [place for run in map(Path, wanted.dropped) for place in (run / NEXT, run)]
-    folders += [wanted.folder / NEXT] if _stage(parts) == _FINISHED else []
-    return [each for each in folders if not each.is_symlink() and read_manifest(each).parts]
+    folders += [wanted.folder / NEXT] if _stage(records) == _FINISHED else []
+    return [each for each in folders if not each.is_symlink() and read_manifest(each).records]
 
 
-def _stage(parts: Iterable[Part]) -> int:
-    files = files_of(parts)
+def _stage(records: Iterable[JobRecord]) -> int:
+    """How far a run has come: 0 before training, 1 once it is trained, and 2 once it is evaluated."""
+    files = files_of(records)
     return max((stage for stage, name in enumerate(_STAGES, 1) if name in files), default=0)

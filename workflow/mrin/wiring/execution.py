@@ -14,12 +14,12 @@ import msgspec
 from snakemake.io import ancient, is_flagged, local
 
 from mrin.config.runs import RunSettings, check_left_behind, load_runs, runs_of_module
-from mrin.data.splits import Rosters
+from mrin.data.splitting import Splits
 from mrin.errors import InputError
 from mrin.paths import command_place
 from mrin.store.digests import Code, text_digest, value_digest
 from mrin.store.folders import Store, in_store
-from mrin.store.parts import Order
+from mrin.store.jobs import JobSpec
 from mrin.wiring import locks
 from mrin.wiring.clusters import prepare_cluster
 from mrin.wiring.keys import Keys, Step, Term
@@ -46,7 +46,7 @@ class Execution:
         self.targets = Targets(self)
         self._module_config = config if workflow.modifier.skip_configfile else None
         self._numbers, self._placed, self._at_the_end = count(), set[str](), ExitStack()
-        self._placed_order = cache(self._read_order)
+        self._written_spec = cache(self._read_spec)
         atexit.register(self.close)
 
     @classmethod
@@ -73,9 +73,9 @@ class Execution:
         If they are not `read`, the job only waits for them, and they are no part of its key.
         """
 
-        def fill(order: Order, subject: Subject) -> list[str]:
+        def fill(spec: JobSpec, subject: Subject) -> list[str]:
             jobs = [self.keys.job(self.step_of(rule), one) for one in each(subject)]
-            (order.job.inputs if read else order.after).extend(jobs)
+            (spec.job.inputs if read else spec.after).extend(jobs)
             return [path for job in jobs for path in self.keys.outputs(job, names)]
 
         return self._term(fill, lambda paths: list(map(self.stored, paths)))
@@ -83,10 +83,10 @@ class Execution:
     def user_files(self, paths_of: Callable[[Subject], Sequence[Path]]) -> Callable:
         """Files of the user's. Their contents are part of the key, and their names and dates are not."""
 
-        def fill(order: Order, subject: Subject) -> list[str]:
+        def fill(spec: JobSpec, subject: Subject) -> list[str]:
             paths = paths_of(subject)
-            order.paths += map(str, paths)
-            order.job.sources += map(self.keys.checksum, paths)
+            spec.paths += map(str, paths)
+            spec.job.sources += map(self.keys.checksum, paths)
             return [str(path) for path in paths if not _NOT_FOR_SNAKEMAKE.search(str(path))]
 
         return self._term(fill, lambda paths: list(map(as_it_is, paths)))
@@ -94,57 +94,57 @@ class Execution:
     def settings(self, *chosen: str | Values, besides: Sequence[str] = ()) -> Callable:
         """The settings that a job gets, as JSON. Those `besides` have no effect on its results, or on its key."""
 
-        def fill(order: Order, subject: Subject) -> str:
+        def fill(spec: JobSpec, subject: Subject) -> str:
             for each in chosen:
-                order.job.settings |= subject.settings.some(each) if isinstance(each, str) else each(subject)
+                spec.job.settings |= subject.settings.some(each) if isinstance(each, str) else each(subject)
             if game := subject.settings.game:
-                order.job.settings |= subject.settings.some(game=game.without_art(jump="game" in chosen))
-            return msgspec.json.encode(order.job.settings | subject.settings.some(*besides)).decode()
+                spec.job.settings |= subject.settings.some(game=game.without_art(jump="game" in chosen))
+            return msgspec.json.encode(spec.job.settings | subject.settings.some(*besides)).decode()
 
         return self._term(fill)
 
     def details(self, values_of: Values) -> Callable:
-        """What else a job is told. It can be long, so the job reads it from its order, and Snakemake gets a digest."""
+        """What else a job is told. It can be long, so the job reads it from its spec, and Snakemake gets a digest."""
 
-        def fill(order: Order, subject: Subject) -> str:
-            order.job.details |= msgspec.json.decode(msgspec.json.encode(values_of(subject)))
-            return value_digest(order.job.details)
+        def fill(spec: JobSpec, subject: Subject) -> str:
+            spec.job.details |= msgspec.json.decode(msgspec.json.encode(values_of(subject)))
+            return value_digest(spec.job.details)
 
         return self._term(fill)
 
     def code(self, *more: Callable[[Subject], Iterable[str]]) -> Callable:
         """The digest of the job's command and all that it imports, and of `more` modules that it chooses as it runs."""
 
-        def fill(order: Order, subject: Subject) -> str:
-            order.job.modules = [command_place(order.job.step), *(m for of in more for m in of(subject))]
-            order.job.code = self.keys.code.digest(*order.job.modules)
-            order.code_files = self.keys.code.files(*order.job.modules)
-            order.text = text_digest(order.code_files)
-            return order.job.code
+        def fill(spec: JobSpec, subject: Subject) -> str:
+            spec.job.modules = [command_place(spec.job.step), *(m for of in more for m in of(subject))]
+            spec.job.code = self.keys.code.digest(*spec.job.modules)
+            spec.code_files = self.keys.code.files(*spec.job.modules)
+            spec.text = text_digest(spec.code_files)
+            return spec.job.code
 
         return self._term(fill)
 
-    def order(self, key: str) -> Order:
-        """That of a job in Snakemake's graph.
+    def spec(self, key: str) -> JobSpec:
+        """The spec of a job in Snakemake's graph.
 
-        Only the main process works out keys. It places the order in the job's folder, and a cluster's node goes by
-        that, so that nothing that changes meanwhile matters.
+        Only the main process works out keys. It writes the spec to the job's folder, where a cluster's node reads it,
+        so that later changes to the config do not affect the job.
         """
         self._workers  # noqa: B018
         if not (job := self.job_with(key)):
-            return self._placed_order(key)
+            return self._written_spec(key)
         if self.is_real and job not in self._placed:
             self._placed.add(job)
-            self.store.place_order(job, self.keys.orders[job])
-        return self.keys.orders[job]
+            self.store.write_spec(job, self.keys.specs[job])
+        return self.keys.specs[job]
 
     def job_with(self, key: str) -> str | None:
         """The id of a job whose key this process has worked out."""
         return self.keys.ids.get(key) if "keys" in vars(self) else None
 
-    def placed(self) -> list[Order]:
+    def placed(self) -> list[JobSpec]:
         """Those of the jobs that are to run."""
-        return [self.keys.orders[job] for job in list(self._placed)]
+        return [self.keys.specs[job] for job in list(self._placed)]
 
     def asked_runs(self) -> list[Run]:
         return list(self.request.asked) if "request" in vars(self) else []
@@ -187,8 +187,8 @@ class Execution:
 
     @cached_property
     def runs(self) -> list[Run]:
-        rosters = Rosters()
-        return [Run(each, rosters) for each in self.configs]
+        splits = Splits()
+        return [Run(each, splits) for each in self.configs]
 
     @cached_property
     def store(self) -> Store:
@@ -240,21 +240,23 @@ class Execution:
         return given.forceall or any(each.startswith(outputs) for each in (*patterns, *given.forcerun))
 
     def _term(
-        self, fill: Callable[[Order, Subject], Any], shown: Callable[[Any], Any] = lambda value: value
+        self, fill: Callable[[JobSpec, Subject], Any], shown: Callable[[Any], Any] = lambda value: value
     ) -> Callable:
         """A function for a rule. `shown` turns the term's value into what Snakemake gets."""
         term = Term(next(self._numbers), fill)
 
         def value(wildcards: Any) -> Any:
             with plain_errors():
-                return shown(self.order(wildcards.key).values[term.number])
+                return shown(self.spec(wildcards.key).values[term.number])
 
         vars(value).update(term=term, execution=self)
         return value
 
     def _begin(self) -> None:
         if self.workflow.touch:
-            raise InputError("--touch has nothing to do: a result is current by what it was made from, not by its date")
+            raise InputError(
+                "--touch has no effect, because mrin checks results by their digests and not by their dates"
+            )
         if not self.workflow.local_exec:
             prepare_cluster(self.workflow.executor_plugin.name, self.workflow.executor_settings)
         locks.claim()
@@ -272,8 +274,8 @@ class Execution:
         if self.is_real and not self.workflow.deployment_settings.deployment_method:
             self._at_the_end.callback(Workers(self.workflow.resource_settings.cores or 1).close)
 
-    def _read_order(self, key: str) -> Order:
-        return self.store.order(next(iter(self.store.jobs(f"*/{key}")), key))
+    def _read_spec(self, key: str) -> JobSpec:
+        return self.store.spec(next(iter(self.store.jobs(f"*/{key}")), key))
 
 
 def _step_of(rule: Any) -> str:

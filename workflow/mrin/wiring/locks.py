@@ -55,7 +55,7 @@ def refuse(other: Owner | None) -> None:
         raise InputError(f"another run is at work in this folder, as process {other.process}; wait for it, or stop it")
     if other:
         raise InputError(
-            f"a run on the host {other.host} has locked this folder. If it has surely ended: mrin run --unlock"
+            f"a run on the host {other.host} has locked this folder. If it has ended, use: mrin run --unlock"
         )
 
 

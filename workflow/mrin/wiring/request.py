@@ -1,4 +1,8 @@
-"""What has been asked of each run, and what its folder is to hold as a result."""
+"""Works out, from the targets that the user asked for, which jobs' outputs each run's folder should contain.
+
+That can be more than was asked for. A finished run must stay consistent, so replacing one of its results can also
+require new scores, a new comparison and a new report.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -9,8 +13,8 @@ from mrin.errors import InputError
 from mrin.faithfulness.schedule import PARTS
 from mrin.layout import BY_HAND, NAMES, run_folder
 from mrin.settings import OF_A_RUN
-from mrin.store.manifest import parts_in, read_manifest
-from mrin.store.parts import Part, files_of
+from mrin.store.jobs import JobRecord, files_of
+from mrin.store.manifest import read_manifest, records_in
 from mrin.store.publishing import Publication, is_published
 from mrin.wiring.keys import Keys
 from mrin.wiring.resources import LOCAL_THREADS, resources_of
@@ -19,8 +23,8 @@ from mrin.wiring.runs import Run, Subject
 # These steps take whatever results there are, so their inputs depend on what else is asked for.
 _PAGES = ("compare", "rankings", "excerpt", "report", "blackbox-page")
 _OF_SEVERAL_RUNS = ("compare", "rankings", "excerpt")
-_OF_NO_RUN = (BY_HAND, "blackbox-tables", "blackbox-page")  # such results stay while all they were made from does
-# They are made only on request. Once made, they are part of the run whenever it has the same settings.
+_OF_NO_RUN = (BY_HAND, "blackbox-tables", "blackbox-page")  # these results stay as long as their inputs do
+# These steps run only on request. Their results are then published whenever the run has the same settings.
 _OPTIONAL = ("rank", "export", "faithfulness", "sprite-importance", "blackbox-page")
 
 
@@ -31,7 +35,7 @@ class Request:
         self.asked: dict[Run, dict[tuple[str, Subject], None]] = {}  # steps and their subjects
         self.paths: dict[Run, dict[str, None]] = {}  # within the run
         self.is_whole = False  # whether every run was asked for, so that those which have left the config can go
-        self.held = cache(lambda run: {part.id: part for part in read_manifest(self.folder(run)).parts})
+        self.held = cache(lambda run: {record.id: record for record in read_manifest(self.folder(run)).records})
         self._files = cache(lambda run: files_of(self.held(run).values()))
         self._behind, self.is_evaluated = cache(self._jobs_behind), cache(self._is_evaluated)
         self.publication, self.is_published = cache(self._publication), cache(self._is_published)
@@ -41,7 +45,7 @@ class Request:
         return run_folder(self.keys.store.root, run.name)
 
     def ask(self, step: str, subject: Subject, path: str = "") -> None:
-        """Ask for a job's results. With the `path` of one of them, they may not wait in next/."""
+        """Request a job's outputs. With the `path` of one, they must end up in the run's folder, not in next/."""
         asked, paths = self.asked.setdefault(subject.run, {}), self.paths.setdefault(subject.run, {})
         if (step, subject) not in asked or (path and path not in paths):
             asked[step, subject] = None
@@ -55,11 +59,11 @@ class Request:
         return self._is_finished(step, subject) or self._is_among(self._behind(subject.run), step, subject)
 
     def compared(self) -> list[Run]:
-        """The runs that are evaluated or about to be. Comparing trains none."""
+        """The runs that are evaluated or about to be. A comparison never causes a run to be trained."""
         return [run for run in self.runs if self.is_evaluated(run) or self._is_finished("evaluate", Subject(run))]
 
     def brings_main_along(self, run: Run) -> bool:
-        """Whether a named run is evaluated by itself beside a finished main run, whose comparison is to show it."""
+        """Whether evaluating only this named run must also update the finished main run's comparison."""
         by_itself = run is not self.main and self.is_evaluated(run) and self.main not in self.asked
         return by_itself and self.was_finished(self.main)
 
@@ -69,14 +73,14 @@ class Request:
 
     def is_in_place(self, job: str, run: Run, path: str) -> bool:
         """Whether one `path` of a job is published and current, whatever else has been asked."""
-        part, published = self.keys.finished(job), self.held(run).get(job)
-        if not (part and published and part.digest == published.digest):
+        record, published = self.keys.finished(job), self.held(run).get(job)
+        if not (record and published and record.digest == published.digest):
             return False
-        own = {name: checksum for name, checksum in part.files.items() if f"{name}/".startswith(f"{path}/")}
+        own = {name: checksum for name, checksum in record.files.items() if f"{name}/".startswith(f"{path}/")}
         return bool(own) and all(checksum.matches(self.folder(run) / name) for name, checksum in own.items())
 
     def jobs(self, run: Run) -> list[str]:
-        """Those that a run's folder is to hold, without the jobs that they read."""
+        """The jobs whose outputs a run's folder should contain, not counting their inputs."""
         whole, job = Subject(run), self.keys.job
         jobs = [job(*each) for each in self.asked.get(run, ())]
         if self.is_evaluated(run):
@@ -101,11 +105,11 @@ class Request:
         """Those that are to run: first those of the paper's agent, which can use many threads, then local ones."""
         jobs = self.keys.behind(job for run in self.asked for job in self.publication(run).jobs)
         due = [job for job in jobs if job.startswith("train/") and not self.keys.finished(job)]
-        local = [job for job in due if resources_of(self.keys.orders[job], self.keys.store).threads == LOCAL_THREADS]
+        local = [job for job in due if resources_of(self.keys.specs[job], self.keys.store).threads == LOCAL_THREADS]
         return [job for job in due if job not in local], local
 
     def _jobs_behind(self, run: Run) -> set[str]:
-        """All that is needed for what was asked, apart from pages."""
+        """All the jobs that a run's targets need, except those that make pages."""
         asked = self.asked.get(run, ())
         jobs = [self.keys.job(step, subject) for step, subject in asked if step not in _PAGES]
         if any(step in _PAGES and step != "blackbox-page" for step, _ in asked):
@@ -113,10 +117,11 @@ class Request:
         return set(self.keys.behind(jobs))
 
     def _is_evaluated(self, run: Run) -> bool:
-        """Whether it is to be finished.
+        """Whether the run has to be completed, up to its scores.
 
-        Besides asking for that, new explanations lead on to it, and so does a new table for its report. So does a
-        path, if the folder holds a finished run of other settings, which can only be replaced whole.
+        This is so if the scores were requested, or if new explanations or a new table would make the published scores
+        or report stale. It is also so if a path was requested and the folder holds a finished run with other settings,
+        since that run can only be replaced as a whole.
         """
         if not run.trains:
             return False
@@ -140,7 +145,9 @@ class Request:
             run=run.name,
             settings=run.settings.some(*OF_A_RUN),
             jobs=jobs,
-            current=sorted(part.id for part in others if part.job.step in _OF_NO_RUN or self._is_current(part, run)),
+            current=sorted(
+                record.id for record in others if record.job.step in _OF_NO_RUN or self._is_current(record, run)
+            ),
             inputs=self._inputs_in_results,
             expected=list(self.paths.get(run, ())),
             dropped=list(map(str, self._dropped_runs())) if run is self.main and self.is_whole else [],
@@ -148,15 +155,15 @@ class Request:
         )
 
     def _is_published(self, run: Run) -> bool:
-        parts = list(map(self.keys.finished, self.publication(run).jobs))
-        return all(parts) and is_published(list(filter(None, parts)), self.publication(run))
+        records = list(map(self.keys.finished, self.publication(run).jobs))
+        return all(records) and is_published(list(filter(None, records)), self.publication(run))
 
-    def _is_current(self, part: Part, run: Run) -> bool:
-        """Whether the run would still make a part that it has published."""
-        if (step := self.keys.steps.get(part.job.step)) is None or step.name in _PAGES:
+    def _is_current(self, record: JobRecord, run: Run) -> bool:
+        """Whether a published job is one that the run's present settings would also produce."""
+        if (step := self.keys.steps.get(record.job.step)) is None or step.name in _PAGES:
             return False
-        values = dict(zip(step.wildcards, part.job.subject.split("/"), strict=False))
-        return self._is_among({part.id}, step.name, Subject(run, **values))
+        values = dict(zip(step.wildcards, record.job.subject.split("/"), strict=False))
+        return self._is_among({record.id}, step.name, Subject(run, **values))
 
     def _is_finished(self, step: str, subject: Subject) -> bool:
         with suppress(InputError, KeyError):  # this run can have no such job
@@ -178,14 +185,16 @@ class Request:
         return sorted(str(path) for path in map(Path.resolve, paths) if path.is_relative_to(root))
 
     def _dropped_runs(self) -> Iterator[Path]:
-        """The folders of the runs that were made here and have left the config. One that was brought here stays."""
+        """The folders of runs that were computed here and have left the config. Runs that were copied here stay."""
         store, names = self.keys.store, {run.name for run in self.runs}
         compared = {
-            job for part in self.held(self.main).values() if part.job.step == "compare" for job in part.job.inputs
+            job for record in self.held(self.main).values() if record.job.step == "compare" for job in record.job.inputs
         }
         for folder in sorted(store.root.glob("runs/*/")):
-            if folder.name in names or folder.is_symlink() or not (parts := parts_in(folder)):
+            if folder.name in names or folder.is_symlink() or not (records := records_in(folder)):
                 continue
-            made_here = any(part.id in compared for part in parts) or all(store.part(part.id) for part in parts)
+            made_here = any(record.id in compared for record in records) or all(
+                store.record(record.id) for record in records
+            )
             if made_here and read_manifest(folder).run == folder.name:
                 yield folder

@@ -17,7 +17,7 @@ from mrin.logs.folder import LogFile
 from mrin.memory import spare_memory
 from mrin.settings import Settings
 from mrin.store.folders import Store
-from mrin.store.parts import Order
+from mrin.store.jobs import JobSpec
 from mrin.wiring.runs import Run, Subject
 
 MAX_THREADS = 8
@@ -51,10 +51,10 @@ class _Scale(NamedTuple):
         return math.prod((self.settings.game or MARIO).action_shape)
 
 
-def hints_for(job: str, subject: Subject, inputs: Sequence[Order]) -> dict[str, Any]:
+def hints_for(job: str, subject: Subject, inputs: Sequence[JobSpec]) -> dict[str, Any]:
     """What `resources_of` needs to know beyond a job itself."""
     run, sizes = subject.run, [each.hints["size"] for each in inputs] + [job * job.startswith("training-set/")]
-    studies = [subject.study] if subject.study else run.rosters
+    studies = [subject.study] if subject.study else run.splits
     mb = _log_mb(run, subject.study, subject.log_file) if subject.log else sum(_study_mb(run, name) for name in studies)
     settings = {} if subject.log else run.settings.some("training", "local")
     return {"mb": mb, "size": next(filter(None, sizes), ""), "settings": settings}
@@ -62,22 +62,22 @@ def hints_for(job: str, subject: Subject, inputs: Sequence[Order]) -> dict[str, 
 
 @cache
 def _study_mb(run: Run, study: str) -> float:
-    return sum(_log_mb(run, study, log) for log in run.rosters[study].logs)
+    return sum(_log_mb(run, study, log) for log in run.splits[study].logs)
 
 
 def _log_mb(run: Run, study: str, log: LogFile) -> float:
     if run.settings.study(study).simulate:
         return _SIMULATED_LOG_MB
-    return Path(log.path).stat().st_size / 1e6 * (_LEVEL_AS_LOG if run.rosters[study].of_levels else 1)
+    return Path(log.path).stat().st_size / 1e6 * (_LEVEL_AS_LOG if run.splits[study].of_levels else 1)
 
 
-def resources_of(order: Order, store: Store) -> Resources:
+def resources_of(spec: JobSpec, store: Store) -> Resources:
     """The training set's size is read when a job is about to start, by which time it is there."""
-    path = Results(store.files(order.hints["size"] or "none")).training_size()
+    path = Results(store.files(spec.hints["size"] or "none")).training_size()
     size = read_json(path, TrainingSize) if path.exists() else TrainingSize(1000, 5000)
-    settings = msgspec.convert(order.hints["settings"] | order.job.settings, Settings)
-    own = _STEPS.get(order.job.step, _reading)(_Scale(settings, order.hints["mb"], size))
-    excerpts = sum(each.startswith("excerpt/") for each in order.job.inputs)
+    settings = msgspec.convert(spec.hints["settings"] | spec.job.settings, Settings)
+    own = _STEPS.get(spec.job.step, _reading)(_Scale(settings, spec.hints["mb"], size))
+    excerpts = sum(each.startswith("excerpt/") for each in spec.job.inputs)
     return own._replace(mem_mb=own.mem_mb + excerpts * _EXCERPT_MB + _SNAKEMAKE_MB)
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from mrin.agent.kinds import AGENTS
 from mrin.config.runs import RunSettings
-from mrin.data.roster import Roster
-from mrin.data.splits import Rosters, session_files
+from mrin.data.split import Split
+from mrin.data.splitting import Splits, session_files
 from mrin.errors import InputError
 from mrin.game.definition import using_game
 from mrin.layout import MAIN
@@ -19,23 +19,23 @@ CHOSEN_RUN = "MRIN_RUN"  # in the environment: the one run or sweep that the tar
 
 
 class Run:
-    def __init__(self, config: RunSettings, rosters: Rosters) -> None:
+    def __init__(self, config: RunSettings, splits: Splits) -> None:
         self.config, self.name, self.settings = config, config.name, config.settings
         self.agent, studies = AGENTS[config.settings.agent], config.settings.studies
         try:
             with using_game(self.settings.game):
-                self.rosters = rosters.of(self.settings)
+                self.splits = splits.of(self.settings)
                 # The studies of live sessions. They are analysed even where nothing is left to train on.
-                self.recorded = [s.name for s in studies if s.logs and any(session_files(self.rosters[s.name].logs)[1])]
-                self.trains = not self.recorded or any(roster.training_logs() for roster in self.rosters.values())
-                self._training = rosters.training(self.settings) if self.trains else []
+                self.recorded = [s.name for s in studies if s.logs and any(session_files(self.splits[s.name].logs)[1])]
+                self.trains = not self.recorded or any(split.training_logs() for split in self.splits.values())
+                self._training = splits.training(self.settings) if self.trains else []
         except InputError as error:
             raise error if self.name == MAIN else InputError(f"run {self.name}: {error}") from None
         self.before_training = [study.name for study in studies if not study.needs_agent]
-        self.test_sets = [name for name, roster in self.rosters.items() if roster.test]
+        self.test_sets = [name for name, split in self.splits.items() if split.test]
 
     @property
-    def training(self) -> list[Roster]:
+    def training(self) -> list[Split]:
         """The logs and levels that it trains on."""
         if not self.trains:
             raise InputError("the training set is empty: every participant is held out, so there can be no agent")
@@ -49,7 +49,7 @@ class Run:
     @cached_property
     def logs(self) -> dict[tuple[str, str], LogFile]:
         """By study and id. A finished level counts as a log."""
-        return {(name, log.id): log for name, roster in self.rosters.items() for log in roster.logs}
+        return {(name, log.id): log for name, split in self.splits.items() for log in split.logs}
 
     def network_files(self) -> list[Path]:
         path = self.settings.local.network_place()[0]
@@ -63,8 +63,8 @@ class Run:
         """All that it reads."""
         paths = self.tables() + self.network_files()
         for study in self.settings.studies:
-            paths += [Path(log.path) for log in self.rosters[study.name].logs if not study.simulate]
-            paths += session_files(self.rosters[study.name].logs)[0] if study.name in self.recorded else []
+            paths += [Path(log.path) for log in self.splits[study.name].logs if not study.simulate]
+            paths += session_files(self.splits[study.name].logs)[0] if study.name in self.recorded else []
             paths += [Path(study.scores)] if study.scores else []
             paths += model_levels(study)
         return paths

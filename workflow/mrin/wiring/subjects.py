@@ -6,8 +6,8 @@ from typing import Any
 
 from mrin.agent.local.fingerprint import network_fingerprint
 from mrin.attribution.methods import FITTED, METHODS
-from mrin.data.roster import Roster
-from mrin.data.splits import session_files
+from mrin.data.split import Split
+from mrin.data.splitting import session_files
 from mrin.errors import InputError
 from mrin.faithfulness import schedule
 from mrin.layout import MAIN
@@ -19,7 +19,7 @@ Values = dict[str, Any]
 
 
 def study(job: Subject) -> list[Subject]:
-    return [job._replace(study=name) for name in job.run.rosters]
+    return [job._replace(study=name) for name in job.run.splits]
 
 
 def study_without_the_agent(job: Subject) -> list[Subject]:
@@ -31,7 +31,7 @@ def test_set(job: Subject) -> list[Subject]:
 
 
 def log_of_the_study(job: Subject) -> list[Subject]:
-    return _logs_in([job.run.rosters[job.study]], job)
+    return _logs_in([job.run.splits[job.study]], job)
 
 
 def training_log(job: Subject) -> list[Subject]:
@@ -90,7 +90,7 @@ def levels_to_build_toward(job: Subject) -> list[Path]:
 
 
 def files_of_the_study(job: Subject) -> list[Path]:
-    return _files_in([job.run.rosters[job.study]])
+    return _files_in([job.run.splits[job.study]])
 
 
 def training_levels(job: Subject) -> list[Path]:
@@ -98,7 +98,7 @@ def training_levels(job: Subject) -> list[Path]:
 
 
 def logs_and_records(job: Subject) -> list[Path]:
-    return session_files(log for name in job.run.recorded for log in job.run.rosters[name].logs)[0]
+    return session_files(log for name in job.run.recorded for log in job.run.splits[name].logs)[0]
 
 
 def the_network(job: Subject) -> list[Path]:
@@ -153,24 +153,25 @@ def the_simulated_log(job: Subject) -> Values:
 
 
 def split_of_the_study(job: Subject) -> Values:
-    return {"rosters": [job.run.rosters[job.study].without_paths()]}
+    # Stored jobs have the key "rosters", and would not be reused under another.
+    return {"rosters": [job.run.splits[job.study].without_paths()]}
 
 
 def training_split(job: Subject) -> Values:
-    return {"rosters": [roster.without_paths() for roster in job.run.training]}
+    return {"rosters": [split.without_paths() for split in job.run.training]}
 
 
 def owners_of_the_logs(job: Subject) -> Values:
     if not job.settings.hindsight:
         raise InputError(f"run {job.run.name} has the paper's agent, and only a local agent's data is ranked")
-    logged = (roster for roster in job.run.training if not roster.of_levels)
+    logged = (split for split in job.run.training if not split.of_levels)
     return {"owners": {each.study: {log.id: log.participant for log in each.logs} for each in logged}}
 
 
 def recorded_sessions(job: Subject) -> Values:
-    rosters = [job.run.rosters[name] for name in job.run.recorded]
-    present = session_files(log for roster in rosters for log in roster.logs)[1]
-    return {"studies": [(roster.study, roster.without_paths().logs) for roster in rosters], "recorded": present}
+    splits = [job.run.splits[name] for name in job.run.recorded]
+    present = session_files(log for split in splits for log in split.logs)[1]
+    return {"studies": [(split.study, split.without_paths().logs) for split in splits], "recorded": present}
 
 
 def the_built_network(job: Subject) -> Values:
@@ -218,14 +219,14 @@ def modules_of(methods: Callable[[Subject], Iterable[str]]) -> Callable[[Subject
     return lambda job: sorted({job.run.agent.method(name).module for name in methods(job)})
 
 
-def _logs_in(rosters: Sequence[Roster], job: Subject) -> list[Subject]:
-    return [job._replace(study=each.study, log=log.id) for each in rosters if not each.of_levels for log in each.logs]
+def _logs_in(splits: Sequence[Split], job: Subject) -> list[Subject]:
+    return [job._replace(study=each.study, log=log.id) for each in splits if not each.of_levels for log in each.logs]
 
 
-def _files_in(rosters: Sequence[Roster]) -> list[Path]:
+def _files_in(splits: Sequence[Split]) -> list[Path]:
     """The finished levels, and then the test logs with an undo and their records. Other logs come as replays."""
-    levels = [Path(log.path) for roster in rosters if roster.of_levels for log in roster.logs]
-    return levels + session_files(log for roster in rosters for log in roster.logs if log.id in roster.undoing)[0]
+    levels = [Path(log.path) for split in splits if split.of_levels for log in split.logs]
+    return levels + session_files(log for split in splits for log in split.logs if log.id in split.undoing)[0]
 
 
 def _trials_of_the_part(job: Subject) -> list[Subject]:

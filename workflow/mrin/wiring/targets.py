@@ -73,7 +73,7 @@ class Targets:
             with plain_errors():
                 runs, step = self._chosen(every_run=every_run), self._execution.step_of(rule)
                 if step == "blackbox-page" and runs != self._execution.runs[:1]:
-                    raise InputError("the blackbox target is of the main run, so give it without --run")
+                    raise InputError("the blackbox target belongs to the main run, so give it without --run")
                 for run in runs:
                     for subject in each(Subject(run)):
                         is_the_agent = step == "export" and run.settings.agent == "local"

@@ -28,7 +28,7 @@ _KINDS = {  # by the start of a result's path
 def tidy_up(store: Store, date: str, keep: int | None) -> str:
     """For the run of this `date`. Returns what to tell the user, if anything."""
     place, lines = store.root / EARLIER / date, list[str]()
-    moved = [folder.relative_to(place) for folder in run_folders(place) if read_manifest(folder).parts]
+    moved = [folder.relative_to(place) for folder in run_folders(place) if read_manifest(folder).records]
     for name in moved[:_FEW]:
         lines += _what_was_moved(store.root / name, place / name)
     lines += [f"The same goes for {len(moved) - _FEW} more runs."] * (len(moved) > _FEW)
@@ -48,11 +48,11 @@ def tidy_up(store: Store, date: str, keep: int | None) -> str:
 
 def _what_was_moved(folder: Path, saved: Path) -> Iterator[str]:
     old, new = read_manifest(saved), read_manifest(folder)
-    if not new.parts and folder.name != NEXT:
+    if not new.records and folder.name != NEXT:
         yield f"The run {old.run} is no longer in the config, so it has been moved out of {folder.parent}."
         yield "  To bring it back without computing, put it in the config again."
         return
-    lost, whose = lost_files(old.parts, new.parts), "" if old.run == MAIN else f" of the run {old.run}"
+    lost, whose = lost_files(old.records, new.records), "" if old.run == MAIN else f" of the run {old.run}"
     kinds = [kind for start, kind in _KINDS.items() if any(name.startswith(start) for name in lost)] or ["some results"]
     yield f"Moved out of {folder}{whose and ','}{whose}: {', '.join(kinds)}."
     before, now = flattened(old.settings), flattened(new.settings)

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from mrin.data.level_studies import LevelStudies
-from mrin.data.roster import Roster
+from mrin.data.split import Split
 from mrin.errors import InputError
 from mrin.layout import NAMES, Results
 from mrin.logs.folder import LogFile, find_logs, held_out, name_log
@@ -23,8 +23,8 @@ from mrin.text import fold
 _LEVEL = re.compile(r"(.+)_level(\d+)")
 
 
-class Rosters:
-    """Looks at each folder once, however many runs read it."""
+class Splits:
+    """Computes each study's split. It reads each folder once, however many runs use it."""
 
     def __init__(self) -> None:
         self._find_logs = cache(find_logs)
@@ -32,57 +32,57 @@ class Rosters:
         self._of = cache(self._read)
         self._checked: set[tuple] = set()
 
-    def of(self, settings: Settings) -> dict[str, Roster]:
+    def of(self, settings: Settings) -> dict[str, Split]:
         """By study. A simulated log's path is its name within a run."""
         return {study.name: self._of(study, settings.seed) for study in settings.studies}
 
-    def training(self, settings: Settings) -> list[Roster]:
+    def training(self, settings: Settings) -> list[Split]:
         """Those of the training set. Two studies may share a folder, but no log may be both trained on and tested."""
-        rosters = self.of(settings)
-        training = _for_training(list(rosters.values()), settings.exclude)
-        if (split := (settings.studies, settings.seed, settings.exclude)) not in self._checked:
+        splits = self.of(settings)
+        training = _for_training(list(splits.values()), settings.exclude)
+        if (key := (settings.studies, settings.seed, settings.exclude)) not in self._checked:
             sides = [SplitLog(each.study, log, False) for each in training for log in each.logs]
             sides += [
-                SplitLog(e.study, log, True) for e in rosters.values() for log in e.logs if log.participant in e.test
+                SplitLog(e.study, log, True) for e in splits.values() for log in e.logs if log.participant in e.test
             ]
             _refuse_simulated_twice(sides)
             refuse_leaks(side for side in sides if settings.study(side.study).logs)
-            self._levels.refuse_leaks(settings, list(rosters.values()), training)
-            self._checked.add(split)
+            self._levels.refuse_leaks(settings, list(splits.values()), training)
+            self._checked.add(key)
         return training
 
-    def _read(self, study: StudySettings, seed: int) -> Roster:
+    def _read(self, study: StudySettings, seed: int) -> Split:
         try:
             if study.levels:
-                return self._levels.roster(study, seed)
+                return self._levels.split(study, seed)
             logs = self._find_logs(Path(study.logs)) if study.logs else _simulated_logs(study)
             test = sorted(held_out(logs, study.test, seed))
         except InputError as error:
             raise InputError(f"study {study.name}: {error}") from None
         scores = read_scores(Path(study.scores), {log.participant for log in logs}) if study.scores else None
         undoing = [log.id for log in logs if study.logs and log.participant in test and may_have_undone(Path(log.path))]
-        return Roster(study.name, logs, test, scores, undoing=undoing)
+        return Split(study.name, logs, test, scores, undoing=undoing)
 
 
-def _for_training(rosters: Sequence[Roster], exclude: Iterable[str]) -> list[Roster]:
+def _for_training(splits: Sequence[Split], exclude: Iterable[str]) -> list[Split]:
     """Those with logs to train on, without the participants, logs and levels that `exclude` names."""
-    logs: dict[str, set[str]] = {roster.study: set() for roster in rosters}
-    levels: dict[str, set[str]] = {roster.study: set() for roster in rosters}
+    logs: dict[str, set[str]] = {split.study: set() for split in splits}
+    levels: dict[str, set[str]] = {split.study: set() for split in splits}
     for text in exclude:
-        roster, name = _holder(text, rosters)
-        if named := _logs_named(name, roster):
-            logs[roster.study].update(log.id for log in named)
+        split, name = _holder(text, splits)
+        if named := _logs_named(name, split):
+            logs[split.study].update(log.id for log in named)
         else:
-            levels[roster.study].update(_levels_named(name, roster))
-    training = [roster.for_training(logs[roster.study], levels[roster.study]) for roster in rosters]
-    if not any(roster.logs for roster in training):
+            levels[split.study].update(_levels_named(name, split))
+    training = [split.for_training(logs[split.study], levels[split.study]) for split in splits]
+    if not any(split.logs for split in training):
         raise InputError("the training set is empty: every participant or level is held out, excluded or empty")
-    return [roster for roster in training if roster.logs]
+    return [split for split in training if split.logs]
 
 
-def located(roster: Roster, results: Results) -> Roster:
-    """That of a simulated study, with its logs' paths in a run."""
-    return replace(roster, logs=[replace(log, path=str(results.path(log.path))) for log in roster.logs])
+def located(split: Split, results: Results) -> Split:
+    """A simulated study's split, with the paths that its logs have in a run."""
+    return replace(split, logs=[replace(log, path=str(results.path(log.path))) for log in split.logs])
 
 
 def session_files(logs: Iterable[LogFile]) -> tuple[list[Path], list[bool]]:
@@ -103,29 +103,31 @@ def _refuse_simulated_twice(sides: Sequence[SplitLog]) -> None:
             raise InputError(problem, each.log.path)
 
 
-def _holder(text: str, rosters: Sequence[Roster]) -> tuple[Roster, str]:
+def _holder(text: str, splits: Sequence[Split]) -> tuple[Split, str]:
     """The one study that has an id given as `ID` or `STUDY/ID`, and that id."""
     study, _, name = text.rpartition("/")
-    among = [roster for roster in rosters if not study or fold(roster.study) == fold(study)]
-    found = [roster for roster in among if _logs_named(name, roster) or _levels_named(name, roster)]
+    among = [split for split in splits if not study or fold(split.study) == fold(study)]
+    found = [split for split in among if _logs_named(name, split) or _levels_named(name, split)]
     if len(found) > 1:
         raise InputError(
             f"exclude: several studies have {name}; write {' or '.join(f'{r.study}/{name}' for r in found)}"
         )
     if not found:
-        known = sorted({log.participant for roster in among or rosters for log in roster.logs})
+        known = sorted({log.participant for split in among or splits for log in split.logs})
         like = ", ".join(get_close_matches(name[:100], known) or known[:3])
-        raise InputError(f"exclude: {text} is no participant, log or level of the studies, such as {like}")
+        raise InputError(
+            f"exclude: {text} is not a participant, log or level of the studies; the participants include {like}"
+        )
     return found[0], name
 
 
-def _logs_named(name: str, roster: Roster) -> list[LogFile]:
-    return [log for log in roster.logs if fold(name) in (fold(log.participant), fold(log.id))]
+def _logs_named(name: str, split: Split) -> list[LogFile]:
+    return [log for log in split.logs if fold(name) in (fold(log.participant), fold(log.id))]
 
 
-def _levels_named(name: str, roster: Roster) -> list[str]:
-    level = None if roster.of_levels else _LEVEL.fullmatch(fold(name))
-    return [f"{log.id}_level{int(level[2])}" for log in roster.logs if level and fold(log.id) == level[1]]
+def _levels_named(name: str, split: Split) -> list[str]:
+    level = None if split.of_levels else _LEVEL.fullmatch(fold(name))
+    return [f"{log.id}_level{int(level[2])}" for log in split.logs if level and fold(log.id) == level[1]]
 
 
 def _simulated_logs(study: StudySettings) -> list[LogFile]:

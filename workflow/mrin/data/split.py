@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from mrin.logs.folder import LogFile
 
 
-class Roster(Struct, frozen=True):
+class Split(Struct, frozen=True):
     study: str
     logs: list[LogFile]
     test: list[str]  # participants
@@ -23,20 +23,20 @@ class Roster(Struct, frozen=True):
         test = set(self.test)
         return [log for log in self.logs if not (log.participant in test or log.empty or log.id in self.repeats)]
 
-    def for_training(self, without_logs: Collection[str], without_levels: Collection[str]) -> "Roster":
+    def for_training(self, without_logs: Collection[str], without_levels: Collection[str]) -> "Split":
         """All that training depends on, and no more, so that a change to the test data is none to this."""
         without = {self.repeats.get(name, name) for name in without_logs}
         logs = [log for log in self.training_logs() if log.id not in without]
         participants, ids = {log.participant for log in logs}, {log.id for log in logs}
         scores = {who: score for who, score in (self.scores or {}).items() if who in participants}
         levels = sorted(level for level in without_levels if level.rpartition("_")[0] in ids)
-        return Roster(self.study, logs, [], scores or None, levels, self.of_levels)
+        return Split(self.study, logs, [], scores or None, levels, self.of_levels)
 
-    def without_paths(self) -> "Roster":
+    def without_paths(self) -> "Split":
         """Moving a folder of logs changes no result."""
         return replace(self, logs=[replace(log, path="") for log in self.logs])
 
-    def with_paths(self, paths: Iterator[str]) -> "Roster":
+    def with_paths(self, paths: Iterator[str]) -> "Split":
         """Takes a path for each finished level, and each log with an undo. Others have been read by their own jobs."""
         logs = [
             replace(log, path=next(paths)) if self.of_levels or log.id in self.undoing else log for log in self.logs

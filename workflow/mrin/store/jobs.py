@@ -1,4 +1,4 @@
-"""A job, and the part of a run that it makes."""
+"""A job, its specification before it runs, and the record of its outputs afterwards."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ _SECOND = 10**9  # in nanoseconds
 
 
 class Job(Struct, omit_defaults=True):
-    """All that some results are made from."""
+    """Everything that determines a job's outputs. Its digest is the job's key."""
 
     step: str  # its command
     subject: str = ""  # the values of its rule's wildcards: a study, a log, a method, a trial or a table
@@ -34,8 +34,8 @@ class Job(Struct, omit_defaults=True):
     code: str = ""  # their digest
 
 
-class Order(Struct):
-    """A job, and what its rule came to when the run began. Its command and a cluster's node both go by this."""
+class JobSpec(Struct):
+    """A job with its rule's values, as they were when the run began. Its command and cluster nodes read this."""
 
     job: Job
     run: str = ""
@@ -59,7 +59,7 @@ class Checksum(Struct, frozen=True, array_like=True):
         return cls(file_digest(path), path.stat().st_size)
 
     def matches(self, path: Path, *, surely: bool = False) -> bool:
-        """Whether a file holds just that. Ask `surely` before it is deleted or replaced."""
+        """Whether a file has this checksum. With `surely`, it is always read, as it must be before it is deleted."""
         try:
             status = path.stat()
             if status.st_size != self.size or self.digest == UNKNOWN:
@@ -74,9 +74,10 @@ class Checksum(Struct, frozen=True, array_like=True):
         return True
 
     def mark(self, path: Path, date: int | None = None) -> None:
-        """Date a large file that holds this within the second before `date`, by default now.
+        """Encode the digest in a large file's modification time, so that `matches` need not read the file again.
 
-        The nanoseconds come from the digest. Any write changes them, and they hold for every link to the file.
+        The time is within the second before `date`, by default now, and its nanoseconds come from the digest. Any write
+        changes them, and they are the same for every link to the file.
         """
         if self.size >= LARGE_BYTES and self.digest != UNKNOWN:
             date = time.time_ns() if date is None else date
@@ -88,8 +89,8 @@ class Checksum(Struct, frozen=True, array_like=True):
         return int(self.digest, 16) % _SECOND
 
 
-class Part(Struct, frozen=True, dict=True):
-    """What a job made."""
+class JobRecord(Struct, frozen=True, dict=True):
+    """A finished job, with the checksums of what it read and wrote."""
 
     id: str  # `step/key`, which is also its folder in the store
     job: Job
@@ -98,19 +99,19 @@ class Part(Struct, frozen=True, dict=True):
 
     @cached_property
     def digest(self) -> str:
-        """The same job can give other bits on another machine, and what was made from the first is then stale."""
+        """The digest of its outputs. If a rerun gives other bits, the jobs that read the old ones are stale."""
         return value_digest({name: checksum.digest for name, checksum in self.files.items()})
 
     def is_in(self, folder: Path) -> bool:
         return all(checksum.matches(folder / name) for name, checksum in self.files.items())
 
 
-def files_of(parts: Iterable[Part]) -> dict[str, Checksum]:
-    return {name: checksum for part in parts for name, checksum in part.files.items()}
+def files_of(records: Iterable[JobRecord]) -> dict[str, Checksum]:
+    return {name: checksum for record in records for name, checksum in record.files.items()}
 
 
-def identities(parts: Iterable[Part]) -> set[tuple[str, str]]:
-    return {(part.id, part.digest) for part in parts}
+def identities(records: Iterable[JobRecord]) -> set[tuple[str, str]]:
+    return {(record.id, record.digest) for record in records}
 
 
 def duplicate(source: Path, target: Path) -> None:
