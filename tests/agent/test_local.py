@@ -18,7 +18,7 @@ from mrin.attribution.tracin import DeepTracIn
 from mrin.attribution.whitened import WhitenedInfluence
 from mrin.data.examples import Examples
 from mrin.errors import InputError
-from mrin.explain.lessons import with_objects
+from mrin.explain.object_attribution import with_objects
 from mrin.explain.teachers import Teachers
 from mrin.levels.level import Object
 from mrin.levels.tensors import output_of

@@ -11,8 +11,8 @@ from mrin.agent.precision import agent_scores
 from mrin.agent.suggestions import Suggestion
 from mrin.attribution.methods import FITTED
 from mrin.attribution.voting import Votes, inputs_of
-from mrin.explain.explanation import Lesson
-from mrin.explain.lessons import Splitting, with_objects
+from mrin.explain.explanation import ObjectAttribution
+from mrin.explain.object_attribution import Splitting, with_objects
 from mrin.finished import FinishedRun
 from mrin.hdf5 import create_file, text_array
 from mrin.layout import Results
@@ -66,7 +66,7 @@ def _scores(
         queries = run.agent.queries(forward, [outputs[:1] for outputs in chosen])
         answers = with_objects(method, queries, run.teachers, run.training, 1)
         lessons = (
-            Lesson(action[0].object, answer.instances) if action else None
+            ObjectAttribution(action[0].object, answer.instances) if action else None
             for action, (answer, _) in zip(actions, answers, strict=True)
         )
         yield "lessons", _as_json(list(lessons))

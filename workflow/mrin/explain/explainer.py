@@ -8,8 +8,8 @@ from mrin.agent.action import Action, act, action_of
 from mrin.agent.suggestions import Suggestion
 from mrin.attribution.methods import FITTED
 from mrin.attribution.voting import Votes
-from mrin.explain.explanation import Answer, Explained, Lesson
-from mrin.explain.lessons import Splitting, with_objects
+from mrin.explain.explanation import Answer, Explained, ObjectAttribution
+from mrin.explain.object_attribution import Splitting, with_objects
 from mrin.explain.question import Question
 from mrin.finished import FinishedRun
 from mrin.levels.level import Level, Object
@@ -52,7 +52,7 @@ class Explainer:
         """An answer for each group of additions."""
         return [answer for answer, _ in self.answers_and_scores(method, action, groups, named)]
 
-    def lesson(self, action: Action, addition: Object, known: Answer | None = None) -> Lesson | None:
+    def lesson(self, action: Action, addition: Object, known: Answer | None = None) -> ObjectAttribution | None:
         """The instance and the object that did most for one addition, if `influence` can tell.
 
         `known` is its answer for that addition alone, where the caller has it already.
@@ -60,7 +60,7 @@ class Explainer:
         if not isinstance(self._methods["influence"], Splitting):
             return None
         answer = known or self.answers("influence", action, [[addition]])[0]
-        return Lesson(addition, answer.instances[:1])
+        return ObjectAttribution(addition, answer.instances[:1])
 
     def answers_and_scores(
         self, method: str, action: Action, groups: Groups, named: int | None = None

@@ -36,7 +36,7 @@ class ScoredAnswer(Answer, kw_only=True):
     opponents: list[Source]
 
 
-class Lesson(Struct):
+class ObjectAttribution(Struct):
     """One addition, and the instances and objects that taught it."""
 
     addition: Object
@@ -48,7 +48,7 @@ class Explained(NamedTuple):
 
     suggestions: list[Suggestion]
     answers: dict[str, Answer]  # by method
-    lesson: Lesson | None
+    lesson: ObjectAttribution | None
     addition: Suggestion | None = None  # if they asked about just one
 
     @property
@@ -65,7 +65,7 @@ class InstanceExplanation(Struct, omit_defaults=True):
     scored: dict[str, ScoredAnswer]  # by method. In the file, each stands beside `mrin`
     seed: int
     settings: dict[str, Any]
-    lesson: Lesson | None = None  # of the first suggestion, where `influence` goes down to the object
+    lesson: ObjectAttribution | None = None  # of the first suggestion, where `influence` goes down to the object
 
     @property
     def answers(self) -> dict[str, Answer]:

@@ -9,7 +9,7 @@ from mrin.agent.suggestions import Suggestion
 from mrin.attribution.methods import FITTED
 from mrin.attribution.voting import Votes
 from mrin.errors import InputError
-from mrin.explain.explanation import InstanceExplanation, Lesson, write_explanation
+from mrin.explain.explanation import InstanceExplanation, ObjectAttribution, write_explanation
 from mrin.explain.teachers import Teachers
 from mrin.hdf5 import open_file, read_texts
 from mrin.layout import Results
@@ -37,7 +37,9 @@ def explain_instances(
                 scored={name: teachers.scored(file[name][row], top_k) for name in FITTED if name in file},
                 seed=settings.seed,
                 settings=settings.some("mrin", "influence", "suggestions"),
-                lesson=msgspec.json.decode(file["lessons"][row], type=Lesson | None) if "lessons" in file else None,
+                lesson=msgspec.json.decode(file["lessons"][row], type=ObjectAttribution | None)
+                if "lessons" in file
+                else None,
             )
 
 

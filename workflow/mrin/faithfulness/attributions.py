@@ -9,7 +9,7 @@ from mrin.agent.kinds import AGENTS
 from mrin.agent.precision import best_details
 from mrin.agent.suggestions import suggest
 from mrin.attribution.methods import METHODS
-from mrin.explain.lessons import Splitting, with_objects
+from mrin.explain.object_attribution import Splitting, with_objects
 from mrin.explain.teachers import Teachers
 from mrin.faithfulness.retraining import asked_of, trained, trial_file
 from mrin.faithfulness.trials import Trial

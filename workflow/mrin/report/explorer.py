@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 from mrin.evaluation.columns import EXPLAINABILITY, LABELLING_ERROR
-from mrin.explain.explanation import Answer, InstanceExplanation, Lesson, ScoredAnswer
+from mrin.explain.explanation import Answer, InstanceExplanation, ObjectAttribution, ScoredAnswer
 from mrin.game.definition import MAX_SIDE, current_game
 from mrin.levels.level import Object
 from mrin.logs.labelling import FALSE_POSITIVE
@@ -111,7 +111,7 @@ class _Builder:
             **self._lesson(explanation.lesson),
         }
 
-    def _lesson(self, lesson: Lesson | None) -> dict[str, Any]:
+    def _lesson(self, lesson: ObjectAttribution | None) -> dict[str, Any]:
         if not (lesson and lesson.teachers and (source := lesson.teachers[0]).object):
             return {}
         return {"lesson": (lesson.addition, self.levels.position((source.study, source.level)), source.object)}

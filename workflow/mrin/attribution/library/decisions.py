@@ -100,10 +100,10 @@ class _Reader:
         return [np.array(numbers, float) if head.kind == "linear" else head.targets([numbers])[0]]
 
     def _number(self, text: str) -> float | None:
-        readings = {read_number(text, mark) for mark in self._marks} - {None}
-        if len(readings) > 1:
+        numbers = {read_number(text, mark) for mark in self._marks} - {None}
+        if len(numbers) > 1:
             raise InputError(f"the mark in {text!r} could be for decimals or for thousands; write no thousands marks")
-        return next(iter(readings), None)
+        return next(iter(numbers), None)
 
 
 def _key(text: str) -> object:

@@ -1,4 +1,4 @@
-"""Down to the object: which object in a teaching instance's final level did most of the teaching."""
+"""Object attribution: which object in a teaching instance's final level contributed most to its score."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
@@ -36,6 +36,6 @@ def with_objects(
         if best := training[np.argsort(-scores, kind="stable")[: len(answer.instances[:named])]]:
             parts = method.parts(queries, direction, best.states, best.targets)
             for source, own, start in zip(answer.instances[:named], parts, best.starts, strict=True):
-                # Else it teaches by what its level lacks.
+                # If no object raises the score, the instance teaches by what its level lacks.
                 source.object = object_of(own.argmax(), int(start)) if own.max() > 0 else None
         yield answer, scores
