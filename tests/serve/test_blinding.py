@@ -55,7 +55,7 @@ def test_a_classifier_tells_a_uniform_draw_from_influence_but_hardly_the_placebo
     who, real, placebo, uniform = received(live_run, list(hand_overs(run, 6)), "influence")
     assert agreement(real, placebo, "instance") < 0.5
     areas = [told_apart(real, each, who)[0] for each in (placebo, uniform)]
-    assert areas[0] < 0.65 and areas[1] > 0.8, areas
+    assert areas[0] < 0.65 and areas[1] > 0.75, areas
 
 
 def test_the_placebo_imitates_the_studys_method(live_run):

@@ -8,7 +8,9 @@ import pytest
 from playwright.sync_api import expect
 from scipy.special import logit
 
+from mrin.agent.action import action_of
 from mrin.agent.local.learning import learning_partner
+from mrin.agent.suggestions import Suggestion
 from mrin.explain.explainer import Explainer
 from mrin.finished import FinishedRun
 from mrin.layout import Results
@@ -170,7 +172,10 @@ def test_own_turns_and_training_instances_share_an_additions_log_odds(serve, log
     [level] = replay_log(logs / "Ann" / "Ann-1.txt").levels
     turn, state = list(level.states())[-1]
     record = [each for each in read_records(logs / "Ann" / "Ann-1.jsonl") if isinstance(each, TurnRecord)][-1]
-    frozen = explainer.act(Level(state), turn.start)
+    added = [each.object for each in record.additions]  # each is explained given those before it
+    frozen = action_of(
+        explainer.act(Level(state), turn.start).forward, turn.start, [Suggestion(each, 0) for each in added]
+    )
     base = logit(FinishedRun.open(results.root).training.targets.mean())
     kinds = set()
     for group in record.groups:

@@ -77,7 +77,7 @@ def test_an_explanation_names_and_draws_the_object(folder):
 def test_its_report_shows_the_object_beside_the_suggestion(finished):
     with chromium() as browser:
         page = browser.new_page()
-        page.goto((finished / OWN / "report.html").as_uri())
+        page.goto((finished / OWN / "report.html").as_uri() + "#example=main/0215-1_t01")
         captions = page.locator("#panels figure.close figcaption b").all_inner_texts()
         assert captions == ["The agent’s first suggestion", "The object that taught it most"]
 
@@ -128,6 +128,7 @@ def test_it_is_tested_by_retraining(folder):
     run_inline(folder, f"{OWN}/faithfulness/lds.tsv")
     rows = {row["method"]: row for row in read_table(folder / OWN / "faithfulness/lds.tsv")}
     assert {"influence", "mrin", "ceiling"} <= rows.keys()
+    # Three halves are too few to judge a method. tests/attribution/test_whitened.py does that.
     assert all(-1 <= float(row["lds"]) <= 1 for row in rows.values())
     with h5py.File(folder / OWN / "faithfulness/trials/seed-0.h5") as trial:
         assert list(trial["scores"]) == [name for name in METHODS if name in trial["scores"]]

@@ -284,7 +284,7 @@ def test_a_jobs_digest_covers_all_the_code_that_ran_in_it(traced_run):
         for path in files - code_files(*modules)
         if path.name != "__init__.py" and not (name := path.relative_to(PACKAGE).as_posix()).startswith(PLUMBING)
     }
-    assert missed <= {("cli.compare", "game/definition.py")}  # every job sets the game, which this one does not use
+    assert missed <= {("cli.steps:compare", "game/definition.py")}  # every job sets the game, even if it is unused
 
 
 @pytest.mark.parametrize("name", ["sheets.py", "tables.py", "text.py", "report/static/style.css"])

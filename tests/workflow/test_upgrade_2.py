@@ -82,10 +82,10 @@ def test_it_opens_whole(released, folder):
 
 
 @pytest.mark.parametrize("without", [".snakemake", "results/.store"])
-def test_a_run_takes_over_the_papers_agent_and_its_retrainings(released, folder, without):
+def test_a_run_takes_over_the_papers_agent(released, folder, without):
     shutil.rmtree(folder / without)
     command(folder, "explain", "0215-1_t01")
-    assert planned(folder, "all", "lds", "--run", "main").keys().isdisjoint({"replay", "tensors", "train", "retrain"})
+    assert planned(folder, "train", "--run", "main").keys().isdisjoint({"simulate", "replay", "tensors", "train"})
     run_inline(folder, "all", "lds", "--run", "main")
     assert run_inline(folder)["train"] == 1
     assert_has_the_results_of(released, folder)
@@ -108,5 +108,8 @@ def test_only_what_has_the_same_settings_and_data_is_taken_over(released, folder
 
 def test_what_is_taken_over_is_what_would_be_computed_today(released, tmp_path):
     """If this fails for a step, take that out of store/format_2.py, and its files out of this comparison."""
-    mrin(fresh := with_both_agents(tmp_path), "run", "all", "lds", "--run", "main")
-    assert_has_the_results_of(released, fresh)
+    mrin(fresh := with_both_agents(tmp_path), "run", "train", "--run", "main")
+    names = [name for name in snapshot(fresh) if name.endswith((".h5", ".txt", ".tsv"))]
+    assert {"tensors/main.h5", "training/agent.h5", "training/mrin.h5"} <= {*names}
+    for name in {*names} - {"training/influence.h5"}:
+        assert_holds(*(contents(each / "results" / name) for each in (fresh, released)), name)

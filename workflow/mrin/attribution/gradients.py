@@ -125,7 +125,20 @@ class TeacherForced(Differentiable):
     So its flat input ends in the targets, and then in a flag that is 1 for a query and 0 for a training example. Its
     outputs are the two predictions end to end. A query is about the second if it says what was `given`, and otherwise
     about the first.
+
+    The `first_weights` make the first prediction. In training, no gradient reaches them from the second.
     """
+
+    def __init__(self, *arguments: Any, first_weights: int) -> None:
+        super().__init__(*arguments)
+        self._first_weights = first_weights
+
+    def along(self, inputs: np.ndarray, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """For training examples, so each prediction changes only through its own weights."""
+        is_first, half = np.arange(len(direction)) < self._first_weights, len(self.loss_weights) // 2
+        first = super().along(inputs, weights, direction * is_first)
+        second = super().along(inputs, weights, direction * ~is_first)
+        return np.hstack([first[:, :half], second[:, half:]])
 
     def paired(self, inputs: sparse.csr_array, targets: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
         flags = sparse.csr_array((inputs.shape[0], 1), dtype=np.float32)

@@ -25,6 +25,7 @@ def explain_instances(
     votes = Votes.read(given.tracking(), layer=chosen.layer, unit=chosen.unit, sign=chosen.sign)
     with open_file(given.activations(study)) as file:
         rows = {instance: row for row, instance in enumerate(read_texts(file["ids"]))}
+        objects = file.get("lessons")
         for instance in instances:
             if (row := rows.get(instance)) is None:
                 raise InputError(f"{instance} is not among the test instances of study {study}")
@@ -37,9 +38,7 @@ def explain_instances(
                 scored={name: teachers.scored(file[name][row], top_k) for name in FITTED if name in file},
                 seed=settings.seed,
                 settings=settings.some("mrin", "influence", "suggestions"),
-                lesson=msgspec.json.decode(file["lessons"][row], type=ObjectAttribution | None)
-                if "lessons" in file
-                else None,
+                lesson=msgspec.json.decode(objects[row], type=ObjectAttribution | None) if objects else None,
             )
 
 

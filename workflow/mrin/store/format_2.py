@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from mrin.store.jobs import Job, JobRecord
 
 # Except for a local agent, these compute what they did in that release, as tests/workflow/test_upgrade_2.py checks.
-_UNCHANGED = {"simulate", "cocreate", "replay", "tensors", "training-set", "train", "export", "retrain"}
+_UNCHANGED = {"simulate", "replay", "tensors", "training-set", "train", "export"}
 _ID = re.compile(r"[\w-]+/(\w+-)?[0-9a-f]{20}")
 
 

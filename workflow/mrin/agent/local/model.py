@@ -86,7 +86,8 @@ class LocalAgent:
         if not self.head:
             return Differentiable(KerasAdapter(self.model), states, log_odds, weights)
         both = KerasAdapter(WithHead(self.model, self.head))
-        return TeacherForced(both, (prod(states) + outputs + 1,), log_odds, np.append(weights, np.ones_like(weights)))
+        shape, weights = (prod(states) + outputs + 1,), np.append(weights, np.ones_like(weights))
+        return TeacherForced(both, shape, log_odds, weights, first_weights=len(flat_weights(self.model)))
 
     def snapshot(self, training: Examples, queries: Examples) -> tuple[np.ndarray, np.ndarray]:
         weights = self.network.weights()
