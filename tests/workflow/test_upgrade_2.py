@@ -49,7 +49,10 @@ def contents(path):
     with h5py.File(path) as file:
         names = []
         file.visit(names.append)
-        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+        found = {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+    if "suggestions" in found:
+        found["suggestions"] = list(map(json.loads, found["suggestions"]))
+    return found
 
 
 def assert_holds(new, old, name):
@@ -67,8 +70,12 @@ def assert_holds(new, old, name):
 
 
 def assert_has_the_results_of(released, folder):
-    """Apart from the local agent's, which has gained a head, and from `influence`, which is stored in another form."""
+    """Apart from the local agent's, which has gained a head, and from `influence`, which is stored in another form.
+
+    The faithfulness tests train agents of their own, whose last bits decide between equally good suggestions.
+    """
     others = "runs/local/", "figures/", "report.html", "comparison.tsv", "rankings.tsv", "training/influence.h5"
+    others += ("faithfulness/",)
     for name in snapshot(released):
         if not name.startswith(others) and not name.endswith(".keras"):
             assert_holds(*(contents(each / "results" / name) for each in (folder, released)), name)
