@@ -12,6 +12,7 @@ import pandas as pd
 from mrin.explain.explainer import Explainer
 from mrin.explain.support import support
 from mrin.finished import FinishedRun
+from mrin.game.definition import using_game
 
 
 def additions(run, states):
@@ -29,7 +30,9 @@ def additions(run, states):
 
 
 def main(results, name="local", states="60"):
-    table = pd.DataFrame(additions(FinishedRun.open(Path(results), name), int(states)))
+    run = FinishedRun.open(Path(results), name)
+    with using_game(run.settings.game):
+        table = pd.DataFrame(additions(run, int(states)))
     table["commonest tile"] = table["tile"] == table["tile"].mode()[0]
     for keys in ["support"], ["support", "commonest tile"]:
         print(table.groupby(keys).agg(additions=("same", "size"), same=("same", "mean"), no_object=("none", "mean")))
