@@ -52,7 +52,7 @@ def expressive_range(batch: Batch) -> Figure:
         axes.set(title="Expressive range", xlim=(0, None), ylim=(0, None))
         axes.set(xlabel="Density: cells that are not empty", ylabel="Variety: patterns in a stretch that differ")
         for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="both")
         figure.legend(loc="outside lower center", ncols=2)
     return figure
