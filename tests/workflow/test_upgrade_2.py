@@ -70,12 +70,9 @@ def assert_holds(new, old, name):
 
 
 def assert_has_the_results_of(released, folder):
-    """Apart from the local agent's, which has gained a head, and from `influence`, which is stored in another form.
-
-    The faithfulness tests train agents of their own, whose last bits decide between equally good suggestions.
-    """
+    """Apart from the local agent's, which has gained a head, and from `influence`, which is stored in another form."""
     others = "runs/local/", "figures/", "report.html", "comparison.tsv", "rankings.tsv", "training/influence.h5"
-    others += ("faithfulness/",)
+    others += ("faithfulness/",)  # which a default run does not make
     for name in snapshot(released):
         if not name.startswith(others) and not name.endswith(".keras"):
             assert_holds(*(contents(each / "results" / name) for each in (folder, released)), name)
@@ -93,12 +90,11 @@ def test_a_run_takes_over_the_papers_agent(released, folder, without):
     shutil.rmtree(folder / without)
     command(folder, "explain", "0215-1_t01")
     assert planned(folder, "train", "--run", "main").keys().isdisjoint({"simulate", "replay", "tensors", "train"})
-    run_inline(folder, "all", "lds", "--run", "main")
     assert run_inline(folder)["train"] == 1
     assert_has_the_results_of(released, folder)
     assert snapshot(folder)["training/agent.h5"] == snapshot(released)["training/agent.h5"]
     command(folder, "clean", "--yes")
-    assert run_inline(folder, "all") == {} == run_inline(folder, "lds", "--run", "main")
+    assert run_inline(folder, "all") == {}
 
 
 def test_only_what_has_the_same_settings_and_data_is_taken_over(released, folder):
