@@ -9,7 +9,7 @@ from mrin.attribution.adapters import taps
 from mrin.attribution.adapters.frameworks import adapter_of
 from mrin.attribution.library.guard import check_gradients
 from mrin.attribution.library.model_structure import ModelStructure, try_out
-from mrin.attribution.library.network import Network
+from mrin.attribution.library.network import Network, Sketch
 from mrin.attribution.sketching import random_sides
 from mrin.attribution.whitening import side_whiteners
 from tests.attribution.library.models import assert_close
@@ -86,6 +86,19 @@ def test_taps_that_are_wrong_are_dropped_and_large_matrices_are_projected(tokens
     dropped = {model.weights[at].path.split("/")[-2] for at in network.others if at not in network.structure.tapped}
     assert dropped == {"places", "decoded", "late"} and len(network.large) == 5
     assert_as_the_frameworks(network, tokens[:3], random_sides(network.large.values(), RANDOM))
+
+
+def test_the_sketch_of_lookups_is_that_of_their_whole_gradients(tokens):
+    given = keras.Input((4,), dtype="int32")
+    hidden = layers.Dense(3)(layers.Embedding(11, 5)(given)) * layers.Embedding(13, 3)(given)
+    network = checked(keras.Model(given, layers.Dense(2)(hidden)), tokens)
+    assert network.structure.tapped == network.others
+    weights, factors = network.adapter.tensors({}), RANDOM.normal(size=sum(network.numbers)).astype("f4")
+    directions = [RANDOM.normal(size=(4, 4, 2)).astype("f4")]
+    whole = np.hstack(network.gradients(weights, [], tokens, directions).others) * factors
+    sketch = Sketch(network.backend.to_tensors(factors), {}, 16)
+    (found,) = network.gradients(weights, [], tokens, directions, sketch).others
+    assert_close(found, whole @ np.eye(16)[np.arange(len(factors)) % 16])
 
 
 def test_the_squares_of_a_projected_matrix_are_those_of_its_gradients(monkeypatch):

@@ -31,6 +31,7 @@ ops = SimpleNamespace(
     one_hot=lambda tensor, size: torch.nn.functional.one_hot(tensor.long(), size).float(),
     pad=lambda tensor, sides: torch.nn.functional.pad(tensor, [each for side in sides[::-1] for each in side]),
     reshape=torch.reshape,
+    roll=lambda tensor, shift, axis: torch.roll(tensor, shift, axis),
     segment_sum=lambda rows, places, size: rows.new_zeros(size, *rows.shape[1:]).index_add_(0, places, rows),
     shape=lambda tensor: tensor.shape,
     softplus=torch.nn.functional.softplus,

@@ -67,6 +67,15 @@ class Outer(NamedTuple):
         summed = ops.segment_sum(ops.reshape(right, (-1, columns)), places, examples * rows)
         return ops.reshape(summed, (examples, rows * columns))
 
+    def sketched(self, ops: Any, factors: Any, first: int, width: int) -> Any:
+        """A lookup's part of a count sketch, from only the rows that were used. Its `factors` begin at `first`."""
+        examples, columns = ops.shape(self.right)[0], self.right.shape[-1]
+        across = ops.cumsum(ops.cast(factors[:columns] * 0 + 1, "int32"), axis=0) - 1
+        places = first + self.left[..., None] * columns + across
+        bins = places % width + (ops.cumsum(self.left[:, :1] * 0 + 1, axis=0) - 1)[..., None] * width
+        values = ops.reshape(self.right * ops.take(factors, places, axis=0), (-1,))
+        return ops.reshape(ops.segment_sum(values, ops.reshape(bins, (-1,)), examples * width), (examples, width))
+
     def squares(self, ops: Any, shape: tuple[int, int]) -> Sides:
         """The squares of all positions' outer products, summed along each row and along each column."""
         right = ops.reshape(self.right * self.right, (-1, shape[1]))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +85,7 @@ class Network:
         ]
         self._untapped = [place for place in self.others if place not in tapped]
         self._together = self.backend.compiled(self._tapped_gradients, batched=True)
+        self._sparsely = self.backend.compiled(partial(self._tapped_gradients, sparse=True), batched=True)
         self._squares = self.backend.compiled(self._side_squares, batched=True)
         self._moments = self.backend.compiled(self._side_moments, batched=True)
         self._one_by_one = ForEachExample(self.backend, self._untapped_gradients)
@@ -143,7 +145,8 @@ class Network:
         """
 
         def of_tensors(given: Any) -> tuple:
-            inputs, slopes, tapped = self._together(weights, sides, given) if self.plain or self._taps else ([], [], [])
+            together = self._sparsely if sketch and not sketch.bases else self._together
+            inputs, slopes, tapped = together(weights, sides, given) if self.plain or self._taps else ([], [], [])
             untapped = self._one_by_one.of_tensors(weights, batch=given) if self._untapped else []
             found = dict(zip([*self.structure.tapped, *self._untapped], [*tapped, *untapped], strict=True))
             others = [found[place] for place in self.others]
@@ -249,16 +252,29 @@ class Network:
                 uses.get(place, []).append(found)
         return plain, uses
 
-    def _tapped_gradients(self, weights: list[Any], sides: Sequence[Sides], given: Any) -> tuple[list[Any], ...]:
+    def _tapped_gradients(
+        self, weights: list[Any], sides: Sequence[Sides], given: Any, *, sparse: bool = False
+    ) -> tuple[list[Any], ...]:
+        """With `sparse`, the gradient of a table that is only looked up stays a list of an `Outer`'s two fields."""
         (plain, uses), by_place = self._backward(weights, given), dict(zip(self.large, sides, strict=True))
 
         def formed(place: int, use: Any) -> Any:
             is_matrix = isinstance(use, Outer)
             return use.formed(self.backend.ops, self.matrices[place], by_place.get(place)) if is_matrix else use
 
+        def summed(place: int, first: Any, *rest: Any) -> Any:
+            if (
+                sparse
+                and not rest
+                and place not in by_place
+                and isinstance(first, Outer)
+                and len(first.left.shape) == 2
+            ):
+                return list(first)
+            return sum((formed(place, use) for use in rest), formed(place, first))
+
         pairs = [plain[id(dense.layer)] for dense in self.plain]
-        parts = ([formed(place, use) for use in own] for place, own in uses.items())
-        return [each[0] for each in pairs], [each[1] for each in pairs], [sum(rest, first) for first, *rest in parts]
+        return [each[0] for each in pairs], [each[1] for each in pairs], [summed(at, *own) for at, own in uses.items()]
 
     def _side_squares(self, weights: list[Any], given: Any) -> list[Any]:
         uses = self._backward(weights, given)[1]
@@ -290,7 +306,16 @@ class Network:
             for place, (left, right) in bases.items():
                 turned = ops.einsum("erc,cj->erj", ops.reshape(found[place], (-1, *self.matrices[place])), right)
                 found[place] = ops.reshape(ops.einsum("erj,ri->eij", turned, left), (-1, self.sizes[place]))
-            return folded(ops, ops.concatenate(list(found.values()), axis=1) * factors, width)
+            parts, arrays, starts = [], list(found.values()), [0, *accumulate(self.numbers)]
+            for is_sparse, group in groupby(range(len(arrays)), lambda at: isinstance(arrays[at], list)):
+                run = list(group)
+                if is_sparse:
+                    parts += [Outer(*arrays[at]).sketched(ops, factors, starts[at], width) for at in run]
+                else:
+                    first, end = starts[run[0]], starts[run[-1] + 1]
+                    values = ops.concatenate([arrays[at] for at in run], axis=1) * factors[first:end]
+                    parts.append(ops.roll(folded(ops, values, width), first % width, axis=1))
+            return sum(parts[1:], parts[0])
 
         if width not in self._sketches:
             self._sketches[width] = self.backend.compiled(sketch, batched=True)
