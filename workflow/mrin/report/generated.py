@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from mrin.game.definition import current_game
 from mrin.generation.batch import Batch
@@ -48,11 +47,12 @@ def expressive_range(batch: Batch) -> Figure:
         figure = Figure(figsize=(6.4, 4))
         axes = figure.subplots()
         for label, levels, look in sets:
-            axes.scatter([each.density for each in levels], [each.variety for each in levels], label=label, **look)
+            densities, varieties = [each.density for each in levels], [each.variety for each in levels]
+            axes.scatter(densities, varieties, label=label, clip_on=False, **look)
         axes.set(title="Expressive range", xlim=(0, None), ylim=(0, None))
         axes.set(xlabel="Density: cells that are not empty", ylabel="Variety: patterns in a stretch that differ")
         for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_formatter(PercentFormatter(1))
+            axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.grid(axis="both")
         figure.legend(loc="outside lower center", ncols=2)
     return figure
