@@ -10,16 +10,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.special import logit
 
 from mrin.agent.action import act, as_partner
 from mrin.agent.local.learning import learning_partner
-from mrin.explain.own_turns import rise
-from mrin.faithfulness.schedule import REFERENCE, numbered
-from mrin.faithfulness.trials import half
 from mrin.finished import FinishedRun
-from mrin.hdf5 import open_file
-from mrin.layout import NAMES
 from mrin.logs.replay import replay_log
 from mrin.simulation.study import simulate_study
 
@@ -85,28 +79,8 @@ def compare(run, participants, seed):
             print(f"{measure}\t{name}\t{each[0]:.3f}\t({low:.3f} to {high:.3f})")
 
 
-def footing(run):
-    """The best training instance's score in log-odds, beside what it does in the halves of `mrin run lds`."""
-
-    def stored(trial, name):
-        with open_file(run.results.trial(trial)) as file:
-            return file[name][:]
-
-    scores, names = stored(REFERENCE, "scores/influence"), numbered("half", run.settings.faithfulness.halves)
-    inside = np.array([half(scores.shape[1], at, run.settings.seed) for at in range(len(names))])[:, scores.argmax(1)]
-    outcomes = logit(np.array([stored(name, "values") for name in names]).clip(1e-7, 1 - 1e-7))
-    real = outcomes.mean(axis=0, where=inside) - outcomes.mean(axis=0, where=~inside)
-    shared = rise(stored(REFERENCE, "values"), run.training.targets.mean()) / scores.clip(min=0).sum(axis=1)
-    print(f"The best training instance, on average over {len(scores)} queries:")
-    best = scores.max(axis=1)
-    print(f"influence {best.mean():.2f}, shared out {(best * shared).mean():.2f}, retrained {real.mean():.2f}")
-
-
 def main(results, name="local", participants="200", seed="1"):
-    run = FinishedRun.open(Path(results), name)
-    if run.results.has(NAMES.trial(REFERENCE)):
-        footing(run)
-    compare(run, int(participants), int(seed))
+    compare(FinishedRun.open(Path(results), name), int(participants), int(seed))
 
 
 if __name__ == "__main__":
