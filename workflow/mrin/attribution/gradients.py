@@ -34,6 +34,7 @@ class Differentiable:
         self.ends = np.cumsum(np.take(adapter.sizes, adapter.trainable))
         self._at_once = examples_at_once(self._backend, np.empty((1, *input_shape)), self.ends[-1])
         self._forward = self._backend.compiled(self._outputs, batched=True)
+        self._changes = self._backend.compiled(self._differences, batched=True)
         self._backward = ForEachExample(self._backend, self._gradient, vectorised=False)  # convolutions gain nothing
 
     def weights(self) -> np.ndarray:
@@ -50,8 +51,7 @@ class Differentiable:
 
     def outputs(self, inputs: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """(n, outputs): the log-odds. Here and below, `inputs` may be flat, and `weights` are by default its own."""
-        forward = partial(on_arrays, self._backend, partial(self._forward, self._or_own(weights)))
-        return np.concatenate([forward(self._shaped(inputs[rows])) for rows in self._batches(len(inputs))])
+        return self._in_batches(self._forward, inputs, weights)
 
     def of_outputs(self, inputs: np.ndarray, chosen: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """(queries, weights): the gradient of the sum of each query's `chosen` log-odds. One input may serve all."""
@@ -78,8 +78,11 @@ class Differentiable:
     def along(self, inputs: np.ndarray, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """How the log-odds change as the `weights` move by `direction`, to first order."""
         step = np.float32(_NUDGE * np.linalg.norm(weights) / (np.linalg.norm(direction) or 1))
-        ahead, behind = (self.outputs(inputs, weights + sign * step * direction) for sign in (1, -1))
-        return (ahead - behind) / (2 * step)
+        return self._in_batches(self._changes, inputs, weights, weights + step * direction) / step
+
+    def _in_batches(self, function: Callable[..., Any], inputs: np.ndarray, *weights: np.ndarray | None) -> np.ndarray:
+        call = partial(on_arrays, self._backend, partial(function, *map(self._or_own, weights)))
+        return np.concatenate([call(self._shaped(inputs[rows])) for rows in self._batches(len(inputs))])
 
     def _or_own(self, weights: np.ndarray | None) -> Any:
         return self._backend.to_tensors(self.weights() if weights is None else weights.astype(np.float32))
@@ -101,12 +104,22 @@ class Differentiable:
             found[rows] = self._backward(*tensors, batch=(self._shaped(inputs), factors.astype(np.float32)))
         return found
 
-    def _outputs(self, flat: Any, inputs: Any) -> Any:
-        ops, weights = self._backend.ops, self._adapter.tensors({})
+    def _arrays(self, flat: Any) -> list[Any]:
+        ops = self._backend.ops
         parts = ops.split(flat, self.ends[:-1].tolist()) if len(self.ends) > 1 else [flat]
-        for place, part, shape in zip(self._adapter.trainable, parts, self.shapes, strict=True):
-            weights[place] = ops.reshape(part, shape)
+        return list(map(ops.reshape, parts, self.shapes))
+
+    def _call(self, arrays: list[Any], inputs: Any) -> Any:
+        ops, weights = self._backend.ops, self._adapter.tensors({})
+        for place, array in zip(self._adapter.trainable, arrays, strict=True):
+            weights[place] = array
         return ops.reshape(self._log_odds(self._adapter.call(weights, inputs)[0]), (ops.shape(inputs)[0], -1))
+
+    def _outputs(self, flat: Any, inputs: Any) -> Any:
+        return self._call(self._arrays(flat), inputs)
+
+    def _differences(self, flat: Any, moved: Any, inputs: Any) -> Any:
+        return self._outputs(moved, inputs) - self._outputs(flat, inputs)
 
     def _gradient(self, flat: Any, softplus: Any, example: tuple[Any, Any]) -> Any:
         """Of Σ (factor × z − softplus × log(1 + eᶻ)), over the log-odds z."""
@@ -126,19 +139,12 @@ class TeacherForced(Differentiable):
     outputs are the two predictions end to end. A query is about the second if it says what was `given`, and otherwise
     about the first.
 
-    The `first_weights` make the first prediction. In training, no gradient reaches them from the second.
+    Its `first_arrays` of weights make the first prediction. In training, no gradient reaches them from the second.
     """
 
-    def __init__(self, *arguments: Any, first_weights: int) -> None:
+    def __init__(self, *arguments: Any, first_arrays: int) -> None:
         super().__init__(*arguments)
-        self._first_weights = first_weights
-
-    def along(self, inputs: np.ndarray, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        """For training examples, so each prediction changes only through its own weights."""
-        is_first, half = np.arange(len(direction)) < self._first_weights, len(self.loss_weights) // 2
-        first = super().along(inputs, weights, direction * is_first)
-        second = super().along(inputs, weights, direction * ~is_first)
-        return np.hstack([first[:, :half], second[:, half:]])
+        self._first_arrays = first_arrays
 
     def paired(self, inputs: sparse.csr_array, targets: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
         flags = sparse.csr_array((inputs.shape[0], 1), dtype=np.float32)
@@ -149,3 +155,10 @@ class TeacherForced(Differentiable):
         given = none[: len(inputs)] if queries.given is None else queries.given
         chosen = [queries.chosen, none] if queries.given is None else [none, queries.chosen]
         return self.of_outputs(np.hstack([inputs, given, np.ones((len(inputs), 1), bool)]), np.hstack(chosen), weights)
+
+    def _differences(self, flat: Any, moved: Any, inputs: Any) -> Any:
+        """For training examples, so each prediction changes only through its own weights."""
+        own, other, cut = self._arrays(flat), self._arrays(moved), self._first_arrays
+        first, second = self._call(other[:cut] + own[cut:], inputs), self._call(own[:cut] + other[cut:], inputs)
+        half = len(self.loss_weights) // 2
+        return self._backend.ops.concatenate([first[:, :half], second[:, half:]], axis=1) - self._call(own, inputs)

@@ -87,7 +87,7 @@ class LocalAgent:
             return Differentiable(KerasAdapter(self.model), states, log_odds, weights)
         both = KerasAdapter(WithHead(self.model, self.head))
         shape, weights = (prod(states) + outputs + 1,), np.append(weights, np.ones_like(weights))
-        return TeacherForced(both, shape, log_odds, weights, first_weights=len(flat_weights(self.model)))
+        return TeacherForced(both, shape, log_odds, weights, first_arrays=len(self.model.trainable_weights))
 
     def snapshot(self, training: Examples, queries: Examples) -> tuple[np.ndarray, np.ndarray]:
         weights = self.network.weights()
