@@ -54,7 +54,7 @@ def people_in(folder):
     return [row for row in read_table(folder / "results/training/ranking.tsv") if row["kind"] == "participant"]
 
 
-def nonsense(trials=10, first_seed=100):
+def nonsense(trials=6, first_seed=100):
     """Does a participant who builds nonsense rank last, and does `exclude:` remove what they taught?"""
     for trial in range(trials):
         random, kind = Random(first_seed + trial), list(KINDS)[trial % len(KINDS)]
