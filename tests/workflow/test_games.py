@@ -1,6 +1,7 @@
 """From a folder of another game's levels to new levels, their explanations and the editor, as a user goes there."""
 
 import shutil
+from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import numpy as np
@@ -122,10 +123,10 @@ def test_the_command_writes_levels_measures_and_a_page_and_replaces_nothing(fold
     )
 
 
-def test_the_editor_marks_where_a_player_is_stuck_tries_again_and_its_sessions_are_data(folder, agent, tmp_path):
-    opening = ["." * 10, "====......", *["." * 10] * 6, *tower_rows(99, 8)]
-    (tmp_path / "opening.txt").write_text("\n".join(opening))
-    with chromium() as browser, server_process(folder / "results", tmp_path / "sessions", "--run", "local") as server:
+@contextmanager
+def editing(folder, sessions):
+    """The editor's page, in which Ann has begun. An error in it fails the test."""
+    with chromium() as browser, server_process(folder / "results", sessions, "--run", "local") as server:
         page, errors = browser.new_page(viewport={"width": 1366, "height": 768}), []
         page.on("pageerror", errors.append)
         page.on("dialog", lambda dialog: dialog.accept())
@@ -133,6 +134,34 @@ def test_the_editor_marks_where_a_player_is_stuck_tries_again_and_its_sessions_a
         page.get_by_label("Name or participant id").fill("Ann")
         page.get_by_role("button", name="Start", exact=True).click()
         page.locator("#who:has-text('Ann-1')").wait_for()
+        yield page
+    assert not errors
+
+
+def test_the_keys_move_up_a_tall_level_and_the_view_keeps_its_place(folder, tmp_path):
+    (tmp_path / "opening.txt").write_text("\n".join(tower_rows(99, 8)))
+    with editing(folder, tmp_path / "sessions") as page:
+        cursor = page.locator("#cursor .cursor")
+
+        def row_after(key):
+            page.keyboard.press(key)
+            expect(cursor).to_be_in_viewport()
+            return int(page.inner_text("#hint").split(", ")[1])
+
+        assert row_after("PageUp") > 20 and row_after("PageDown") == 0
+        page.set_viewport_size({"width": 1366, "height": 1100})  # so the cells grow
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        expect(cursor).to_be_in_viewport()
+        page.evaluate("document.getElementById('stage').scrollTop = 0")
+        assert row_after("ArrowUp") > 20  # the cursor joins the view, and does not pull it back down
+        page.locator("#file").set_input_files(tmp_path / "opening.txt")
+        expect(page.locator("#level > svg > use[href^='#sprite']").first).to_be_in_viewport()
+
+
+def test_the_editor_marks_where_a_player_is_stuck_tries_again_and_its_sessions_are_data(folder, agent, tmp_path):
+    opening = ["." * 10, "====......", *["." * 10] * 6, *tower_rows(99, 8)]
+    (tmp_path / "opening.txt").write_text("\n".join(opening))
+    with editing(folder, tmp_path / "sessions") as page:
         page.locator("#file").set_input_files(tmp_path / "opening.txt")
         assert page.locator("#stuck").get_attribute("data-cell").endswith(",8")  # on top of the wall
         page.keyboard.press("Control+z")
@@ -154,7 +183,7 @@ def test_the_editor_marks_where_a_player_is_stuck_tries_again_and_its_sessions_a
         {e.object for e in turn.additions}
         for turn in read_recording(tmp_path / "sessions/Ann/Ann-1.txt").turns.values()
     )
-    assert not errors and first != second and first & second  # the walls come again
+    assert first != second and first & second  # the walls come again
     with using_game(agent.game):
         assert set(read_level(tmp_path / "saved.txt")) == {*read_level(tmp_path / "opening.txt"), *second}
     assert "AI turns: 2" in command(tmp_path, "inspect", "sessions/Ann/Ann-1.txt")

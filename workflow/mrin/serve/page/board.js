@@ -11,6 +11,7 @@ class Board {
   stroke = null; // the drag under way: its tool, the objects that it has touched, and the grid as it would leave it
   #drawn = null; // what the level shows
   #mapped = null; // and the overview, which waits for a stroke's end
+  #corner = [0, 0]; // the bottom left of the view, in cells
   #cursor = shape("g", { id: "cursor" });
 
   /** `paint` and `erase` get a whole stroke's objects. `pick` is offered an object to select. */
@@ -22,7 +23,10 @@ class Board {
       if (event.buttons) stage.scrollLeft = ((event.clientX - left) / width) * stage.scrollWidth - stage.clientWidth / 2;
     };
     $("map").hidden = !Levels.SCROLLS[0] || Levels.SCROLLS[1]; // it only moves sideways
-    $("stage").onscroll = () => this.#drawLens();
+    $("stage").onscroll = () => {
+      [this.#corner] = this.#edges();
+      this.#drawLens();
+    };
     $("board").onfocus = () => $("board").matches(":focus-visible") && this.step([0, 0]);
     $("board").onblur = () => this.point(null);
     this.choose("paint");
@@ -68,20 +72,25 @@ class Board {
   }
 
   /** Move the cursor by a key. If the level was scrolled away from it, it first comes into sight. */
-  step([dx, dy]) {
-    const [first, last] = this.#columnsInSight();
-    const x = Math.max(first, Math.min(last, this.cell[0]));
-    this.point([Math.max(0, Math.min(WIDTH - 1, x + dx)), Math.max(0, Math.min(HEIGHT - 1, this.cell[1] + dy))]);
+  step(by) {
+    const seen = this.#inSight().map(([first, last], axis) => Math.max(first, Math.min(last, this.cell[axis])));
+    this.#pointWithin(seen, by);
     this.reveal([[this.brush, ...this.cell]]);
   }
 
-  /** Scroll by the columns in sight, in the direction ±1, and take the cursor along. */
+  /** Scroll by what is in sight, and take the cursor along. Page Up is the direction -1: left, or up in a tall level. */
   page(direction) {
     this.step([0, 0]);
-    const [first, last] = this.#columnsInSight();
-    const columns = direction * (last - first);
-    this.point([Math.max(0, Math.min(WIDTH - 1, this.cell[0] + columns)), this.cell[1]]);
-    $("stage").scrollLeft += (columns / WIDTH) * $("stage").scrollWidth;
+    const [columns, rows] = this.#inSight().map(([first, last]) => direction * (last - first));
+    const by = Levels.SCROLLS[1] ? [0, -rows] : [columns, 0];
+    this.#pointWithin(this.cell, by);
+    this.scrollTo(this.#edges()[0].map((at, axis) => at + by[axis]));
+  }
+
+  /** Put a point of the grid at the bottom left of the view. By default, keep the one that was there before a resize. */
+  scrollTo([x, y] = this.#corner) {
+    const stage = $("stage");
+    stage.scrollTo((x / WIDTH) * stage.scrollWidth, (1 - y / HEIGHT) * stage.scrollHeight - stage.clientHeight);
   }
 
   /** Focus it on the page's own account. The cursor stays hidden, so a key that was meant for a button paints nothing. */
@@ -130,7 +139,7 @@ class Board {
       const svg = $("level");
       Levels.drawLevel(svg, { objects, added: present, removed, width: WIDTH, height: HEIGHT, label: "The level being designed" });
       svg.append(...(start === null ? [] : [windowMark(svg, start)]), ...(stuck ? [stuckMark(svg, stuck)] : []), outline(svg, selected, "selection"), this.#cursor);
-      if (this.#drawn === null) $("stage").scrollTop = $("stage").scrollHeight; // a level begins at its bottom
+      if (this.#drawn === null) this.scrollTo([0, 0]); // a level begins at its bottom
     }
     if (!this.stroke && picture !== this.#mapped && !$("map").hidden) {
       Levels.drawLevel($("overview"), { objects, added: present, width: WIDTH, numbers: false, label: "Overview" });
@@ -163,9 +172,21 @@ class Board {
     this.changed();
   }
 
-  #columnsInSight() {
-    const { scrollLeft, clientWidth, scrollWidth } = $("stage");
-    return [Math.ceil((scrollLeft / scrollWidth) * WIDTH), Math.floor(((scrollLeft + clientWidth) / scrollWidth) * WIDTH) - 1];
+  #pointWithin(from, by) {
+    this.point([WIDTH, HEIGHT].map((size, axis) => Math.max(0, Math.min(size - 1, from[axis] + by[axis]))));
+  }
+
+  /** The bottom left and the top right of the view, in cells. */
+  #edges() {
+    const { scrollLeft, scrollTop, clientWidth, clientHeight, scrollWidth, scrollHeight } = $("stage");
+    const point = (left, top) => [(left / scrollWidth) * WIDTH, (1 - top / scrollHeight) * HEIGHT];
+    return [point(scrollLeft, scrollTop + clientHeight), point(scrollLeft + clientWidth, scrollTop)];
+  }
+
+  /** The first and last column in sight, and the first and last row. */
+  #inSight() {
+    const [low, high] = this.#edges();
+    return low.map((at, axis) => [Math.round(at), Math.round(high[axis]) - 1]);
   }
 
   #drawLens() {

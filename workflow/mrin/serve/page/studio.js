@@ -40,7 +40,7 @@ class Studio {
     $("save").onclick = () => saveLevel(this.state.name ?? "level", this.state.grid.objects);
     $("open").onclick = () => $("file").click();
     $("file").onchange = () => this.#openFile();
-    addEventListener("resize", () => (this.changed({ now: true }), this.review.explanation.draw()));
+    addEventListener("resize", () => (this.changed({ now: true }), this.board.scrollTo(), this.review.explanation.draw()));
     this.changed({ now: true });
     this.board.takeFocus();
   }
@@ -147,7 +147,7 @@ class Studio {
       if (grid.holdsJust(level.objects)) return Banner.set("action", `${file.name} is this level as it stands, so nothing has changed`);
       if (grid.objects.length && !confirm(level.earlier ? `Go back to this level as it is in ${file.name}?` : `Replace the whole level with ${file.name}?`)) return;
       this.changes.open(level);
-      if (!level.earlier) $("stage").scrollLeft = 0;
+      if (!level.earlier) this.board.scrollTo([0, 0]);
       if (level.beyond) Banner.set("action", `the grid has ${WIDTH} columns${Levels.isMario ? "" : ` and ${HEIGHT} rows`}; objects beyond them are left out: ${level.beyond}`);
     });
   }
