@@ -63,7 +63,7 @@ training:  # of the paper's agent
 
 local:  # the training of the local agent
   epochs: 10
-  learning_rate: 0.002  # at first; it falls to 0 along a cosine
+  learning_rate: 0.001  # at first; it falls to 0 along a cosine
   network:  # optional: my_net.py:build, a function that returns a Keras model; for Mario, from (40, 15, 34) to (40, 15, 32)
   keep_steps: false
 

@@ -115,21 +115,22 @@ def test_an_objects_part_is_what_the_score_loses_without_it(trained, influence):
     parts = influence.parts(queries, direction, odd.states, odd.targets)[0]
     targets[range(5), objects] = 0
     network = trained[0].network
-    inputs, _ = network.paired(odd.states, odd.targets)  # the head still sees the object, but is not asked for it
-    _, fewer = network.paired(odd.states, sparse.csr_array(targets))
-    without = network.of_likelihoods(inputs, fewer, influence.weights) @ direction
+    # The head still sees the object, but is not asked for it.
+    inputs, _ = network.paired(odd.states.toarray(), odd.targets.toarray())
+    errors = np.tile(targets, 2) - expit(network.outputs(inputs, influence.weights))
+    without = network.of_outputs(inputs, network.loss_weights * errors, influence.weights) @ direction
     np.testing.assert_allclose(parts[objects], scores[ODD] - without, atol=0.02 * np.abs(parts).max())
     assert not np.delete(parts, objects).any()
 
 
 def test_gradients_are_those_of_finite_differences(trained):
     network, rows = trained[0].network, EXAMPLES[:3]
-    inputs, targets = network.paired(rows.states, rows.targets)
-    weights, gradients = network.weights(), network.of_likelihoods(inputs, targets)
+    (inputs, targets), weights = network.paired(rows.states.toarray(), rows.targets.toarray()), network.weights()
+    gradients = network.of_likelihoods(rows.states, rows.targets, weights)
 
     def likelihoods(at):
-        z = network.outputs(inputs.toarray(), at).astype(float)
-        return (targets.toarray() * z - np.logaddexp(0, z)).reshape(3, 2, -1, 32).sum(axis=2)
+        z = network.outputs(inputs, at).astype(float)
+        return (targets * z - np.logaddexp(0, z)).reshape(3, 2, -1, 32).sum(axis=2)
 
     # The last layers have no kinks. The network's learns from its own loss alone, in which Ground counts a tenth.
     for part, own, counted in (0, slice(*network.ends[[1, 3]]), [0.1, *[1] * 31]), (1, slice(-32, None), [1] * 32):
@@ -139,13 +140,14 @@ def test_gradients_are_those_of_finite_differences(trained):
         np.testing.assert_allclose(gradients @ step, changes, rtol=0.02, atol=1e-5)
 
 
-def test_influence_is_taken_at_the_mean_of_the_epochs_weights(tmp_path):
+def test_influence_is_taken_at_the_mean_of_the_epochs_weights_by_their_rates(tmp_path):
     ends, checkpoint = [], Checkpoint(tmp_path, "", np.inf)
     settings = own_network(tmp_path, epochs=3)
     agent = train(EXAMPLES, settings, 0, checkpoint, after_epoch=lambda each: ends.append(each.network.weights()))
     agent.save(tmp_path / "agent.h5")
     subject = load(tmp_path / "agent.h5").subject(lambda: EXAMPLES, checkpoint.store)
-    np.testing.assert_allclose(WhitenedInfluence.fit(subject).weights, np.mean(ends, axis=0), atol=1e-6)
+    rates = (1 + np.cos(np.pi * np.array([1, 3, 5]) / 6)) / 2  # in the middle of each epoch
+    np.testing.assert_allclose(WhitenedInfluence.fit(subject).weights, np.average(ends, 0, rates), atol=1e-6)
 
 
 def test_tracin_through_all_layers_finds_the_odd_example(trained):

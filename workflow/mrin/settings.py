@@ -83,7 +83,7 @@ class Local(Section, frozen=True):
     AGENT: ClassVar = "local"
 
     epochs: Annotated[int, Meta(ge=1, le=10_000)] = 10
-    learning_rate: Annotated[float, Meta(gt=0)] = 0.002
+    learning_rate: Annotated[float, Meta(gt=0)] = 0.001
     network: (
         Annotated[str, Meta(pattern=r".+\.py:\w+$", description="a file and a function: my_net.py:build")] | None
     ) = None

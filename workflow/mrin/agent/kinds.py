@@ -23,7 +23,7 @@ class AgentKind(NamedTuple):
         `network`, such as my_net.py:build, is run if the agent has custom layers, so the user must have named it.
         """
         if threads:
-            import_module("mrin.agent.threads").limit_threads(threads)
+            import_module("mrin.agent.threads").limit_threads(1, at_once=threads)  # its operations are small
         return import_module(f"mrin.{self.model}").load(path, network)
 
     def trainer(self) -> ModuleType:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from mrin.attribution.adapters.adapter import Adapter
 from mrin.attribution.batching import ForEachExample, examples_at_once, on_arrays
@@ -41,8 +42,8 @@ class Differentiable:
         own = self._adapter.weights()
         return np.concatenate([own[place].ravel() for place in self._adapter.trainable])
 
-    def paired(self, inputs: sparse.csr_array, targets: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """Some examples as the model itself takes them, which is what the methods below need."""
+    def paired(self, inputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some examples as the model itself takes them, and a target for each of its outputs."""
         return inputs, targets
 
     def of_queries(self, queries: Queries, weights: np.ndarray) -> np.ndarray:
@@ -58,34 +59,43 @@ class Differentiable:
         each = np.broadcast_to(inputs, (len(chosen), *inputs.shape[1:]))
         return self._each(lambda rows: (each[rows], chosen[rows]), len(chosen), 0 * self.loss_weights, weights)
 
-    def of_likelihoods(
-        self,
-        inputs: sparse.csr_array,
-        targets: sparse.csr_array,
-        weights: np.ndarray | None = None,
-        *,
-        fisher: bool = False,
+    def of_likelihoods(self, inputs: sparse.csr_array, targets: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+        """(examples, weights): the gradient of minus each one's loss."""
+
+        def pairs(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            given, wanted = self.paired(inputs[rows].toarray(), targets[rows].toarray())
+            return given, wanted * self.loss_weights
+
+        return self._each(pairs, inputs.shape[0], self.loss_weights, weights)
+
+    def of_drawn_labels(
+        self, inputs: sparse.csr_array, targets: sparse.csr_array, weights: np.ndarray, random: np.random.Generator
     ) -> np.ndarray:
-        """(examples, weights): the gradient of minus each one's loss.
+        """The same for labels that the model itself draws. The mean square of these gradients is the Fisher matrix."""
+        roots = np.sqrt(self.loss_weights)
 
-        For the `fisher` matrix, which squares them, the loss has the roots of its weights.
-        """
-        shares = np.sqrt(self.loss_weights) if fisher else self.loss_weights
-        return self._each(
-            lambda rows: (inputs[rows].toarray(), targets[rows].toarray() * shares), inputs.shape[0], shares, weights
-        )
+        def pairs(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            given, _ = self.paired(inputs[rows].toarray(), targets[rows].toarray())
+            chances = expit(self.outputs(given, weights))
+            return given, (random.random(chances.shape, np.float32) < chances) * roots
 
-    def along(self, inputs: np.ndarray, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        """How the log-odds change as the `weights` move by `direction`, to first order."""
+        return self._each(pairs, inputs.shape[0], roots, weights)
+
+    def along(
+        self, inputs: sparse.csr_array, targets: sparse.csr_array, weights: np.ndarray, direction: np.ndarray
+    ) -> np.ndarray:
+        """(examples, targets): how far each target adds to its example's gradient times a `direction`."""
+        given, wanted = self.paired(inputs.toarray(), targets.toarray())
         step = np.float32(_NUDGE * np.linalg.norm(weights) / (np.linalg.norm(direction) or 1))
-        return self._in_batches(self._changes, inputs, weights, weights + step * direction) / step
+        changes = self._in_batches(self._changes, given, weights, weights + step * direction) / step
+        return (self.loss_weights * wanted * changes).reshape(len(given), -1, targets.shape[1]).sum(axis=1)
 
     def _in_batches(self, function: Callable[..., Any], inputs: np.ndarray, *weights: np.ndarray | None) -> np.ndarray:
         call = partial(on_arrays, self._backend, partial(function, *map(self._or_own, weights)))
         return np.concatenate([call(self._shaped(inputs[rows])) for rows in self._batches(len(inputs))])
 
     def _or_own(self, weights: np.ndarray | None) -> Any:
-        return self._backend.to_tensors(self.weights() if weights is None else weights.astype(np.float32))
+        return self._backend.to_tensors(self.weights() if weights is None else weights.astype(np.float32, copy=False))
 
     def _shaped(self, inputs: np.ndarray) -> np.ndarray:
         return inputs.reshape(len(inputs), *self._input_shape).astype(np.float32, copy=False)
@@ -101,7 +111,7 @@ class Differentiable:
         found = np.empty((count, self.ends[-1]), np.float32)
         for rows in self._batches(count):
             inputs, factors = pairs(rows)
-            found[rows] = self._backward(*tensors, batch=(self._shaped(inputs), factors.astype(np.float32)))
+            found[rows] = self._backward(*tensors, batch=(self._shaped(inputs), factors.astype(np.float32, copy=False)))
         return found
 
     def _arrays(self, flat: Any) -> list[Any]:
@@ -109,14 +119,16 @@ class Differentiable:
         parts = ops.split(flat, self.ends[:-1].tolist()) if len(self.ends) > 1 else [flat]
         return list(map(ops.reshape, parts, self.shapes))
 
-    def _call(self, arrays: list[Any], inputs: Any) -> Any:
+    def _call(self, arrays: list[Any], inputs: Any) -> list[Any]:
+        """The flat log-odds of each of the model's heads."""
         ops, weights = self._backend.ops, self._adapter.tensors({})
         for place, array in zip(self._adapter.trainable, arrays, strict=True):
             weights[place] = array
-        return ops.reshape(self._log_odds(self._adapter.call(weights, inputs)[0]), (ops.shape(inputs)[0], -1))
+        heads = self._adapter.call(weights, inputs)
+        return [ops.reshape(self._log_odds(each), (ops.shape(inputs)[0], -1)) for each in heads]
 
     def _outputs(self, flat: Any, inputs: Any) -> Any:
-        return self._call(self._arrays(flat), inputs)
+        return self._backend.ops.concatenate(self._call(self._arrays(flat), inputs), axis=1)
 
     def _differences(self, flat: Any, moved: Any, inputs: Any) -> Any:
         return self._outputs(moved, inputs) - self._outputs(flat, inputs)
@@ -146,9 +158,8 @@ class TeacherForced(Differentiable):
         super().__init__(*arguments)
         self._first_arrays = first_arrays
 
-    def paired(self, inputs: sparse.csr_array, targets: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
-        flags = sparse.csr_array((inputs.shape[0], 1), dtype=np.float32)
-        return sparse.hstack([inputs, targets, flags], "csr"), sparse.hstack([targets, targets], "csr")
+    def paired(self, inputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.hstack([inputs, targets, np.zeros_like(inputs[:, :1])]), np.hstack([targets, targets])
 
     def of_queries(self, queries: Queries, weights: np.ndarray) -> np.ndarray:
         inputs, none = queries.inputs(), np.zeros_like(queries.chosen)
@@ -160,5 +171,4 @@ class TeacherForced(Differentiable):
         """For training examples, so each prediction changes only through its own weights."""
         own, other, cut = self._arrays(flat), self._arrays(moved), self._first_arrays
         first, second = self._call(other[:cut] + own[cut:], inputs), self._call(own[:cut] + other[cut:], inputs)
-        half = len(self.loss_weights) // 2
-        return self._backend.ops.concatenate([first[:, :half], second[:, half:]], axis=1) - self._call(own, inputs)
+        return self._backend.ops.concatenate([first[0], second[1]], axis=1) - self._outputs(flat, inputs)

@@ -64,6 +64,13 @@ class Solver:
         solved = self.divide(vectors)
         return np.concatenate([solved @ each.T for each in in_blocks(features)], axis=1)
 
+    def effects_and_fit(self, vectors: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `effects`, and those times X: the part of each row that the examples' features account for."""
+        if self.dual:
+            return (effects := self.effects(vectors, features)), effects @ features
+        solved = self.divide(vectors)
+        return solved @ features.T, vectors - np.float32(self.damping) * solved
+
     def errors(self, targets: np.ndarray | sparse.sparray, features: Features) -> np.ndarray:
         """What a ridge regression fails to fit of some `targets`, which are (outputs, examples) like the result."""
         if self.dual:

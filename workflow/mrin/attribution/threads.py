@@ -7,6 +7,7 @@ than one thread.
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,9 +21,9 @@ T = TypeVar("T")
 def side_by_side(function: Callable[..., T], *arguments: Sequence[Any]) -> Iterator[T]:
     """As `map`, on as many cores as BLAS may use."""
     cores = max((each["num_threads"] for each in _blas().info()), default=1)
-    jobs = max(1, min(cores, len(arguments[0]), _MOST))
+    jobs, context = max(1, min(cores, len(arguments[0]), _MOST)), copy_context()
     with blas_threads(max(1, cores // _MOST)), ThreadPoolExecutor(jobs) as pool:
-        yield from pool.map(function, *arguments)
+        yield from pool.map(lambda *each: context.copy().run(function, *each), *arguments)
 
 
 def blas_threads(count: int) -> AbstractContextManager[Any]:

@@ -46,10 +46,7 @@ class DeepTracIn(Method):
 
     @classmethod
     def fit(cls, subject: Subject, **options: Any) -> Self:
-        weights, (inputs, targets) = (
-            np.stack(subject.epochs),
-            subject.network().paired(subject.inputs(), subject.targets()),
-        )
+        weights, inputs, targets = np.stack(subject.epochs), subject.inputs(), subject.targets()
         gradients = np.empty((len(weights), inputs.shape[0], weights.shape[1]), np.float32)
         for own, then in zip(gradients, weights, strict=True):
             own[:] = subject.network().of_likelihoods(inputs, targets, then)

@@ -6,8 +6,8 @@ matrix, which is taken in two stages:
 1. The gradients are whitened, as whitening.py does it.
 2. What the whitened gradients G still share is taken out exactly: the scores are λ (GGᵀ + λI)⁻¹ G ∇output.
 
-Gradients are taken at the mean of the weights over training. At its end, an example that has been learned by heart has
-hardly any gradient left, though it has taught much.
+Gradients are taken at a mean of the weights over training, in which the early epochs count most. At its end, an example
+that has been learned by heart has hardly any gradient left, though it has taught much.
 
 A likelihood is a sum over outputs, so an example's score splits over its targets. To turn one from 1 to 0 changes gᵢ by
 the gradient of that log-odds, however well it has been learned. That is the target's part.
@@ -16,6 +16,7 @@ the gradient of that log-odds, however well it has been learned. That is the tar
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from math import isqrt
 from typing import Any, Self
 
 import h5py
@@ -23,11 +24,12 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mrin.attribution.method import Method, Queries, Subject
-from mrin.attribution.solver import Solver, mean_square
+from mrin.attribution.solver import Solver, blocks, mean_square
+from mrin.attribution.threads import side_by_side
 from mrin.attribution.whitening import SAMPLE, Whitening
 
-DAMPING = 10.0  # λ, in mean diagonals of GGᵀ
-MAX_NUMBERS = 80_000_000  # in G. With more examples than that allows, each gradient is folded into a random sketch.
+DAMPING = 4.0  # λ, in mean diagonals of GGᵀ
+MAX_NUMBERS = 80_000_000  # in G and the solver. Where that is too few, each gradient is folded into a random sketch.
 _NARROWEST = 4096  # of such a sketch
 
 
@@ -44,12 +46,15 @@ class WhitenedInfluence(Method):
     @classmethod
     def fit(cls, subject: Subject, damping: float = DAMPING, **options: Any) -> Self:
         network, weights = subject.network(), subject.mean_weights()
-        inputs, targets = network.paired(subject.inputs(), subject.targets())
-        whitening = Whitening.fit(network, inputs, weights)
+        inputs, targets = subject.inputs(), subject.targets()
+        whitening = Whitening.fit(network, inputs, targets, weights)
         gradients = np.empty((inputs.shape[0], _width(inputs.shape[0], len(weights))), np.float32)
-        for rows in (slice(first, first + SAMPLE) for first in range(0, len(gradients), SAMPLE)):
+
+        def fill(rows: slice) -> None:
             whole = whitening(network.of_likelihoods(inputs[rows], targets[rows], weights))
             gradients[rows] = _sketched(whole, gradients.shape[1])
+
+        list(side_by_side(fill, blocks(len(gradients), len(weights))))
         solver = Solver.fit(gradients, damping * mean_square(gradients) or 1.0)
         return cls(weights, whitening.bases, whitening.scales, gradients, solver.factor, solver.damping, solver.dual)
 
@@ -62,26 +67,24 @@ class WhitenedInfluence(Method):
         return cls(**values, factor=linalg.cholesky(group["mixing"][()] / np.float32(values["damping"])), dual=True)
 
     def scores(self, queries: Queries) -> np.ndarray:
-        return self._effects(self._asked(queries))
+        return self._solver.effects(_sketched(self._asked(queries), self.gradients.shape[1]), self.gradients)
 
     def split(self, queries: Queries) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each query: its scores, and H⁻¹ ∇output, whose product with an example's gᵢ is that one's score."""
-        scores = self._effects(asked := self._asked(queries))
-        shared = _unsketched(scores @ self.gradients, asked.shape[1])
-        return zip(scores, self._whitening(queries).steps((asked - shared) / np.float32(self.damping)), strict=True)
+        asked = self._asked(queries)
+        scores, shared = self._solver.effects_and_fit(_sketched(asked, self.gradients.shape[1]), self.gradients)
+        rest = (asked - _unsketched(shared, asked.shape[1])) / np.float32(self.damping)
+        return zip(scores, self._whitening(queries).steps(rest), strict=True)
 
     def parts(
         self, queries: Queries, direction: np.ndarray, inputs: sparse.csr_array, targets: sparse.csr_array
     ) -> np.ndarray:
         """(examples, outputs): what some examples' scores owe to each target, for a `direction` that `split` gave."""
-        network = queries.network()
-        given, wanted = (each.toarray() for each in network.paired(inputs, targets))
-        parts = network.loss_weights * wanted * network.along(given, self.weights, direction)
-        return parts.reshape(len(parts), -1, targets.shape[1]).sum(axis=1)
+        return queries.network().along(inputs, targets, self.weights, direction)
 
-    def _effects(self, asked: np.ndarray) -> np.ndarray:
-        solver = Solver(self.factor, self.damping, self.dual)
-        return solver.effects(_sketched(asked, self.gradients.shape[1]), self.gradients)
+    @property
+    def _solver(self) -> Solver:
+        return Solver(self.factor, self.damping, self.dual)
 
     def _asked(self, queries: Queries) -> np.ndarray:
         """Their whitened gradients, times λ."""
@@ -99,19 +102,24 @@ def memory_needed(examples: int, weights: int) -> int:
 
 
 def _width(examples: int, weights: int) -> int:
-    return min(weights, max(MAX_NUMBERS // examples, _NARROWEST))
+    """The largest for which G and the solver's matrix fit. That is square, with the shorter of G's sides."""
+    dual, primal = MAX_NUMBERS // examples - examples, (isqrt(examples**2 + 4 * MAX_NUMBERS) - examples) // 2
+    return min(weights, max(dual, primal, _NARROWEST))
 
 
 def _sketched(rows: np.ndarray, width: int) -> np.ndarray:
     """Narrower rows whose dot products are, on average, those of the `rows`."""
     if (size := rows.shape[1]) == width:
         return rows
-    return np.pad(rows * _signs(size), [(0, 0), (0, -size % width)]).reshape(len(rows), -1, width).sum(axis=1)
+    folded, signs = np.zeros((len(rows), width), rows.dtype), _signs(size)
+    for first in range(0, size, width):
+        folded[:, : size - first] += rows[:, first : first + width] * signs[first : first + width]
+    return folded
 
 
 def _unsketched(rows: np.ndarray, size: int) -> np.ndarray:
     """The transpose of that map."""
-    return rows if rows.shape[1] == size else rows[:, np.arange(size) % rows.shape[1]] * _signs(size)
+    return rows if rows.shape[1] == size else np.tile(rows, -(-size // rows.shape[1]))[:, :size] * _signs(size)
 
 
 @cache

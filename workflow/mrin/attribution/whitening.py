@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.special import expit
 
 if TYPE_CHECKING:
     from mrin.attribution.gradients import Differentiable
 
 SAMPLE = 400  # examples that a flat whitening is estimated from
+_IN_CACHE = 16  # gradients that are whitened at a time
 _FLOOR = 0.01  # of its diagonal
 _WIDEST = 1024  # of its bases
 
@@ -91,22 +91,24 @@ class Whitening(NamedTuple):
     shapes: Shapes
 
     @classmethod
-    def fit(cls, network: "Differentiable", inputs: sparse.csr_array, weights: np.ndarray | None = None) -> "Whitening":
-        """For the sum of the losses of a network's training `inputs`, at some `weights` or else its own."""
+    def fit(
+        cls, network: "Differentiable", inputs: sparse.csr_array, targets: sparse.csr_array, weights: np.ndarray
+    ) -> "Whitening":
+        """For the sum of the losses of a network's training examples, at some `weights`."""
         count, random = inputs.shape[0], np.random.default_rng(0)
-        sample = inputs[random.permutation(count)[:SAMPLE]]
-        chances = expit(network.outputs(sample.toarray(), weights))
-        drawn = sparse.csr_array(random.random(chances.shape, np.float32) < chances)
-        blocks = list(_blocks(network.of_likelihoods(sample, drawn, weights, fisher=True), network.shapes))
+        sample = random.permutation(count)[:SAMPLE]
+        blocks = list(
+            _blocks(network.of_drawn_labels(inputs[sample], targets[sample], weights, random), network.shapes)
+        )
         fishers = estimate_fishers(lambda: [blocks], [each.shape[1:] for each in blocks], _WIDEST)
         bases = np.concatenate([basis.ravel() for each in fishers for basis in each.bases if basis is not None])
         return cls(bases, np.concatenate([each.scales(_FLOOR) for each in fishers]) / math.sqrt(count), network.shapes)
 
     def __call__(self, gradients: np.ndarray) -> np.ndarray:
         """Whiten (n, weights) in place, and return them."""
-        for first in range(0, len(gradients), SAMPLE):
-            rows = slice(first, first + SAMPLE)
-            gradients[rows] = self._rotated(gradients[rows]) * self.scales
+        for first in range(0, len(gradients), _IN_CACHE):
+            rows = gradients[first : first + _IN_CACHE]
+            np.multiply(self._rotated(rows), self.scales, out=rows)
         return gradients
 
     def steps(self, whitened: np.ndarray) -> np.ndarray:

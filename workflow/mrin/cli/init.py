@@ -67,6 +67,8 @@ def _for_levels(config: str, levels: Path, folder: Path, own_game: bool) -> tupl
     config = config.replace(
         "local agent\n  epochs: 10\n", f"local agent\n  epochs: {epochs}  # a few levels need more than many\n"
     )
+    # A level's cuts overlap, so each epoch meets it several times. At the usual rate, chance would decide too much.
+    config = config.replace("learning_rate: 0.001  # at first", "learning_rate: 0.0005  # at first")
     found = f"Found {len(paths):,} level{'s' * (len(paths) > 1)} of {used.name}, "
     then = "start with `mrin run --run local`, and go on with `mrin generate` or `mrin serve --run local`."
     if not game:

@@ -1,6 +1,7 @@
 """Run the network once on a test set, and store all that its explanations and its own score need."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -10,6 +11,7 @@ from mrin.agent.interface import Forward
 from mrin.agent.precision import agent_scores
 from mrin.agent.suggestions import Suggestion
 from mrin.attribution.methods import FITTED
+from mrin.attribution.threads import side_by_side
 from mrin.attribution.voting import Votes, inputs_of
 from mrin.explain.explanation import ObjectAttribution
 from mrin.explain.object_attribution import Splitting, with_objects
@@ -28,24 +30,30 @@ def write_activations(run: FinishedRun, name: str, made: Results) -> None:
     instances = [each for each in study.instances if each.test]
     mean_target = run.training.targets.mean(axis=0)  # the baseline that ignores the state
     layer = Votes.read(run.results.tracking(), layer=settings.mrin.layer).layer  # which the network must have
+
+    def columns_of(rows: slice) -> dict[str, np.ndarray]:
+        batch, own = instances[rows], examples[rows]
+        forward, levels = run.agent.forward(own.dense_states()), [study.state(each) for each in batch]
+        actions = [
+            run.agent.suggest(q, level, each.start, settings.suggestions)
+            for q, level, each in zip(forward.q, levels, batch, strict=True)
+        ]
+        return {
+            "fed": inputs_of(layer, forward.layers) != 0,
+            "outputs": forward.layers[layer],
+            "suggestions": _as_json(actions),
+            **dict(_scores(run, forward, batch, actions)),
+            **agent_scores(forward.q, mean_target, own, study, batch, levels),
+        }
+
+    batches = list(examples.batches())
+    # The first goes alone, since it reads the files and has TensorFlow trace the agent.
+    found = chain.from_iterable(side_by_side(columns_of, some) for some in (batches[:1], batches[1:]))
     with create_file(made.activations(name)) as file:
         record = settings.record("suggestions", mrin={"layer": layer})
         file.attrs.update(record, study=name, simulated=examples.simulated)
         file["ids"] = text_array(examples.ids)
-        for rows in examples.batches():
-            batch, own = instances[rows], examples[rows]
-            forward, levels = run.agent.forward(own.dense_states()), [study.state(each) for each in batch]
-            actions = [
-                run.agent.suggest(q, level, each.start, settings.suggestions)
-                for q, level, each in zip(forward.q, levels, batch, strict=True)
-            ]
-            columns = {
-                "fed": inputs_of(layer, forward.layers) != 0,
-                "outputs": forward.layers[layer],
-                "suggestions": _as_json(actions),
-                **dict(_scores(run, forward, batch, actions)),
-                **agent_scores(forward.q, mean_target, own, study, batch, levels),
-            }
+        for rows, columns in zip(batches, found, strict=True):
             for key, values in columns.items():
                 file.require_dataset(key, (len(examples), *values.shape[1:]), values.dtype)[rows] = values
     made.test_ids(name).write_text("".join(f"{instance}\n" for instance in examples.ids), encoding="utf-8")

@@ -72,21 +72,20 @@ class Head(keras.Layer):
         state, added, values = map(self._turned, (state, added, SQUASH * ops.tanh(values / SQUASH)))
         built = ops.minimum(self._later @ ops.max(state, axis=-1) @ self._rows, 1)[..., None]
         values = built * values + (built - 1) * UNLIKELY
-        cells = (state + ops.pad(added, [(0, 0), (0, 0), (0, 0), (0, self._others)])) @ w["embedding"]
-        before = ops.relu(ops.conv(_padded(cells[:, :-1], (3, 0), (1, 1)), w["first"]) + w["first_bias"])
-        padded = _padded(before, (STEP, 0), (1, 1))
-        pairs = ops.concatenate([padded[:, :-STEP], padded[:, STEP:]], axis=-1)  # quicker than a dilated convolution
+        cells = _times(state + ops.pad(added, [(0, 0), (0, 0), (0, 0), (0, self._others)]), w["embedding"])
+        before = ops.relu(ops.conv(_padded(_without_last(cells, 1, 1), (3, 0), (1, 1)), w["first"]) + w["first_bias"])
+        earlier = _without_last(_padded(before, (STEP, 0), (0, 0)), STEP, 1)
+        pairs = _padded(ops.concatenate([earlier, before], axis=-1), (0, 0), (1, 1))  # quicker than a dilation
         kernel = ops.reshape(ops.transpose(w["second"], (1, 0, 2, 3)), (1, 3, -1, FILTERS))
         before += ops.relu(ops.conv(pairs, kernel) + w["second_bias"])
         hidden = ops.relu(
-            before @ w["before"]
-            + ops.conv(_padded(cells[:, :, :-1], (0, 0), (BELOW, 0)), w["below"])
-            + ops.concatenate([state, values / SQUASH, built], axis=-1) @ w["given"]
-            + ops.max(state, axis=(1, 2), keepdims=True) @ w["style"]
-            + (w["along_bias"] + w["across_bias"])
+            _times(before, w["before"])
+            + ops.conv(_padded(_without_last(cells, 1, 2), (0, 0), (BELOW, 0)), w["below"])
+            + _times(ops.concatenate([state, values / SQUASH, built], axis=-1), w["given"])
+            + (_times(ops.max(state, axis=(1, 2), keepdims=True), w["style"]) + w["along_bias"] + w["across_bias"])
         )
-        hidden += ops.relu(hidden @ w["mixing"] + w["mixing_bias"])
-        return self._turned(values + hidden @ w["out"] + w["out_bias"] - _NEVER * (added @ self._earlier))
+        hidden += ops.relu(_times(hidden, w["mixing"]) + w["mixing_bias"])
+        return self._turned(values + _times(hidden, w["out"]) + w["out_bias"] - _NEVER * _times(added, self._earlier))
 
     def _turned(self, cells: Any) -> Any:
         return ops.transpose(cells, (0, 2, 1, 3)) if self._is_turned else cells
@@ -96,7 +95,7 @@ class WithHead(keras.Model):
     """A network and its head as one model, for attribution.
 
     Its input is a flat state, some flat additions, and 1 if gradients are to pass from the head into the network. They
-    do for a query, but not in training. Its output is the network's log-odds and then the head's.
+    do for a query, but not in training. Its outputs are the network's log-odds and the head's.
     """
 
     def __init__(self, network: keras.Model, head: Head) -> None:
@@ -110,9 +109,18 @@ class WithHead(keras.Model):
         state, added = (ops.reshape(part, (-1, *shape)) for part, shape in zip(parts, self._shapes, strict=True))
         values = log_odds(self.network(state, training=training))
         fixed = ops.stop_gradient(values)
-        both = values, self.head(state, added, fixed + passing[:, :, None, None] * (values - fixed))
-        return ops.concatenate([ops.reshape(each, (-1, prod(self._shapes[1]))) for each in both], axis=1)
+        return values, self.head(state, added, fixed + passing[:, :, None, None] * (values - fixed))
 
 
 def _padded(cells: Any, along: tuple[int, int], across: tuple[int, int]) -> Any:
     return ops.pad(cells, [(0, 0), along, across, (0, 0)])
+
+
+def _times(cells: Any, matrix: Any) -> Any:
+    """As one product of two matrices. With `@`, the matrix would get a gradient for each column, and then their sum."""
+    return ops.reshape(ops.reshape(cells, (-1, matrix.shape[0])) @ matrix, (-1, *cells.shape[1:3], matrix.shape[1]))
+
+
+def _without_last(cells: Any, count: int, axis: int) -> Any:
+    """Indexing would give the same, but its gradient is several times as slow."""
+    return ops.split(cells, [cells.shape[axis] - count], axis=axis)[0]

@@ -33,7 +33,7 @@ class LocalAgent:
     """Its value for a placement is the chance that the final level holds it."""
 
     def __init__(self, model: keras.Model, head: Head | None, mean_weights: np.ndarray) -> None:
-        """`mean_weights` are the trainable ones of both, flat, as a mean over the ends of its epochs.
+        """`mean_weights` are the trainable ones of both, flat, as a weighted mean over the ends of its epochs.
 
         An agent from before release 0.3 has no `head`.
         """

@@ -1,14 +1,13 @@
 """The local agent's training: Adam at batch size 1, with a rate that falls along a cosine."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
-import keras
 import numpy as np
 import tensorflow as tf
 from threadpoolctl import threadpool_limits
 
+from mrin.agent.local.adam import Adam
 from mrin.agent.local.building import build_network, log_odds, tracked_layers
 from mrin.agent.local.head import Head
 from mrin.agent.local.model import LocalAgent
@@ -23,7 +22,8 @@ from mrin.game.definition import current_game
 from mrin.memory import memory_ceiling
 from mrin.settings import Local
 
-_HEAD_RATE = 0.006  # whatever rate a user's network needs
+# Whatever rate a user's network needs. At a higher one, the head memorises more and predicts new levels far worse.
+_HEAD_RATE = 0.001
 _BASE_BYTES = 1e9  # TensorFlow's
 
 
@@ -32,14 +32,13 @@ class LocalEngine:
         game = current_game()
         self._network, self._head = build_network(settings, seed), Head() if with_head else None
         self._layers = tracked_layers(self._network)
-        rate = partial(keras.optimizers.schedules.CosineDecay, decay_steps=steps)
-        self._optimizers = {self._network: keras.optimizers.Adam(rate(settings.learning_rate))}
+        self._optimizers = {self._network: Adam(self._network.trainable_variables, settings.learning_rate, steps)}
         if self._head:
-            self._optimizers[self._head] = keras.optimizers.Adam(rate(_HEAD_RATE), beta_2=0.99)
-        for part, optimizer in self._optimizers.items():
-            optimizer.build(part.trainable_variables)
+            self._optimizers[self._head] = Adam(self._head.trainable_variables, _HEAD_RATE, steps, beta_2=0.99)
         self._examples, self._steps = examples, np.zeros(1, int)  # an array, so that a checkpoint can restore it
-        self._summed = np.zeros_like(self._weights())  # over the ends of the epochs
+        # Each epoch counts as much as its mean rate, since that is how far it moves the weights.
+        self._shares = 1 + np.cos(np.pi * np.arange(examples / 2, steps, examples) / steps, dtype=np.float32)
+        self._summed = np.zeros_like(self._weights())  # over the ends of the epochs, by those shares
         self._step = tf.function(self._learn, autograph=False).get_concrete_function(
             tf.TensorSpec(game.state_shape), tf.TensorSpec(game.action_shape)
         )
@@ -51,7 +50,7 @@ class LocalEngine:
         loss, kernels = self._step(tf.constant(inputs), tf.constant(target))
         self._steps += 1
         if not self._steps[0] % self._examples:
-            self._summed += self._weights()
+            self._summed += self._shares[self._steps[0] // self._examples - 1] * self._weights()
         return float(loss), [each.numpy() for each in kernels]
 
     def state(self) -> list:
@@ -59,22 +58,25 @@ class LocalEngine:
         return [*(variable for each in holders for variable in each.variables), self._steps, self._summed]
 
     def agent(self) -> LocalAgent:
-        return LocalAgent(self._network, self._head, self._summed / int(self._steps[0] // self._examples))
+        total = self._shares[: self._steps[0] // self._examples].sum()
+        return LocalAgent(self._network, self._head, self._summed / total)
 
     def _weights(self) -> np.ndarray:
         return np.concatenate(list(map(flat_weights, self._optimizers)))
 
     def _learn(self, state: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        losses = partial(tf.nn.sigmoid_cross_entropy_with_logits, target[None])
+        def losses(z: tf.Tensor) -> tf.Tensor:
+            return tf.nn.softplus(z) - target * z
+
         with tf.GradientTape() as tape:
             values = log_odds(self._network(state[None], training=True))
             in_order = losses(self._head(state[None], target[None], tf.stop_gradient(values))) if self._head else 0.0
             loss = tf.reduce_mean(loss_weights() * losses(values) + in_order)
             # Summed, so that the gradients stay far above Adam's ε.
             total = (loss + sum(self._network.losses)) * float(np.prod(target.shape))
-        variables = [part.trainable_variables for part in self._optimizers]
-        for optimizer, *pair in zip(self._optimizers.values(), tape.gradient(total, variables), variables, strict=True):
-            optimizer.apply(*pair)
+        optimizers = list(self._optimizers.values())
+        for optimizer, own in zip(optimizers, tape.gradient(total, [each.weights for each in optimizers]), strict=True):
+            optimizer.apply(own)
         return loss, [tf.identity(layer.kernel) for layer in self._layers.values()]
 
 
