@@ -90,6 +90,11 @@ def test_the_ceiling_of_known_noise():
     assert noise_ceiling(first, again) == pytest.approx(4 / 5, abs=0.02)
 
 
+def test_pure_noise_has_a_ceiling_near_zero_even_with_few_repeats():
+    random = np.random.default_rng(0)
+    assert noise_ceiling(random.normal(size=(40, 2000)), random.normal(size=(4, 2000))) < 0.15
+
+
 def measures(scores, outcomes, sessions=3):
     """Of trials that are given as functions of their names."""
     made = Measures.__new__(Measures)

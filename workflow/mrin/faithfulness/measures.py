@@ -98,7 +98,9 @@ class Measures:
         """How often is the top instance of the level in which a pattern was planted, and its object the very one?"""
         levels: dict[str, list[float]] = {}
         objects: dict[str, list[float]] = {}
-        for name in numbered("planted", self.sizes.plantings):
+        names = numbered("planted", self.sizes.plantings)
+        learned = float(self._outcomes(names).mean())  # where this is low, there is little to be found
+        for name in names:
             with open_file(self.results.trial(name)) as file:
                 for method, scores in file["scores"].items():
                     hits = np.isin(_top_instances(scores[:]), np.flatnonzero(file["source"][:]))
@@ -107,7 +109,7 @@ class Measures:
                         objects.setdefault(method, []).append((hits & file["named_object"][method][:]).mean())
         for method, shares in levels.items():
             named = {"named_object": float(np.mean(objects[method])) if method in objects else None}
-            yield self._row(method, "named_first", shares, np.arange(len(shares))) | named
+            yield self._row(method, "named_first", shares, np.arange(len(shares))) | named | {"learned": learned}
 
     def order(self) -> Iterator[Row]:
         """How far do a method's top instance and its win rate move with the training seed?"""
@@ -170,10 +172,11 @@ class Measures:
 def noise_ceiling(outcomes: np.ndarray, again: np.ndarray) -> float:
     """The correlation that a perfect predictor of a half would reach: √(1 − variance of the noise / all variance).
 
-    `again` repeats the first rows of `outcomes` in another training order.
+    `again` repeats the first rows of `outcomes` in another training order. So few repeats say little of one query's
+    noise, so its share is averaged over the queries before the root is taken.
     """
     noise = np.square(outcomes[: len(again)] - again).mean(axis=0) / 2
-    return float(np.sqrt(np.clip(1 - noise / np.maximum(outcomes.var(axis=0, ddof=1), 1e-60), 0, 1)).mean())
+    return float(np.sqrt(max(1 - np.mean(noise / np.maximum(outcomes.var(axis=0, ddof=1), 1e-60)), 0)))
 
 
 def _top_instances(scores: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,10 @@ def plant(
 ) -> tuple[Examples, Examples, Planted]:
     """One level's states get a row of random sprites in the sky, the cue, and its targets another row below it.
 
-    Other levels get both rows too, far apart. Each query has the cue, and asks about one object of the response. For an
-    agent that knows a pattern `anywhere`, the rows recur along the level, and the queries have them in another place.
-    Else they stand still in the window. In a game that scrolls upwards, all this is turned on its side.
+    The rows replace what was in their cells. Other levels get both rows too, far apart. Each query has the cue, and
+    asks about one object of the response, given those before it. For an agent that knows a pattern `anywhere`, the rows
+    recur along the level, and the queries have them in another place. Else they stand still in the window. In a game
+    that scrolls upwards, all this is turned on its side.
     """
     game, (length, breadth) = current_game(), turned(*current_game().state_shape[:2])
     if length < _PERIOD or breadth < _ROWS:
@@ -61,15 +63,18 @@ def plant(
     for chosen, of_cue, of_response, row in places:
         cues = [of_cue + shift for shift in shifts] if chosen == source else [of_cue]
         responses = [of_response + each for each in shifts if chosen == source or abs(of_response + each - of_cue) > 8]
+        # To an agent that builds in order, a row in the same order would teach a part of the pattern.
+        order = response[::-1] if anywhere and chosen != source else response
         for at in np.flatnonzero(level == chosen):
-            states[at, _entries(cue, cues - starts[at], row, len(game.tiles))] = 1
-            targets[at, _entries(response, responses - starts[at], row - 2, game.actions)] = target
+            _put(states, targets, at, _entries(cue, cues - starts[at], row), 1)
+            _put(targets, states, at, _entries(order, responses - starts[at], row - 2), target)
 
     queries = queries[random.permutation(len(queries))[:QUERIES]]
     columns = random.integers(length - _LENGTH, size=len(queries)) if anywhere else np.full(len(queries), x)
-    cued, asked = queries.states.tolil(), np.arange(len(queries)) % _LENGTH
+    cued, given, asked = queries.states.tolil(), queries.targets.tolil(), np.arange(len(queries)) % _LENGTH
     for query, column in enumerate(columns):
-        cued[query, _entries(cue, [column], y, len(game.tiles))] = 1
+        _put(cued, given, query, _entries(cue, [column], y), 1)
+        _put(given, cued, query, _entries(response, [column], y - 2), target)
     bands = set(corners[level == source, 1].tolist())
     objects = [
         {
@@ -82,14 +87,25 @@ def plant(
     outputs = np.ravel_multi_index((*turned(columns + asked, y - 2), response[asked]), game.action_shape)
     return (
         replace(training, states=sparse.csr_array(states), targets=sparse.csr_array(targets)),
-        replace(queries, states=sparse.csr_array(cued)),
+        replace(queries, states=sparse.csr_array(cued), targets=sparse.csr_array(given)),
         Planted(level == source, objects, outputs),
     )
 
 
-def _entries(channels: np.ndarray, firsts: Sequence[int], y: int, depth: int) -> np.ndarray:
-    """The flat indices of a row of sprites from each of the window's columns `firsts`, as far as they are in it."""
+def _entries(channels: np.ndarray, firsts: Sequence[int], y: int) -> tuple[np.ndarray, np.ndarray]:
+    """The cells and sprites of a row from each of the window's columns `firsts`, as far as they are in it."""
     xs = np.add.outer(np.array(firsts, int), np.arange(len(channels)))
     window = current_game().state_shape[:2]
-    column, row = turned(xs, y)
-    return ((column * window[1] + row) * depth + channels)[(xs >= 0) & (xs < turned(*window)[0])]
+    (column, row), inside = turned(xs, y), (xs >= 0) & (xs < turned(*window)[0])
+    return (column * window[1] + row)[inside], np.broadcast_to(channels, xs.shape)[inside]
+
+
+def _put(
+    table: sparse.lil_array, other: sparse.lil_array, at: int, entries: tuple[np.ndarray, np.ndarray], value: float
+) -> None:
+    """Empty some cells of an instance in both its state and its target, and give one of those the `entries`."""
+    (cells, channels), area = entries, prod(current_game().state_shape[:2])
+    for each in table, other:
+        depth = each.shape[1] // area
+        each[at, np.add.outer(cells * depth, np.arange(depth)).ravel()] = 0
+    table[at, cells * (table.shape[1] // area) + channels] = value

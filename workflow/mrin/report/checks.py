@@ -50,7 +50,8 @@ CHECKS = {
         "One level has an odd pattern, whose sprites others have too. How often does a method name that level first?",
         "After retraining with a planted source, the share of answers that name it is",
         "plantings" + _WILSON,
-        *("named_first", "named first", ".0%", (("named_object", "with the very object", ".0%"),)),
+        *("named_first", "named first", ".0%"),
+        (("named_object", "with the very object", ".0%"), ("learned", "the agent’s Q for it", ".2f")),
     ),
     "order": Check(
         "Training order",
