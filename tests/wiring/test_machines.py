@@ -158,7 +158,7 @@ def test_trainings_share_the_cores_as_far_as_memory_allows(monkeypatch):
     monkeypatch.setattr("mrin.wiring.resources.spare_memory", lambda: 10e9)
     assert [shared_threads(8, count, 1000) for count in (1, 2, 20)] == [8, 4, 1]
     assert shared_threads(8, 20, 6000) == 8
-    assert [shared_threads(cores, 1, 1000, others=1) for cores in (1, 2, 4)] == [1, 2, 3]
+    assert [shared_threads(cores, 1, 1000, others=1) for cores in (1, 2, 4)] == [1, 1, 3]
 
 
 @pytest.mark.parametrize(("cores", "threads", "waits"), [(2, 2, True), (4, 3, False)])

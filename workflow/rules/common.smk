@@ -114,17 +114,7 @@ def training_cores(wildcards, input):
     wide, narrow = MRIN.request.trainings()
     if MRIN.keys.ids[wildcards.key] not in narrow:
         return shared_threads(MRIN.own_cores, len(wide), memory(wildcards, input), len(narrow))
-    is_alone = len(narrow) == 1 and len(wide) <= (MRIN.own_cores == 2)  # see the next function
-    return cores(wildcards, input) if is_alone else 1
-
-
-def training_on_both_cores(wildcards):
-    """On two cores, a lone training that can use both goes first. Beside it, others save no time and add memory."""
-    if MRIN.own_cores != 2 or not (MRIN.is_executing and workflow.is_main_process):
-        return []
-    wide, _ = MRIN.request.trainings()
-    is_another = len(wide) == 1 and MRIN.keys.ids[wildcards.key] not in wide
-    return local(MRIN.keys.outputs(wide[0])) if is_another else []
+    return cores(wildcards, input) if len(narrow) == 1 and not wide else 1
 
 
 def captioned(name, category):

@@ -31,12 +31,12 @@ rule train_agent:
         instances=output_of("training_set", "instances"),
         network=user_files(the_network),
         studies=output_of("study_tensors", "tensors", each=study_without_the_agent, read=False),
-        first=training_on_both_cores,
     output:
         agent=STORE / "train/{key}/training/agent.h5",
         mrin=STORE / "train/{key}/training/mrin.h5",
     log:
         LOGS / "train/{key}.log",
+    priority: 1
     conda:
         ENVIRONMENT
     threads: training_cores
@@ -57,7 +57,6 @@ rule rank_data:
     input:
         instances=output_of("training_set", "instances"),
         network=user_files(the_network),
-        first=training_on_both_cores,
     output:
         ranking=STORE / "rank/{key}/training/ranking.tsv",
     log:

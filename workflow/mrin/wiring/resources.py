@@ -88,9 +88,9 @@ def instance_resources() -> Resources:
 def shared_threads(cores: int, trainings: int, mem_mb: int, others: int = 0) -> int:
     """For one of several trainings on one machine. They do better side by side, as far as memory allows.
 
-    The `others`, which can use only one thread, get a core each where that leaves two.
+    The `others`, which gain little from a second thread, get a core each.
     """
-    cores = max(min(cores, 2), cores - others)
+    cores = max(1, cores - others)
     at_once = max(1, min(trainings, cores, int(spare_memory() / 1e6 // mem_mb)))
     return min(MAX_THREADS, math.ceil(cores / at_once))
 
