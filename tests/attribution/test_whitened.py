@@ -54,6 +54,26 @@ def test_it_predicts_retraining_and_owes_that_to_whitening(task, monkeypatch):
     assert lds() < 0.6
 
 
+@pytest.mark.parametrize("examples", [10, EXAMPLES])  # fewer than the weights, and more
+def test_a_score_is_the_examples_gradient_times_the_querys_direction(task, examples):
+    subject, asked = task[:2]
+    inputs, targets = subject.inputs()[:examples], subject.targets()[:examples]
+    method = WhitenedInfluence.fit(subject._replace(inputs=lambda: inputs, targets=lambda: targets))
+    scores, directions = map(np.array, zip(*method.split(asked), strict=True))
+    gradients = subject.network().of_likelihoods(inputs, targets, method.weights)
+    assert method.dual == (examples == 10)
+    np.testing.assert_allclose(scores, directions @ gradients.T, atol=1e-3 * np.abs(scores).max())
+    np.testing.assert_allclose(scores, method.scores(asked), atol=1e-5 * np.abs(scores).max())
+
+
+@pytest.mark.parametrize("numbers", [3000, 4000])
+def test_the_gradients_and_the_solver_keep_to_their_size(task, monkeypatch, numbers):
+    monkeypatch.setattr("mrin.attribution.whitened.MAX_NUMBERS", numbers)
+    monkeypatch.setattr("mrin.attribution.whitened._NARROWEST", 1)
+    method = WhitenedInfluence.fit(task[0])
+    assert numbers - 2 * EXAMPLES < method.gradients.size + method.factor.size <= numbers
+
+
 def test_a_file_that_holds_the_inverse_in_place_of_its_factor_gives_the_same_scores(task, tmp_path):
     method, asked = WhitenedInfluence.fit(task[0]), task[1]
     kernel = method.gradients @ method.gradients.T

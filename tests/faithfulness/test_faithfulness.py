@@ -83,6 +83,20 @@ def test_a_pattern_is_planted_in_one_level_and_its_sprites_in_others(agent):
     assert len(with_sprites) == 4
 
 
+def test_in_a_full_level_the_pattern_replaces_what_was_there_and_no_decoy_has_its_order():
+    floor = [sparse.csr_array(np.tile(np.eye(depth, dtype="f4")[0], (40, 600))) for depth in (34, 32)]
+    full = replace(BASE.training, states=floor[0], targets=floor[1], starts=np.zeros(40, int))
+    trial = design("planted-0", Trial(full, full[:12], seed=0), Settings(agent="local"), Results())
+    response = trial.planted.outputs[:4] % 32
+    for examples in trial.training, trial.queries:
+        states, targets = examples.dense_states(), examples.targets.toarray().reshape(-1, 40, 15, 32)
+        is_planted = states[..., 1:].any(axis=-1) | targets[..., 1:].any(axis=-1)
+        assert is_planted.any() and (states.sum(axis=-1) + targets.sum(axis=-1))[is_planted].max() == 1
+        rows = np.lib.stride_tricks.sliding_window_view(targets.argmax(axis=-1), 2, axis=1)
+        has_order = (rows == response[:2]).all(axis=-1).any(axis=(1, 2))
+        assert list(has_order) == (list(trial.planted.source) if examples is trial.training else [True] * 8)
+
+
 def test_the_ceiling_of_known_noise():
     random = np.random.default_rng(0)
     signal = 4 * random.normal(size=(2000, 5))

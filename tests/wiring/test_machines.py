@@ -161,10 +161,10 @@ def test_trainings_share_the_cores_as_far_as_memory_allows(monkeypatch):
     assert [shared_threads(cores, 1, 1000, others=1) for cores in (1, 2, 4)] == [1, 1, 3]
 
 
-@pytest.mark.parametrize(("cores", "threads", "waits"), [(2, 2, True), (4, 3, False)])
-def test_on_two_cores_the_local_agent_waits_for_the_papers(tmp_path, cores, threads, waits):
+@pytest.mark.parametrize(("cores", "threads"), [(2, 1), (4, 3)])
+def test_the_local_agent_trains_on_one_core_beside_the_papers(tmp_path, cores, threads):
     (tmp_path / "config.yaml").write_text("studies: [{name: a, simulate: {participants: 1}, test: 0}]")
     said = command(tmp_path, "run", "train", "-np", "--cores", cores)
-    assert re.findall(r"--threads (\d) --output results/.store/train/(\w+)", said).count((str(threads), "main")) == 1
-    assert f"--threads {1 + waits} --output results/.store/train/local" in said
-    assert bool(re.search(r"input: .*train/main-.*\n *output: results/.store/train/local", said)) == waits
+    found = re.findall(r"--threads (\d) --output results/.store/train/(\w+)", said)
+    assert sorted(found) == [("1", "local"), (str(threads), "main")]
+    assert not re.search(r"input: .*train/main-.*\n *output: results/.store/train/local", said)

@@ -83,7 +83,12 @@ def test_a_given_level_is_continued_and_stays_as_it_is(agent):
 
 def test_a_generated_tile_that_is_no_guess_is_taught_by_its_like(agent):
     level = agent.generate()[0]
-    sure = (e for e in level.objects if e.name == GEM or (e.name == LEDGE and e.shifted(-1) in level.objects))
+    ledge_at = {GEM: (0, 1), LEDGE: (1, 0)}  # the rules put a gem above a ledge, and a ledge's next cell beside it
+    sure = (
+        each
+        for each in level.objects
+        if (step := ledge_at.get(each.name)) and Object(LEDGE, each.x - step[0], each.y - step[1]) in level.objects
+    )
     asked = list(sure)[::9]
     assert [agent.explain(level, each).teachers[0].object.name for each in asked] == [each.name for each in asked]
 

@@ -15,7 +15,7 @@ from tests.workflow.studies import edit, session, write_study
 
 MORE = """  - {name: agent, simulate: {participants: 1, partner: agent}}
   - {name: scripted, simulate: {participants: 1}, test: 0}
-local: {epochs: 1}
+local: {epochs: 1, learning_rate: 0.002}
 faithfulness: {halves: 3, repeats: 0}
 training:"""
 
