@@ -65,7 +65,7 @@ def plant(
         responses = [of_response + each for each in shifts if chosen == source or abs(of_response + each - of_cue) > 8]
         # To an agent that builds in order, a row in the same order would teach a part of the pattern.
         order = response[::-1] if anywhere and chosen != source else response
-        for at in np.flatnonzero(level == chosen):
+        for at in np.flatnonzero(level == chosen).tolist():
             _put(states, targets, at, _entries(cue, cues - starts[at], row), 1)
             _put(targets, states, at, _entries(order, responses - starts[at], row - 2), target)
 
@@ -97,7 +97,7 @@ def _entries(channels: np.ndarray, firsts: Sequence[int], y: int) -> tuple[np.nd
     xs = np.add.outer(np.array(firsts, int), np.arange(len(channels)))
     window = current_game().state_shape[:2]
     (column, row), inside = turned(xs, y), (xs >= 0) & (xs < turned(*window)[0])
-    return (column * window[1] + row)[inside], np.broadcast_to(channels, xs.shape)[inside]
+    return np.asarray(column * window[1] + row)[inside], np.broadcast_to(channels, xs.shape)[inside]
 
 
 def _put(
