@@ -51,10 +51,10 @@ class Differentiable:
         return self.of_outputs(queries.inputs(), queries.chosen, weights)
 
     def outputs(self, inputs: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """(n, outputs): the log-odds. Here and below, `inputs` may be flat, and `weights` are by default its own."""
+        """(n, outputs): the log-odds, at some `weights` or else its own. Here and below, `inputs` may be flat."""
         return self._in_batches(self._forward, inputs, weights)
 
-    def of_outputs(self, inputs: np.ndarray, chosen: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    def of_outputs(self, inputs: np.ndarray, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(queries, weights): the gradient of the sum of each query's `chosen` log-odds. One input may serve all."""
         each = np.broadcast_to(inputs, (len(chosen), *inputs.shape[1:]))
         return self._each(lambda rows: (each[rows], chosen[rows]), len(chosen), 0 * self.loss_weights, weights)
@@ -104,7 +104,7 @@ class Differentiable:
         return [slice(first, first + self._at_once) for first in range(0, count, self._at_once)]
 
     def _each(
-        self, pairs: Callable[[slice], tuple], count: int, softplus: np.ndarray, weights: np.ndarray | None
+        self, pairs: Callable[[slice], tuple], count: int, softplus: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """`pairs` gives some examples' inputs and factors."""
         tensors = self._or_own(weights), self._backend.to_tensors(softplus)
